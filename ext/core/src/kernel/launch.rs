@@ -1,0 +1,194 @@
+//! A launch: checked once, then given to the driver.
+
+use std::ptr::null;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use opencl3::kernel::CL_KERNEL_EXEC_INFO_SVM_PTRS;
+use smallvec::SmallVec;
+
+use super::Kernel;
+use super::range::{Range, Sizes};
+use super::signature::{Argument, Bytes};
+use crate::event::Event;
+use crate::memory::Memory;
+use crate::memory::usage::Use;
+use crate::queue::Queue;
+use crate::queue::command::{Command, Order, Place, enqueue};
+use crate::runtime::handle::Raw;
+use crate::{Result, refuse};
+
+/// Drivers start each local array on a boundary that suits the widest vector.
+const LOCAL_ALIGNMENT: usize = 128;
+
+#[derive(Clone, Default)]
+pub struct Launch {
+    pub arguments: SmallVec<[Argument; 8]>,
+    pub range: Range,
+    /// Shared virtual memory that the kernel reaches through stored pointers.
+    pub indirect: Vec<Arc<Memory>>,
+}
+
+/// An argument that the driver already holds, and need not be given again.
+#[derive(Clone)]
+pub(super) enum Binding {
+    Unset,
+    Memory(u64),
+    Value(Bytes),
+}
+
+impl Binding {
+    #[inline]
+    fn holds(&self, argument: &Argument) -> bool {
+        match (self, argument) {
+            (Self::Memory(id), Argument::Memory(memory)) => *id == memory.id,
+            (Self::Value(held), Argument::Value(bytes)) => held == bytes,
+            _ => false,
+        }
+    }
+}
+
+pub(super) fn optional(sizes: &Sizes) -> *const usize {
+    if sizes.is_empty() { null() } else { sizes.as_ptr() }
+}
+
+impl Launch {
+    #[inline]
+    pub(super) fn bind(&self, kernel: Raw, index: usize) -> Result<()> {
+        let slot = index as u32;
+        let object = |raw: Raw| cl!(clSetKernelArg(kernel.0, slot, size_of::<Raw>(), (&raw const raw).cast()));
+        match &self.arguments[index] {
+            Argument::Memory(memory) if memory.is_svm() => cl!(clSetKernelArgSVMPointer(kernel.0, slot, memory.raw.0)),
+            Argument::Memory(memory) => object(memory.raw),
+            Argument::Sampler(sampler) => object(sampler.handle.raw()),
+            Argument::Null => object(Raw::NULL),
+            Argument::Value(bytes) => cl!(clSetKernelArg(kernel.0, slot, bytes.len(), bytes.as_ptr().cast())),
+            Argument::Local(size) => cl!(clSetKernelArg(kernel.0, slot, (*size).max(1), null())),
+        }
+    }
+
+    pub(super) fn bind_indirect(&self, kernel: Raw) -> Result<()> {
+        let pointers: Vec<_> = self.indirect.iter().map(|memory| memory.raw).collect();
+        cl!(clSetKernelExecInfo(
+            kernel.0,
+            CL_KERNEL_EXEC_INFO_SVM_PTRS,
+            size_of_val(&*pointers),
+            pointers.as_ptr().cast()
+        ))
+    }
+
+    #[inline]
+    pub(super) fn enqueue(&self, kernel: Raw, place: Place) -> Result<()> {
+        let Range { global, local, offset } = &self.range;
+        if self.range.is_empty() {
+            return enqueue!(place, clEnqueueMarkerWithWaitList());
+        }
+        enqueue!(
+            place,
+            clEnqueueNDRangeKernel(kernel.0, global.len() as u32, optional(offset), global.as_ptr(), optional(local))
+        )
+    }
+
+    #[inline]
+    pub(super) fn uses<'a>(&'a self, kernel: &Kernel) -> SmallVec<[Use<'a>; 8]> {
+        let mut uses = SmallVec::new();
+        for (argument, parameter) in self.arguments.iter().zip(&kernel.parameters) {
+            if let Argument::Memory(memory) = argument {
+                uses.push(Use { memory, writes: parameter.writes });
+            }
+        }
+        uses.extend(self.indirect.iter().map(Use::writing));
+        uses
+    }
+}
+
+impl Kernel {
+    #[cold]
+    pub fn blame(&self, index: usize, error: crate::Error) -> crate::Error {
+        match self.parameters[index].declaration.as_str() {
+            "" => error.about(format_args!("{}: argument {}", self.name, index + 1)),
+            declaration => error.about(format_args!("{}: argument {} ({declaration})", self.name, index + 1)),
+        }
+    }
+
+    #[cold]
+    pub fn blame_launch(&self, error: crate::Error) -> crate::Error {
+        error.about(format_args!("{}:", self.name))
+    }
+
+    #[inline]
+    pub fn check_count(&self, given: usize) -> Result<()> {
+        if given != self.parameters.len() {
+            let declarations: Vec<_> = self
+                .parameters
+                .iter()
+                .map(|parameter| parameter.declaration.as_str())
+                .filter(|text| !text.is_empty())
+                .collect();
+            refuse!(
+                Argument,
+                "{}: wrong number of arguments (given {given}, expected {}: {})",
+                self.name,
+                self.parameters.len(),
+                declarations.join(", ")
+            );
+        }
+        Ok(())
+    }
+
+    /// Checks all that depends on the device. The arguments have passed their parameters.
+    #[inline]
+    pub fn check(&self, launch: &mut Launch, queue: &Queue) -> Result<()> {
+        self.program.context.admit(&queue.context, "a queue")?;
+        let (limits, device) = (&self.limits[queue.device_index], queue.device());
+        launch.range.fit(limits)?;
+        let local_memory = launch.arguments.iter().fold(limits.static_local_memory, |total, argument| match argument {
+            Argument::Local(size) => {
+                total.checked_next_multiple_of(LOCAL_ALIGNMENT).unwrap_or(total).saturating_add(*size)
+            }
+            _ => total,
+        });
+        // PoCL would accept it, and abort.
+        if local_memory > device.local_memory {
+            refuse!(
+                Argument,
+                "needs {local_memory} bytes of local memory, but {} has {}",
+                device.name,
+                device.local_memory
+            );
+        }
+        if launch.indirect.iter().any(|memory| !memory.is_svm()) {
+            refuse!(Type, "svm: takes shared virtual memory only");
+        }
+        Ok(())
+    }
+
+    /// Runs a launch that has passed `check`.
+    #[inline]
+    pub fn run(&self, launch: &Launch, order: &Order, wants_event: bool) -> Result<Option<Arc<Event>>> {
+        // A first launch may load or compile code.
+        let is_slow = !self.has_run.load(Relaxed);
+        let command =
+            Command { label: &self.name, uses: &launch.uses(self), wants_event, is_slow, ..Command::default() };
+        order.submit(command, |place| {
+            let (kernel, is_exported) = (self.handle.raw(), self.is_exported.load(Relaxed));
+            let mut bindings = self.bindings.lock();
+            for (index, (binding, argument)) in bindings.iter_mut().zip(&launch.arguments).enumerate() {
+                if is_exported || !binding.holds(argument) {
+                    *binding = Binding::Unset;
+                    launch.bind(kernel, index).map_err(|error| error.about(format_args!("argument {}:", index + 1)))?;
+                    match argument {
+                        Argument::Memory(memory) => *binding = Binding::Memory(memory.id),
+                        Argument::Value(bytes) => *binding = Binding::Value(bytes.clone()),
+                        _ => {}
+                    }
+                }
+            }
+            if !launch.indirect.is_empty() {
+                launch.bind_indirect(kernel)?;
+            }
+            self.has_run.store(true, Relaxed);
+            launch.enqueue(kernel, place)
+        })
+    }
+}

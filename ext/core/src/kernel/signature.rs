@@ -1,0 +1,206 @@
+//! What each parameter takes, and the check of an argument against it.
+
+use std::sync::Arc;
+
+use cl3::memory::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use crate::context::Context;
+use crate::element::Element;
+use crate::memory::{Form, Memory};
+use crate::sampler::Sampler;
+use crate::{Result, refuse};
+
+pub type Bytes = SmallVec<[u8; 16]>;
+
+#[derive(Clone)]
+pub enum Argument {
+    Memory(Arc<Memory>),
+    Sampler(Arc<Sampler>),
+    Null,
+    Value(Bytes),
+    Local(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Global,
+    Constant,
+    Local,
+    Value,
+    Image,
+    Sampler,
+    Pipe,
+    /// The driver told nothing.
+    Unknown,
+}
+
+pub struct Parameter {
+    /// As in the source, for messages.
+    pub declaration: String,
+    pub kind: Kind,
+    /// With typedefs resolved; without the `*`.
+    pub type_name: String,
+    /// `None` for a struct, or where it is unknown.
+    pub element: Option<Element>,
+    pub is_struct: bool,
+    /// Of a struct passed by value, where known.
+    pub size: Option<usize>,
+    pub reads: bool,
+    pub writes: bool,
+    /// Struct layouts found to match the compiler's.
+    pub approved_layouts: Mutex<Vec<u64>>,
+}
+
+impl Parameter {
+    #[cold]
+    pub fn refuse<T>(&self, given: &str) -> Result<T> {
+        let wanted = match (self.kind, &self.element) {
+            (Kind::Global | Kind::Constant, _) => "a buffer, or OpenCL::NULL for no buffer".into(),
+            (Kind::Local, Some(element)) => format!("OpenCL.local(:{element}, count)"),
+            (Kind::Local, None) => "OpenCL.local(type, count)".into(),
+            (Kind::Value, Some(Element::Numeric { lanes: 1, .. })) => "a number".into(),
+            (Kind::Value, Some(Element::Numeric { lanes, .. })) => format!("an Array of {lanes} numbers"),
+            (Kind::Value, _) if self.is_struct => "a value of an OpenCL.struct, made with its `new`".into(),
+            (Kind::Image, _) => format!("an image that is an {}", self.type_name),
+            (Kind::Sampler, _) => "an OpenCL.sampler".into(),
+            (Kind::Pipe, _) => "an OpenCL.pipe".into(),
+            _ => "a buffer or OpenCL.scalar(type, value), as the driver does not tell this parameter's type".into(),
+        };
+        refuse!(Type, "got {given}; pass {wanted}")
+    }
+
+    /// Whether `element` is a struct that the host has yet to compare with the compiler's.
+    #[inline]
+    pub fn needs_approval(&self, element: &Element) -> bool {
+        matches!(element, Element::Record { layout, .. } if self.is_struct && !self.approved_layouts.lock().contains(layout))
+    }
+
+    /// Any width of a scalar fits any other behind a pointer, as `vload` would have it.
+    #[inline]
+    fn points_to(&self, given: &Element) -> bool {
+        match (&self.element, given) {
+            (_, Element::Void) | (Some(Element::Void), _) => true,
+            (Some(Element::Numeric { scalar: wanted, .. }), Element::Numeric { scalar, .. }) => wanted == scalar,
+            (Some(_), _) => false,
+            (None, Element::Numeric { .. }) => !self.is_struct,
+            (None, Element::Record { .. }) => !self.needs_approval(given),
+        }
+    }
+
+    #[inline]
+    pub fn accept_memory(&self, memory: Arc<Memory>, element: &Element, context: &Context) -> Result<Argument> {
+        match (&memory.form, self.kind) {
+            (_, Kind::Unknown) => {}
+            (Form::Buffer | Form::Svm, Kind::Global | Kind::Constant) if self.points_to(element) => {}
+            (Form::Buffer | Form::Svm, Kind::Global | Kind::Constant) => return self.refuse_element(element),
+            (Form::Image(layout), Kind::Image) if self.type_name.is_empty() || layout.type_name() == self.type_name => {
+            }
+            (Form::Pipe { packet_size }, Kind::Pipe)
+                if self.points_to(element)
+                    && self.element.as_ref().is_none_or(|wanted| wanted.size() == *packet_size) => {}
+            (Form::Image(layout), _) => return self.refuse(&format!("an {}", layout.type_name())),
+            (Form::Pipe { .. }, _) => return self.refuse(&format!("a pipe of {element}")),
+            _ => return self.refuse("a buffer"),
+        }
+        context.admit(&memory.context, "memory")?;
+        if self.kind != Kind::Unknown {
+            self.check_access(&memory, context)?;
+        }
+        Ok(Argument::Memory(memory))
+    }
+
+    #[inline]
+    fn check_access(&self, memory: &Memory, context: &Context) -> Result<()> {
+        if self.writes && memory.flags & CL_MEM_READ_ONLY != 0 {
+            refuse!(Argument, "got read-only memory; declare the parameter const, or make it with access: :read_write");
+        }
+        if self.reads && !self.writes && memory.flags & CL_MEM_WRITE_ONLY != 0 {
+            refuse!(Argument, "got write-only memory; make it with access: :read_write");
+        }
+        if self.kind == Kind::Constant
+            && let Some(device) = context.devices.iter().find(|device| memory.size > device.constant_memory)
+        {
+            refuse!(
+                Argument,
+                "got {} bytes, but {} has {} of constant memory; declare it global const",
+                memory.size,
+                device.name,
+                device.constant_memory
+            );
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn refuse_element(&self, given: &Element) -> Result<Argument> {
+        match &self.element {
+            Some(wanted) => refuse!(Type, "got a buffer of {given}; use a :{wanted} buffer or buffer.as(:{wanted})"),
+            None => refuse!(Type, "got a buffer of {given}; use a buffer of an OpenCL.struct, or buffer.as(:void)"),
+        }
+    }
+
+    pub fn accept_sampler(&self, sampler: Arc<Sampler>, context: &Context) -> Result<Argument> {
+        if !matches!(self.kind, Kind::Sampler | Kind::Unknown) {
+            return self.refuse("a sampler");
+        }
+        context.admit(&sampler.context, "a sampler")?;
+        Ok(Argument::Sampler(sampler))
+    }
+
+    /// For what states its own type: `OpenCL.scalar`, `OpenCL.local`, a struct's value and NULL.
+    pub fn accept_literal(&self, argument: &Argument, element: &Element) -> Result<Argument> {
+        let fits = match (argument, self.kind) {
+            (_, Kind::Unknown) | (Argument::Null, Kind::Global | Kind::Constant) => true,
+            (Argument::Local(_), Kind::Local) => self.points_to(element),
+            (Argument::Value(bytes), Kind::Value) => match &self.element {
+                Some(wanted) => wanted == element,
+                None => self.points_to(element) && self.size.is_none_or(|size| size == bytes.len()),
+            },
+            _ => false,
+        };
+        match argument {
+            _ if fits => Ok(argument.clone()),
+            Argument::Local(_) => self.refuse(&format!("local memory of {element}")),
+            Argument::Value(bytes) => self.refuse(&format!("a value of type {element} ({} bytes)", bytes.len())),
+            _ => self.refuse("OpenCL::NULL"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parameter(kind: Kind, type_name: &str) -> Parameter {
+        let element = Element::parse(type_name);
+        Parameter {
+            declaration: String::new(),
+            kind,
+            type_name: type_name.into(),
+            is_struct: element.is_none(),
+            element,
+            size: None,
+            reads: true,
+            writes: true,
+            approved_layouts: Mutex::default(),
+        }
+    }
+
+    #[test]
+    fn a_float_buffer_fits_float_pointers_of_any_width() {
+        let float = Element::parse("float").unwrap();
+        let fits =
+            ["float", "float4", "void", "int", "Body"].map(|name| parameter(Kind::Global, name).points_to(&float));
+        assert_eq!(fits, [true, true, true, false, false]);
+    }
+
+    #[test]
+    fn eight_bytes_are_no_pointer() {
+        let eight_bytes = Argument::Value(Bytes::from_slice(&[1; 8]));
+        assert!(
+            parameter(Kind::Global, "long").accept_literal(&eight_bytes, &Element::parse("long").unwrap()).is_err()
+        );
+    }
+}

@@ -1,0 +1,217 @@
+//! The one path by which a command reaches a queue.
+
+use std::ffi::c_void;
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use smallvec::SmallVec;
+
+use super::{Queue, Role, trace};
+use crate::event::Event;
+use crate::memory::usage::Use;
+use crate::runtime::handle::{Handle, Kind, Raw};
+use crate::runtime::host::{Bell, Host, Wait, unlocked};
+use crate::runtime::{custodian, driver};
+use crate::{Error, Result};
+
+/// The host waits when three times this load is in flight. PoCL would queue without limit, and
+/// NVIDIA's 1,024th pending launch blocks beyond the reach of interrupts.
+const LOAD_PER_CHECKPOINT: usize = 192;
+/// New memory counts as load, since its commands keep it from being freed.
+const BYTES_PER_LOAD: usize = 256 << 10;
+
+/// Where a command goes, what it waits for, and who is calling.
+#[derive(Clone, Copy)]
+pub struct Order<'a> {
+    pub queue: &'a Arc<Queue>,
+    pub after: &'a [Arc<Event>],
+    pub host: &'a dyn Host,
+}
+
+#[derive(Default)]
+pub(crate) struct Command<'a> {
+    /// Its name in a trace, which leaves nameless commands out.
+    pub label: &'a str,
+    pub bytes: usize,
+    pub uses: &'a [Use<'a>],
+    pub wants_event: bool,
+    /// The enqueuing call itself may take long.
+    pub is_slow: bool,
+    /// Driver commands that it enqueues beyond the first.
+    pub extra_load: usize,
+}
+
+/// The arguments that every `clEnqueue…` call shares.
+#[derive(Clone, Copy)]
+pub(crate) struct Place {
+    pub queue: *mut c_void,
+    pub count: u32,
+    pub waits: *const *mut c_void,
+    pub event: *mut *mut c_void,
+}
+
+/// Calls `clEnqueue…(queue, arguments…, count, waits, event)`.
+macro_rules! enqueue {
+    ($place:expr, $function:ident($($argument:expr),* $(,)?)) => {
+        cl!($function($place.queue, $($argument,)* $place.count, $place.waits, $place.event))
+    };
+}
+pub(crate) use enqueue;
+
+impl<'a> Order<'a> {
+    pub fn on(queue: &'a Arc<Queue>, host: &'a dyn Host) -> Self {
+        Self { queue, after: &[], host }
+    }
+
+    #[inline]
+    pub(crate) fn submit(
+        &self,
+        command: Command,
+        enqueue: impl FnOnce(Place) -> Result<()> + Send,
+    ) -> Result<Option<Arc<Event>>> {
+        let queue = self.queue;
+        self.prepare(command.uses)?;
+        let is_traced = trace::is_on() && queue.role != Role::Side;
+        if is_traced != queue.lanes.is_timed.load(Relaxed) {
+            queue.set_timed(is_traced)?;
+        }
+        let waits = self.wait_list()?;
+        // Drivers keep their memory objects alive for a command, but not shared virtual memory.
+        let shared: Vec<_> =
+            command.uses.iter().filter(|used| used.memory.is_svm()).map(|used| used.memory.clone()).collect();
+        let needs_event = command.wants_event || is_traced || !waits.is_empty() || !shared.is_empty();
+
+        let call = || {
+            let mut raw = Raw::NULL;
+            enqueue(Place {
+                queue: queue.raw().0,
+                count: waits.len() as u32,
+                waits: if waits.is_empty() { null() } else { waits.as_ptr().cast() },
+                event: if needs_event { &raw mut raw.0 } else { null_mut() },
+            })?;
+            Ok(raw)
+        };
+        let raw = if command.is_slow { unlocked(self.host, call) } else { call() }?;
+
+        let serial = queue.count_command();
+        queue.load.store(queue.load.load(Relaxed) + 1 + command.extra_load, Relaxed);
+        command.uses.iter().for_each(|used| used.memory.usage.note(queue, serial));
+        if !needs_event {
+            return Ok(None);
+        }
+        let event = Event::new(Handle::own(Kind::Event, raw), &queue.context, Arc::downgrade(queue));
+        if !shared.is_empty() {
+            custodian::keep_until(event.clone(), shared);
+        }
+        if !waits.is_empty() {
+            event.inherit_gates(self.after);
+            queue.dependents.lock().push(event.clone());
+        }
+        if is_traced && !command.label.is_empty() {
+            trace::add_command(command.label, command.bytes, queue, event.clone());
+        }
+        Ok(Some(event))
+    }
+
+    pub(crate) fn submit_for_event(
+        &self,
+        command: Command,
+        enqueue: impl FnOnce(Place) -> Result<()> + Send,
+    ) -> Result<Arc<Event>> {
+        let event = self.submit(Command { wants_event: true, ..command }, enqueue)?;
+        Ok(event.expect("an event was asked for"))
+    }
+
+    /// Everything that may wait or call the host, done before the command is the driver's.
+    #[inline]
+    pub(crate) fn prepare(&self, uses: &[Use]) -> Result<()> {
+        for used in uses {
+            self.queue.context.admit(&used.memory.context, "memory")?;
+        }
+        await_turn(self.host, None)?;
+        self.throttle()?;
+        uses.iter().filter(|used| used.writes).try_for_each(|used| used.memory.preserve_snapshots(self.host))?;
+        uses.iter().try_for_each(|used| used.clear_for(self.queue))
+    }
+
+    #[inline]
+    fn wait_list(&self) -> Result<SmallVec<[Raw; 4]>> {
+        let mut waits = SmallVec::new();
+        for event in self.after {
+            self.queue.context.admit(&event.context, "an event").map_err(|error| error.about("after:"))?;
+            // This also raises for a failed event, on which drivers hang or crash.
+            if !event.is_complete()? {
+                event.flush()?;
+                waits.push(event.handle.raw());
+            }
+        }
+        Ok(waits)
+    }
+
+    #[inline]
+    fn throttle(&self) -> Result<()> {
+        let queue = self.queue;
+        if queue.role == Role::Side {
+            return Ok(());
+        }
+        let fresh = &queue.context.fresh_bytes;
+        if fresh.load(Relaxed) >= BYTES_PER_LOAD {
+            queue.load.fetch_add(fresh.swap(0, Relaxed) / BYTES_PER_LOAD, Relaxed);
+        }
+        if queue.load.load(Relaxed) < LOAD_PER_CHECKPOINT { Ok(()) } else { self.pass_checkpoint() }
+    }
+
+    #[cold]
+    fn pass_checkpoint(&self) -> Result<()> {
+        let queue = self.queue;
+        // Behind a user event, waiting could keep its owner from ever completing it.
+        if queue.context.open_gates.load(Relaxed) == 0 {
+            let oldest = queue.checkpoints.lock().iter().rev().nth(1).cloned();
+            if let Some(oldest) = oldest {
+                // A failure is for the next real wait to report.
+                if oldest.wait(self.host, None) == Err(Error::Interrupted) {
+                    return Err(Error::Interrupted);
+                }
+                queue.checkpoints.lock().pop_front();
+            }
+            let marker = queue.marker()?;
+            queue.checkpoints.lock().push_back(marker);
+            queue.flush()?;
+        }
+        queue.dependents.lock().retain(|event| event.status() != Ok(0));
+        queue.load.store(0, Relaxed);
+        Ok(())
+    }
+
+    /// Adds the failures of earlier commands to the outcome of a wait.
+    pub(crate) fn conclude(&self, outcome: Result<()>) -> Result<()> {
+        self.queue.conclude(outcome)
+    }
+
+    /// Waits until a command on `uses` would start at once.
+    pub(crate) fn clear_the_way(&self, uses: &[Use]) -> Result<()> {
+        self.prepare(uses)?;
+        self.after.iter().try_for_each(|event| event.wait(self.host, None))?;
+        self.queue.finish(self.host, None)
+    }
+
+    pub fn marker(&self) -> Result<Arc<Event>> {
+        self.submit_for_event(Command::default(), |place| enqueue!(place, clEnqueueMarkerWithWaitList()))
+    }
+
+    pub fn barrier(&self) -> Result<Arc<Event>> {
+        self.submit_for_event(Command::default(), |place| enqueue!(place, clEnqueueBarrierWithWaitList()))
+    }
+}
+
+/// Waits, within reach of interrupts, for a driver that takes one call at a time.
+#[inline]
+pub fn await_turn(host: &dyn Host, timeout: Option<Duration>) -> Result<()> {
+    let is_free = || driver::unless_occupied(|| ()).is_some();
+    if is_free() {
+        return Ok(());
+    }
+    Wait { host, bell: &Bell::default(), timeout, polling: Duration::from_millis(5) }.until(|| (), || Ok(is_free()))
+}
