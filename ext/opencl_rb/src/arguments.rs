@@ -1,0 +1,135 @@
+//! A launch's Ruby values, converted and checked against the kernel's signature.
+
+use std::sync::Arc;
+
+use magnus::value::ReprValue;
+use magnus::{Fixnum, Integer, Module, RArray, RModule, Ruby, Value};
+use opencl_rb_core::element::Element;
+use opencl_rb_core::kernel::Kernel;
+use opencl_rb_core::kernel::launch::Launch;
+use opencl_rb_core::kernel::range::{Range, Sizes};
+use opencl_rb_core::kernel::signature::{Argument, Bytes, Kind};
+use opencl_rb_core::refuse;
+
+use crate::boundary::Outcome;
+use crate::element::{encode, is_number};
+use crate::image::NativeSampler;
+use crate::memory::NativeMemory;
+use crate::values::{Binary, describe, native_of, peek};
+use crate::vm::Vm;
+
+/// An argument that states its own type.
+#[magnus::wrap(class = "OpenCL::Native::Literal", free_immediately)]
+struct NativeLiteral(Argument, Element);
+
+/// One call's arguments. `owner` is the Ruby kernel, which adapts what is not known here.
+pub struct Call<'a> {
+    pub kernel: &'a Arc<Kernel>,
+    pub owner: Value,
+}
+
+impl Call<'_> {
+    #[inline]
+    pub fn fill_in(&self, launch: &mut Launch, arguments: RArray, [global, local, offset]: [Value; 3]) -> Outcome<()> {
+        let kernel = self.kernel;
+        kernel.check_count(arguments.len())?;
+        for index in 0..kernel.parameters.len() {
+            launch.arguments.push(
+                self.argument(index, arguments.entry(index as isize)?)
+                    .map_err(|fault| fault.map(|error| kernel.blame(index, error)))?,
+            );
+        }
+        let range = || {
+            Ok(Range {
+                global: sizes("global", global)?,
+                local: sizes("local", local)?,
+                offset: sizes("offset", offset)?,
+            })
+        };
+        launch.range =
+            range().map_err(|fault: crate::boundary::Fault| fault.map(|error| kernel.blame_launch(error)))?;
+        Ok(())
+    }
+
+    #[inline]
+    fn argument(&self, index: usize, value: Value) -> Outcome<Argument> {
+        if let Some(argument) = self.known_argument(index, value, false)? {
+            return Ok(argument);
+        }
+        let adapted = self.owner.funcall("adapt", (index, value))?;
+        self.known_argument(index, adapted, true)?
+            .map_or_else(|| Ok(self.kernel.parameters[index].refuse(&describe(value))?), Ok)
+    }
+
+    #[inline]
+    fn known_argument(&self, index: usize, value: Value, is_adapted: bool) -> Outcome<Option<Argument>> {
+        let (parameter, context) = (&self.kernel.parameters[index], &*self.kernel.program.context);
+        let is_ready = |element| is_adapted || !parameter.needs_approval(element);
+        let Some(native) = native_of(value).filter(|native| !native.is_nil()) else {
+            let Some(element) = parameter.element.as_ref().filter(|_| parameter.kind == Kind::Value) else {
+                return Ok(None);
+            };
+            if !is_number(value) && RArray::from_value(value).is_none() {
+                return Ok(None);
+            }
+            let mut bytes = Bytes::from_elem(0, element.size());
+            encode(element, value, &mut bytes)?;
+            return Ok(Some(Argument::Value(bytes)));
+        };
+        Ok(if let Some(memory) = peek::<NativeMemory>(native).filter(|memory| is_ready(&memory.element)) {
+            Some(parameter.accept_memory(memory.get()?, &memory.element, context)?)
+        } else if let Some(literal) = peek::<NativeLiteral>(native).filter(|literal| is_ready(&literal.1)) {
+            Some(parameter.accept_literal(&literal.0, &literal.1)?)
+        } else if let Some(sampler) = peek::<NativeSampler>(native) {
+            Some(parameter.accept_sampler(sampler.get()?, context)?)
+        } else {
+            None
+        })
+    }
+}
+
+#[inline]
+fn sizes(keyword: &str, value: Value) -> Outcome<Sizes> {
+    let mut sizes = Sizes::new();
+    match RArray::from_value(value) {
+        Some(array) if array.is_empty() => refuse!(Argument, "{keyword}: needs 1 to 3 sizes, not 0"),
+        Some(array) => (0..array.len())
+            .try_for_each(|index| size(keyword, array.entry(index as isize)?).map(|size| sizes.push(size)))?,
+        None if value.is_nil() => {}
+        None => sizes.push(size(keyword, value)?),
+    }
+    Ok(sizes)
+}
+
+#[inline]
+fn size(keyword: &str, value: Value) -> Outcome<usize> {
+    if let Some(Ok(size)) = Fixnum::from_value(value).map(|size| usize::try_from(size.to_i64())) {
+        return Ok(size);
+    }
+    match Integer::from_value(value) {
+        None => refuse!(Type, "{keyword}: takes an Integer or an Array of them, not {}", describe(value)),
+        Some(_) if value.funcall("negative?", ())? => {
+            refuse!(Argument, "{keyword}: cannot be negative ({})", value.inspect())
+        }
+        Some(size) => size.to_usize().or_else(|_| refuse!(Range, "{keyword}: {} overflows 64 bits", value.inspect())),
+    }
+}
+
+fn value(_: &Vm, element: Element, bytes: Binary) -> Outcome<NativeLiteral> {
+    Ok(NativeLiteral(Argument::Value(bytes.0.into()), element))
+}
+
+fn local(_: &Vm, element: Element, size: usize) -> Outcome<NativeLiteral> {
+    Ok(NativeLiteral(Argument::Local(size), element))
+}
+
+fn null(_: &Vm) -> Outcome<NativeLiteral> {
+    Ok(NativeLiteral(Argument::Null, Element::Void))
+}
+
+pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
+    let class = native.define_class("Literal", ruby.class_object())?;
+    crate::boundary::bind::<NativeLiteral>(class);
+    expose!(class => value(element, bytes), local(element, size), null());
+    Ok(())
+}

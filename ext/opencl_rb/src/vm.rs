@@ -1,0 +1,87 @@
+//! Ruby as the core's host: giving up the GVL, and taking interrupts without jumping over Rust.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::ptr::null_mut;
+use std::time::Duration;
+
+use magnus::Ruby;
+use magnus::rb_sys::protect;
+use opencl_rb_core::runtime::host::Host;
+use opencl_rb_core::{Error, Result};
+use rb_sys::{Qnil, VALUE};
+
+const SHORTEST_NAP: Duration = Duration::from_micros(100);
+const LONGEST_NAP: Duration = Duration::from_millis(5);
+
+pub struct Vm<'a> {
+    pub ruby: &'a Ruby,
+    /// The exception or jump that `Error::Interrupted` stands for.
+    interrupt: Cell<Option<magnus::Error>>,
+}
+
+impl<'a> Vm<'a> {
+    #[inline]
+    pub fn new(ruby: &'a Ruby) -> Self {
+        Self { ruby, interrupt: Cell::new(None) }
+    }
+
+    #[inline]
+    pub fn take_interrupt(&self) -> Option<magnus::Error> {
+        self.interrupt.take()
+    }
+
+    fn hold<T>(&self, outcome: std::result::Result<T, magnus::Error>) -> Result<()> {
+        outcome.map(drop).map_err(|interrupt| {
+            self.interrupt.set(Some(interrupt));
+            Error::Interrupted
+        })
+    }
+
+    fn check_interrupts(&self) -> Result<()> {
+        self.hold(self.ruby.thread_check_ints())
+    }
+}
+
+struct Errand<'a> {
+    work: &'a mut (dyn FnMut() + Send),
+    outcome: Option<std::thread::Result<()>>,
+}
+
+unsafe extern "C" fn run_errand(errand: *mut c_void) -> *mut c_void {
+    // SAFETY: `unlocked` passes its own errand, and waits.
+    let errand = unsafe { &mut *errand.cast::<Errand>() };
+    errand.outcome = Some(catch_unwind(AssertUnwindSafe(&mut *errand.work)));
+    null_mut()
+}
+
+impl Host for Vm<'_> {
+    fn unlocked(&self, work: &mut (dyn FnMut() + Send)) -> Result<()> {
+        let mut errand = Errand { work, outcome: None };
+        loop {
+            // SAFETY: the work calls no Ruby. This variant never raises; with an interrupt pending
+            // it skips the work. No unblocking function is needed, as every sleep is short.
+            unsafe {
+                rb_sys::rb_thread_call_without_gvl2(Some(run_errand), (&raw mut errand).cast(), None, null_mut())
+            };
+            match errand.outcome.take() {
+                Some(Ok(())) => return Ok(()),
+                Some(Err(panic)) => resume_unwind(panic),
+                None => self.check_interrupts()?,
+            }
+        }
+    }
+
+    fn pause(&self, waited: Duration, sleep: &mut (dyn FnMut() + Send)) -> Result<()> {
+        // SAFETY: called with the GVL.
+        let scheduler = unsafe { rb_sys::rb_fiber_scheduler_current() };
+        if scheduler == Qnil as VALUE {
+            self.unlocked(sleep)?;
+            return self.check_interrupts();
+        }
+        let nap = (waited / 8).clamp(SHORTEST_NAP, LONGEST_NAP).as_secs_f64();
+        // SAFETY: called with the GVL, and protected against jumps.
+        self.hold(protect(|| unsafe { rb_sys::rb_fiber_scheduler_kernel_sleep(scheduler, rb_sys::rb_float_new(nap)) }))
+    }
+}
