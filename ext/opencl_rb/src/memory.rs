@@ -61,6 +61,11 @@ impl NativeMemory {
         Self::weighing(memory.owned_bytes(), memory, element)
     }
 
+    /// The pool has a collection policy of its own: telling the GC would start one for every buffer.
+    pub fn from_pool(memory: &Arc<Memory>, element: Element) -> Self {
+        Self { held: Held::new("pooled buffer", memory.raw, &memory.context, memory), element, weight: Weight(0) }
+    }
+
     fn weighing(weight: usize, memory: &Arc<Memory>, element: Element) -> Self {
         let noun = match memory.form {
             Form::Buffer | Form::Svm => "buffer",
@@ -120,14 +125,13 @@ fn svm(vm: &Vm, context: Arc<Context>, element: Element, size: usize, flags: u64
     Ok(NativeMemory::new(&Memory::svm(&context, size, flags)?, element))
 }
 
-// The pool has a collection policy of its own: telling the GC would start one for every buffer.
 fn pooled(vm: &Vm, context: Arc<Context>, element: Element, size: usize) -> Outcome<NativeMemory> {
     make_room(vm, size)?;
-    Ok(NativeMemory::weighing(0, &Memory::pooled(&context, size)?, element))
+    Ok(NativeMemory::from_pool(&Memory::pooled(&context, size)?, element))
 }
 
 fn recycled(_: &Vm, context: Arc<Context>, element: Element, size: usize) -> Outcome<Option<NativeMemory>> {
-    Ok(Memory::recycled(&context, size).map(|memory| NativeMemory::weighing(0, &memory, element)))
+    Ok(Memory::recycled(&context, size).map(|memory| NativeMemory::from_pool(&memory, element)))
 }
 
 fn pipe(_: &Vm, context: Arc<Context>, element: Element, capacity: u32) -> Outcome<NativeMemory> {

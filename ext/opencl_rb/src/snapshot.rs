@@ -24,7 +24,7 @@ impl NativeSnapshot {
     }
 
     fn copy(&self, _: &Vm, element: Element) -> Outcome<Option<(NativeMemory, usize)>> {
-        Ok(self.0.copy.get().map(|(memory, offset)| (NativeMemory::new(memory, element), *offset)))
+        Ok(self.0.copy.get().map(|(memory, offset)| (NativeMemory::from_pool(memory, element), *offset)))
     }
 }
 

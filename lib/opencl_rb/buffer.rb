@@ -1,0 +1,163 @@
+# frozen_string_literal: true
+
+require_relative "buffer/host_data"
+require_relative "buffer/indexing"
+require_relative "buffer/transfers"
+require_relative "buffer/rectangles"
+
+module OpenCL
+  # Typed device memory. Offsets and sizes count elements.
+  #
+  # Commands take +queue:+ and +after:+. One on the default queue follows all earlier commands on
+  # its buffers, and they follow it; between two other queues, +after:+ gives the order.
+  # @see Context#buffer
+  class Buffer < Resource
+    include Indexing
+    using Internals
+
+    PREVIEW = 6
+    private_constant :PREVIEW
+
+    # @return [Integer]
+    attr_reader :size
+    alias length size
+    # @return [Symbol] what the host may do: +:read_write+, +:read_only+, +:write_only+ or +:none+
+    attr_reader :host_access
+
+    # Wraps another library's +cl_mem+, and retains it.
+    def self.from_raw_handle(address, type, context: OpenCL.context)
+      element = ElementType.for(type)
+      new(context, Native::Memory.import(Route.context(context), element.native, Check.positive(address, "a handle")), element)
+    end
+
+    def initialize(context, native, element, host_access = :read_write, svm = nil)
+      super(context, native)
+      @element = element
+      @size = element.count_in(native.size)
+      @host_access = host_access
+      @svm = svm
+    end
+
+    # @return [Symbol, StructType]
+    def type = @element.type
+
+    def bytesize = size * @element.bytesize
+
+    # @return [Symbol] what kernels may do: +:read_write+, +:read_only+ or +:write_only+
+    def access = Allocator.access_of(@native.flags)
+
+    # Whether it is shared virtual memory. If so, {#raw_handle} is its address.
+    def svm? = !@svm.nil?
+
+    # The same bytes as another type. Releasing either buffer releases both.
+    # @return [Buffer]
+    def as(type)
+      element = ElementType.for(type)
+      Buffer.wrap(context, @native.retype(element.native), element, host_access, @svm)
+    end
+
+    # A buffer over a part of this one. The offset in bytes must suit the device's +mem_base_addr_align+.
+    # @return [Buffer]
+    def sub_buffer(offset:, size: nil, &block)
+      Scope.around(Buffer.wrap(context, @native.sub_buffer(*byte_span(offset, size)), @element, host_access, @svm), &block)
+    end
+
+    # Whether the two are parts of one allocation.
+    def shares_memory?(other) = @native.location.first == Check.instance(other, Buffer, "other").native.location.first
+
+    # Does not wait.
+    # @param value [Object] one element; a number for all lanes of a vector; or 0 for zeros of any type
+    # @return [self]
+    def fill(value, offset: 0, size: nil, queue: nil, after: nil, **unknown)
+      Check.no_keywords(unknown, self, :fill)
+      pattern = @element.pattern(value)
+      start, length = byte_span(offset, size)
+      # OpenCL's patterns are powers of two up to 128 bytes, which a struct need not be.
+      return spread(value, start, length, queue, after) unless @element.native_values? || value.equal?(0)
+
+      perform(:fill, [], [pattern, start, length], queue, after)
+      self
+    end
+
+    # Does not wait.
+    # @param to [Integer] the offset in +target+
+    # @return [Buffer] +target+
+    def copy_to(target, offset: 0, size: nil, to: 0, queue: nil, after: nil, **unknown)
+      Check.no_keywords(unknown, self, :copy_to)
+      require_same_type(Check.instance(target, Buffer, "the target"))
+      from, length = byte_span(offset, size)
+      start, = target.byte_span(to, ElementType.for(target.type).count_in(length))
+      perform(:copy, [target], [from, target.native, start, length], queue, after)
+      target
+    end
+
+    # @return [Buffer] a new buffer with the same contents
+    def dup
+      copy = svm? ? context.svm(type, size:, fill: nil, fine: @svm == :fine) : context.buffer(type, size:, fill: nil, access:, host_access:)
+      Scope.set_up(copy) { copy_to(copy) }
+    end
+
+    def clone(freeze: nil) = freeze ? dup.freeze : dup
+
+    # A range's present contents, whatever is written later. Nothing is copied before such a write.
+    # @return [Snapshot]
+    def snapshot(offset: 0, size: nil) = Snapshot.wrap(self, Native::Snapshot.take(@native, *byte_span(offset, size)), offset)
+
+    # Moves the memory to the queue's device, or to the host, ahead of its use.
+    # @return [Event]
+    def migrate(host: false, queue: nil, after: nil)
+      Event.wrap(context, @native.migrate(Route.for(context, queue, after), host))
+    end
+
+    # Ask anew for each foreign write: snapshots and lazy arrays take the asking as one.
+    def raw_handle = @native.export
+
+    protected
+
+    def byte_span(offset, count)
+      @native.ensure_live
+      count = Check.span(offset, count, size)
+      [offset * @element.bytesize, count * @element.bytesize]
+    end
+
+    private
+
+    def require_same_type(other)
+      return if other.type == type || other.type == :void || type == :void
+
+      raise TypeError, "cannot copy between #{@element.name} and #{other.type}; for the raw bytes, use buffer.as(#{other.type.inspect})"
+    end
+
+    def perform(command, others, arguments, queue, after)
+      recorder = Recorder.current or return @native.public_send(command, Route.for(context, queue, after), *arguments)
+
+      recorder.add(self, others, { queue:, after: }) { Native::Step.public_send(command, @native, *arguments) }
+    end
+
+    def spread(value, start, length, queue, after)
+      return self if length.zero?
+
+      filled = @element.bytesize
+      @native.write(Route.for(context, queue, after), start, @element.pack_one(value))
+      while filled < length
+        @native.copy(Route.for(context, queue, queue&.marker), start, @native, start + filled, [filled, length - filled].min)
+        filled *= 2
+      end
+      self
+    end
+
+    def summary = "#{"svm " if svm?}#{@element.name}[#{size}] #{preview}"
+
+    def preview
+      return "(#{Units.bytes(bytesize)})" if type == :void || !%i[read_write read_only].include?(host_access)
+
+      shown = [size, PREVIEW / (@element.bytesize > 8 ? 3 : 1)].min
+      # A full queue would make even the enqueuing wait.
+      context.queue.finish(timeout: 0.25)
+      values = Scope.around(read_async(size: shown)) { |read| read.wait(timeout: 0.25).to_a }
+      "[#{[*values.map { |value| Units.value(value, @element) }, *("..." if size > shown)].join(", ")}]"
+    rescue TimeoutError, ArgumentError
+      "(busy)"
+    end
+  end
+end

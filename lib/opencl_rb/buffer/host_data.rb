@@ -1,0 +1,111 @@
+# frozen_string_literal: true
+
+module OpenCL
+  # Data on its way into a buffer, from any source, in pieces that the extension takes.
+  class HostData
+    using Internals
+
+    CHUNK = 16 << 20
+    FORMATS = {
+      "c" => :char, "C" => :uchar, "s" => :short, "S" => :ushort, "l" => :int, "L" => :uint, "i" => :int, "I" => :uint,
+      "q" => :long, "Q" => :ulong, "l!" => :long, "L!" => :ulong, "f" => :float, "e" => :float, "d" => :double, "E" => :double
+    }.freeze
+
+    class << self
+      def for(data, element)
+        case data
+        when Array then new(element.native_values? ? data : element.pack(data), element, data.size)
+        when String then new(data, element, element.count_in(data.bytesize))
+        when Range then self.for(bounded(data).to_a, element)
+        else foreign(data, element)
+        end
+      end
+
+      # @return [Array(Symbol, Array<Integer>, String), nil] an exporter's scalar type, shape and bytes
+      def memory_view(data)
+        format, shape, bytes = Native.read_memory_view(data)
+        return unless bytes
+
+        type = FORMATS.fetch((format || "C").delete("<").tr("_", "!")) do
+          raise TypeError, "a MemoryView of format #{format.inspect} has no OpenCL type"
+        end
+        [type, shape, bytes]
+      end
+
+      private
+
+      def bounded(range)
+        range.begin && range.end.is_a?(Integer) ? range : raise(ArgumentError, "#{range} is not a Range of Integers with two ends")
+      end
+
+      def foreign(data, element)
+        return typed(*NumoBridge.export(data).values_at(0, 2), element) if defined?(::Numo::NArray) && data.is_a?(::Numo::NArray)
+        return IOBuffer.new(data, element, element.count_in(data.size)) if data.is_a?(IO::Buffer)
+
+        type, shape, bytes = memory_view(data)
+        # A plain block of memory shows itself as a row of bytes, which fits any buffer.
+        return type == :uchar && shape.size == 1 ? self.for(bytes, element) : typed(type, bytes, element) if bytes
+        return Stream.for(data, element) if data.respond_to?(:read) && !data.is_a?(Resource)
+
+        raise TypeError, "data is an Array, String, Range, IO, IO::Buffer, Numo::NArray or MemoryView exporter; " \
+                         "not #{Check.describe(data)}"
+      end
+
+      def typed(type, bytes, element)
+        return self.for(bytes, element) if element.type == :void
+        raise TypeError, "got #{type} data for a buffer of #{element.name}; convert it first" if element.scalar != type
+        raise TypeError, "#{element.name} is padded to four lanes; pass a nested Array" if element.lanes == 3
+
+        self.for(bytes, element)
+      end
+    end
+
+    # In elements; nil for a stream that does not tell.
+    attr_reader :size
+
+    def initialize(source, element, size)
+      @source = source
+      @element = element
+      @size = size
+    end
+
+    # @yield [piece, offset] an Array or a String, and where it starts, in bytes
+    def each_piece = yield(@source, 0)
+
+    # All of it, as one piece.
+    def whole = @source
+
+    def bytes = whole.then { |piece| piece.is_a?(Array) ? @element.pack(piece) : piece }
+
+    # An IO::Buffer, which gives its bytes only as Strings.
+    class IOBuffer < self
+      def each_piece
+        (0...@source.size).step(CHUNK) { |at| yield @source.get_string(at, [CHUNK, @source.size - at].min), at }
+      end
+
+      def whole = @source.size.zero? ? "" : @source.get_string
+    end
+
+    # An IO, read to its end in bounded memory.
+    class Stream < self
+      def self.for(io, element)
+        raise TypeError, "a path is not data; pass an open File" if io.respond_to?(:to_path) && !io.respond_to?(:eof?)
+
+        regular = io.respond_to?(:stat) ? io.stat.file? && io.stat.size.positive? : io.respond_to?(:size)
+        new(io, element, (element.count_in([io.size - io.pos, 0].max) if regular && io.respond_to?(:size)))
+      end
+
+      def each_piece
+        offset = 0
+        while (piece = @source.read(CHUNK / @element.bytesize * @element.bytesize)) && !piece.empty?
+          @element.count_in(offset + piece.bytesize)
+          yield piece, offset
+          offset += piece.bytesize
+        end
+      end
+
+      def whole = @source.read.tap { |bytes| @size = @element.count_in(bytes.bytesize) }
+    end
+  end
+  private_constant :HostData
+end

@@ -1,0 +1,55 @@
+# frozen_string_literal: true
+
+module OpenCL
+  # Array-like access, for whatever has +size+, +to_a+ and +write+.
+  module Indexing
+    include Enumerable
+
+    BATCH = 1 << 16
+    private_constant :BATCH
+
+    # Reads one element, or an Array of them for a Range or a start and a count. Negative indices
+    # count from the end.
+    # @raise [IndexError] outside the bounds
+    def [](index, count = nil)
+      offset, length = locate(index, count)
+      length ? to_a(offset:, size: length) : to_a(offset:, size: 1).first
+    end
+
+    # Writes one element, or an Array of as many as a Range covers.
+    def []=(index, value)
+      offset, length = locate(index, nil)
+      return write([value], offset:) unless length
+      if Check.instance(value, Array, "the value").size != length
+        raise ArgumentError, "got #{value.size} values for the #{length} elements of #{index}"
+      end
+
+      write(value, offset:)
+    end
+
+    def each(&)
+      return enum_for(:each) { size } unless block_given?
+
+      (0...size).step(BATCH) { |offset| to_a(offset:, size: [BATCH, size - offset].min).each(&) }
+      self
+    end
+
+    def empty? = size.zero?
+
+    private
+
+    def locate(index, count)
+      return [position(index, count ? size : size - 1), count && Check.size(count, "a count")] unless index.is_a?(Range)
+
+      first = position(index.begin || 0, size)
+      past = index.end ? position(index.end, index.exclude_end? ? size : size - 1) + (index.exclude_end? ? 0 : 1) : size
+      [first, [past - first, 0].max]
+    end
+
+    def position(index, last)
+      position = Check.instance(index, Integer, "an index").negative? ? index + size : index
+      position.between?(0, last) ? position : raise(IndexError, "index #{index} is outside #{size} elements")
+    end
+  end
+  private_constant :Indexing
+end

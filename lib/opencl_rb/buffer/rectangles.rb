@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+module OpenCL
+  class Buffer < Resource
+    using Internals
+
+    # Reads a box out of the buffer, seen as a grid. All sizes count elements, x first.
+    # @param shape [Array<Integer>] the whole grid: <tt>[width, height]</tt> or <tt>[width, height, depth]</tt>
+    # @return [String] the box's rows, packed tightly
+    def read_rect(shape:, size:, origin: nil, queue: nil, after: nil)
+      rect = rectangle(shape, origin, size)
+      size.include?(0) ? "".b : @native.read_rect(host_route(:read, queue, after), rect, region(size))
+    end
+
+    # @param data [Array, String] the box's rows, packed tightly
+    # @see #read_rect
+    # @return [self]
+    def write_rect(data, shape:, size:, origin: nil, queue: nil, after: nil)
+      rect = rectangle(shape, origin, size)
+      bytes = HostData.for(data, @element).bytes
+      return self if size.include?(0) && bytes.empty?
+
+      @native.write_rect(host_route(:write, queue, after), rect, region(size), bytes)
+      self
+    end
+
+    # Copies a box to +to+ in +target+, which is a grid of +target_shape+.
+    # @see #read_rect
+    # @return [Buffer] +target+
+    def copy_rect_to(target, shape:, size:, origin: nil, to: nil, target_shape: shape, queue: nil, after: nil)
+      require_same_type(Check.instance(target, Buffer, "the target"))
+      rects = [rectangle(shape, origin, size), target.rectangle(target_shape, to, size)]
+      @native.copy_rect(Route.for(context, queue, after), rects[0], target.native, rects[1], region(size)) unless size.include?(0)
+      target
+    end
+
+    protected
+
+    def rectangle(shape, origin, box)
+      shape, box = { "shape:" => shape, "size:" => box }.map { |name, sides| Check.sizes(Check.instance(sides, Array, name), name) }
+      origin = origin ? Check.sizes(origin, "origin:") : [0] * shape.size
+      unless box.size == shape.size && origin.size == shape.size
+        raise ArgumentError, "shape: #{shape}, origin: #{origin} and size: #{box} must have as many dimensions"
+      end
+
+      Check.span(0, shape.inject(:*), size)
+      unless shape.zip(origin, box).all? { |side, start, length| start + length <= side }
+        raise IndexError, "a box of #{box} at #{origin} does not fit a grid of #{shape}"
+      end
+
+      row, rows = region(shape)
+      [origin[0] * @element.bytesize, origin[1] || 0, origin[2] || 0, row, row * rows]
+    end
+
+    private
+
+    def region(sides) = [sides[0] * @element.bytesize, sides[1] || 1, sides[2] || 1]
+  end
+end

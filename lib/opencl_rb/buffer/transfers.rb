@@ -1,0 +1,117 @@
+# frozen_string_literal: true
+
+module OpenCL
+  class Buffer < Resource
+    using Internals
+
+    # Blocks until the values are here.
+    # @return [Array] numbers; Arrays for a vector type; Hashes for a struct
+    def to_a(offset: 0, size: nil, queue: nil, after: nil, **unknown)
+      Check.no_keywords(unknown, self, :to_a)
+      request = [host_route(:read, queue, after), *byte_span(offset, size)]
+      @element.native_values? ? @native.read_values(*request) : @element.unpack(@native.read(*request))
+    end
+
+    # Blocks until the bytes are here.
+    # @param into [HostView, IO::Buffer, #write] pinned memory or an IO::Buffer to fill, or an IO to stream to
+    # @return [String, Object] a new binary String, or +into+
+    def read(offset: 0, size: nil, into: nil, queue: nil, after: nil, **unknown)
+      Check.no_keywords(unknown, self, :read)
+      return @native.read(host_route(:read, queue, after), *byte_span(offset, size)) if into.nil?
+
+      if into.is_a?(HostView)
+        await(read_async(offset:, size:, into:, queue:, after:))
+      else
+        stream_to(into, host_route(:read, queue, after), *byte_span(offset, size))
+      end
+      into
+    end
+
+    # Blocks until the data is on the device. Values that do not fit the type change nothing.
+    # @param data [Array, String, Range, IO, IO::Buffer, HostView, Numo::NArray] or any MemoryView exporter
+    # @return [self]
+    def write(data, offset: 0, queue: nil, after: nil, **unknown)
+      Check.no_keywords(unknown, self, :write)
+      return tap { await(write_async(data, offset:, queue:, after:)) } if data.is_a?(HostView)
+
+      source = HostData.for(data, @element)
+      start, = byte_span(offset, source.size)
+      route = host_route(:write, queue, after)
+      source.each_piece { |piece, at| @native.write(route, start + at, piece) }
+      self
+    end
+
+    # @param into [HostView] pinned memory to read into
+    # @return [AsyncRead, Event] a plain Event with +into:+
+    def read_async(offset: 0, size: nil, into: nil, queue: nil, after: nil, **unknown)
+      Check.no_keywords(unknown, self, :read_async)
+      route = host_route(:read, queue, after)
+      return exchange(Check.instance(into, HostView, "into:"), route, byte_span(offset, size), false) if into
+
+      AsyncRead.wrap(context, *Allocator.retrying(context) { @native.read_async(route, *byte_span(offset, size)) }, @element)
+    end
+
+    # The data is copied before this returns, unless it is pinned memory.
+    # @return [Event]
+    def write_async(data, offset: 0, queue: nil, after: nil, **unknown)
+      Check.no_keywords(unknown, self, :write_async)
+      route = host_route(:write, queue, after)
+      return exchange(data, route, byte_span(offset, data.size), true) if data.is_a?(HostView)
+
+      source = HostData.for(data, @element)
+      piece = source.whole
+      Event.wrap(context, Allocator.retrying(context) { @native.write_async(route, byte_span(offset, source.size).first, piece) })
+    end
+
+    # Lends the buffer's memory to the block. Commands cannot use the mapped range meanwhile.
+    # @param mode [Symbol] +:read+, +:write+ or +:read_write+; the old contents show in each
+    # @yieldparam view [HostView] released when the block ends
+    # @return [Object] the block's value
+    def mapped(mode = :read_write, offset: 0, size: nil, queue: nil, after: nil, &block)
+      writes = Check.choice(mode, { read: false, write: true, read_write: true }, "a mode")
+      raise ArgumentError, "mapped needs a block" unless block
+
+      host_route(:read, nil, nil) if mode == :read_write
+      mapping = Native::Mapping.map(@native, host_route(writes ? :write : :read, queue, after), *byte_span(offset, size), writes)
+      Scope.around(HostView.wrap(context, mapping, @element, Check.span(offset, size, self.size), mode), &block)
+    end
+
+    # @return [Numo::NArray] a copy; vectors make a second dimension
+    def to_numo
+      room = @element.bytesize / ElementType.for(@element.scalar).bytesize
+      array = NumoBridge.import(@element.scalar, room == 1 ? [size] : [size, room], read)
+      @element.lanes == 3 && !empty? ? array[true, 0..2].dup : array
+    end
+
+    private
+
+    def host_route(direction, queue, after)
+      unless host_access == :read_write || host_access == :"#{direction}_only"
+        raise ArgumentError, "the host cannot #{direction} a buffer made with host_access: #{host_access.inspect}"
+      end
+
+      Route.for(context, queue, after)
+    end
+
+    def await(event) = Scope.around(event) { event.wait }
+
+    def exchange(view, route, (offset, length), to_buffer)
+      raise ArgumentError, "only pinned memory takes part in transfers; use the view's own read and write" unless view.pinned?
+
+      require_same_type(view)
+      Event.wrap(context, view.native.transfer(route, @native, offset, length, to_buffer))
+    end
+
+    def stream_to(sink, route, offset, length)
+      if sink.is_a?(IO::Buffer)
+        raise IndexError, "#{length} bytes do not fit an IO::Buffer of #{sink.size}" if length > sink.size
+      elsif !sink.respond_to?(:write) || sink.is_a?(Resource)
+        raise TypeError, "into: must be pinned memory, an IO::Buffer or an IO; not #{Check.describe(sink)}"
+      end
+      (0...length).step(HostData::CHUNK) do |at|
+        piece = @native.read(route, offset + at, [HostData::CHUNK, length - at].min)
+        sink.is_a?(IO::Buffer) ? sink.set_string(piece, at) : sink.write(piece)
+      end
+    end
+  end
+end

@@ -1,0 +1,97 @@
+# frozen_string_literal: true
+
+module OpenCL
+  # Checks of what users pass in. Each returns the value that passed.
+  module Check
+    LARGEST_SIZE = (2**63) - 1
+
+    module_function
+
+    def instance(value, type, name)
+      return value if type === value # rubocop:disable Style/CaseEquality -- a BasicObject has no is_a?
+
+      raise TypeError, "#{name} must be #{article(type.name)}, not #{describe(value)}"
+    end
+
+    def size(value, name)
+      instance(value, Integer, name)
+      raise ArgumentError, "#{name} cannot be negative (#{value})" if value.negative?
+      raise RangeError, "#{name} overflows 64 bits (#{value})" if value > LARGEST_SIZE
+
+      value
+    end
+
+    def positive(value, name, most = LARGEST_SIZE)
+      raise ArgumentError, "#{name} must be positive" if size(value, name).zero?
+      raise RangeError, "#{name} is at most #{most}, not #{value}" if value > most
+
+      value
+    end
+
+    # One to three sizes, from an Integer or an Array.
+    def sizes(value, name)
+      list = value.is_a?(Array) ? value : [value]
+      raise ArgumentError, "#{name} needs 1 to 3 sizes, not #{list.size}" unless list.size.between?(1, 3)
+
+      list.map { |side| size(side, name) }
+    end
+
+    # @return [Integer] the count of elements from +offset+: +count+, or all the rest
+    def span(offset, count, total, noun = "buffer")
+      size(offset, "offset:")
+      count = count.nil? ? [total - offset, 0].max : size(count, "size:")
+      return count if offset + count <= total
+
+      raise IndexError, "#{count} elements at offset #{offset} pass the end of a #{noun} of #{total}"
+    end
+
+    def string(value, name)
+      text = instance(value.is_a?(Symbol) ? value.name : value, String, name)
+      text = text.encode(Encoding::UTF_8) unless text.encoding.ascii_compatible?
+      raise ArgumentError, "#{name} holds a NUL: #{text.inspect[0, 80]}" if text.b.include?("\0")
+
+      text.dup.force_encoding(Encoding::UTF_8)
+    end
+
+    def path(value, name)
+      string(value.respond_to?(:to_path) ? value.to_path : instance(value, String, name), name)
+    end
+
+    def timeout(value)
+      return if value.nil?
+      raise TypeError, "timeout: must be seconds, not #{describe(value)}" unless value.is_a?(Numeric) && value.real?
+      raise ArgumentError, "timeout: must be zero or more, not #{value}" unless value >= 0
+
+      value.to_f
+    end
+
+    # @return [Object] what +table+ holds for +value+
+    def choice(value, table, name)
+      table.fetch(value) do
+        raise ArgumentError, "#{name} must be one of #{table.keys.map(&:inspect).join(", ")}; " \
+                             "not #{value.inspect}#{suggestion(value, table.keys)}"
+      end
+    end
+
+    # For the keywords that +receiver+'s method +name+ collected in +**unknown+.
+    def no_keywords(unknown, receiver, name, subject = name)
+      return if unknown.empty?
+
+      known = receiver.method(name).parameters.filter_map { |kind, keyword| keyword if %i[key keyreq].include?(kind) }
+      raise ArgumentError, "#{subject}: unknown keyword #{unknown.keys.map(&:inspect).join(", ")} " \
+                           "(known: #{known.join(", ")})#{suggestion(unknown.keys.first, known)}"
+    end
+
+    def suggestion(word, dictionary)
+      return "" unless defined?(DidYouMean::SpellChecker)
+
+      guess = DidYouMean::SpellChecker.new(dictionary: dictionary).correct(word.to_s.scrub).first
+      guess ? "\nDid you mean?  #{guess.inspect}" : ""
+    end
+
+    def describe(value) = value.nil? ? "nil" : article(value.class.to_s)
+
+    def article(noun) = "#{noun.match?(/\A[AEIOU]/) ? "an" : "a"} #{noun}"
+  end
+  private_constant :Check
+end

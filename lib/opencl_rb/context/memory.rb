@@ -1,0 +1,95 @@
+# frozen_string_literal: true
+
+require_relative "allocator"
+require_relative "buffer_maker"
+
+module OpenCL
+  class Context < Resource
+    using Internals
+
+    # Makes a buffer from +data+, from +bytes:+, or of a +size:+. With a block, releases it at the end.
+    # @param type [Symbol, StructType] an OpenCL C type such as +:float+ or +:uchar4+, or +:void+
+    # @param data [Array, Range, String, IO, IO::Buffer, Numo::NArray] or any MemoryView exporter
+    # @param fill [Object, nil] the first contents with +size:+; nil leaves them undefined
+    # @param access [Symbol] what kernels may do: +:read_write+, +:read_only+ or +:write_only+
+    # @param host_access [Symbol] the same for the host, or +:none+
+    # @param pooled [Boolean] take the memory from the context's pool, and give it back there
+    # @raise [AllocationError] if there is no room, even after a collection
+    # @return [Buffer]
+    def buffer(type, data = nil, size: nil, bytes: nil, fill: 0, access: :read_write, host_access: :read_write,
+               pooled: false, **unknown, &block)
+      Check.no_keywords(unknown, self, :buffer)
+      maker = BufferMaker.new(self, type, access:, host_access:, pool: (@pool_keeper if pooled))
+      Scope.around(maker.make(data, bytes, size, fill), &block)
+    end
+
+    # A {#buffer} in shared virtual memory, whose addresses are the same on the host and the device.
+    # @param fine [Boolean] fine-grained sharing
+    # @return [Buffer]
+    def svm(type, data = nil, size: nil, bytes: nil, fill: 0, fine: false, **unknown, &block)
+      Check.no_keywords(unknown, self, :svm)
+      Features.require(fine ? :fine_svm : :svm, devices)
+      Scope.around(BufferMaker.new(self, type, svm: fine ? :fine : :coarse).make(data, bytes, size, fill), &block)
+    end
+
+    # Host memory that the device reads and writes at full speed: pass it to {Buffer#write}, or as +into:+.
+    # @return [HostView]
+    def pinned(type, data = nil, size: nil, **unknown, &block)
+      Check.no_keywords(unknown, self, :pinned)
+      raise ArgumentError, "give one of data and size:" unless data.nil? ^ size.nil?
+
+      element = ElementType.for(type)
+      bytes = HostData.for(data, element).bytes if data
+      size ||= element.count_in(bytes.bytesize)
+      mapping = Allocator.retrying(self) { Native::Mapping.pinned(queue.native, element.native, element.bytes_for(size)) }
+      Scope.around(HostView.wrap(self, mapping, element, size, :pinned).write(bytes || ""), &block)
+    end
+
+    # Makes an image, of zeros unless given pixels.
+    # @param order [Symbol] such as +:rgba+ or +:r+
+    # @param type [Symbol] such as +:unorm_int8+ or +:float+
+    # @param size [Integer, Array<Integer>] one to three sides
+    # @param layers [Integer] makes it an array of that many images
+    # @param buffer [Buffer] memory to share, in place of the image's own
+    # @return [Image]
+    def image(order, type, data = nil, size:, bytes: nil, layers: nil, buffer: nil, access: :read_write, **unknown, &block)
+      Check.no_keywords(unknown, self, :image)
+      raise ArgumentError, "give data or bytes:, not both" if data && bytes
+
+      Scope.around(Image.send(:create, self, [order, type], data || bytes, size:, layers:, buffer:, access:), &block)
+    end
+
+    # @return [Array<Array(Symbol, Symbol)>] the channel orders and types that {#image} takes
+    def image_formats(kind: :image2d, access: :read_write) = Image.send(:formats, self, kind, access)
+
+    # @param filter [Symbol] +:nearest+ or +:linear+
+    # @param addressing [Symbol] +:clamp_to_edge+, +:clamp+, +:repeat+, +:mirrored_repeat+ or +:none+
+    # @return [Sampler]
+    def sampler(filter: :nearest, addressing: :clamp_to_edge, normalized: false, **unknown, &block)
+      Check.no_keywords(unknown, self, :sampler)
+      Features.require(:images, devices)
+      Scope.around(Sampler.wrap(self, filter, addressing, normalized), &block)
+    end
+
+    # @param capacity [Integer] in packets of +type+
+    # @return [Pipe]
+    def pipe(type, capacity:, &block)
+      element = ElementType.for(type)
+      Check.positive(capacity, "capacity:", (2**31) - 1)
+      Features.require(:pipes, devices)
+      Check.positive(element.bytesize, "the size of a packet", devices.map(&:pipe_max_packet_size).min)
+      native = Allocator.retrying(self) { Native::Memory.pipe(@native, element.native, capacity) }
+      Scope.around(Pipe.wrap(self, native, element.type, capacity), &block)
+    end
+
+    # @return [Hash{Symbol => Integer}] the bytes +:allocated+ in this context, and how many of those are +:pooled+ and idle
+    def memory_usage = @native.memory_stock.then { |allocated, _, pooled| { allocated:, pooled: } }
+
+    # Gives the pool's idle memory back to the driver.
+    # @return [self]
+    def trim
+      @native.trim_pool
+      self
+    end
+  end
+end

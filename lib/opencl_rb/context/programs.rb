@@ -1,0 +1,88 @@
+# frozen_string_literal: true
+
+module OpenCL
+  class Context < Resource
+    using Internals
+
+    # Builds OpenCL C. A source that is not known to be safe is first tried in a helper process.
+    # @param define [Hash] macros
+    # @param include [String, Array<String>] folders to find headers in
+    # @param headers [Hash{String => String}] headers by name, without files
+    # @param options [String, Array<String>] for the compiler
+    # @param debug [Boolean] build for a debugger
+    # @param cache [Boolean] use the build cache
+    # @param isolate [Boolean] try the build in a helper process first
+    # @param timeout [Numeric] seconds
+    # @raise [BuildError]
+    # @return [Program]
+    def build(source, define: {}, include: [], headers: {}, options: nil, debug: false, cache: true, isolate: true,
+              timeout: nil, **unknown, &block)
+      Check.no_keywords(unknown, self, :build)
+      source = source.is_a?(Source) ? source : Source.from_string(source)
+      build_recipe(source.recipe(:source, self, define:, include:, headers:, options:, debug:), source, cache:, isolate:, timeout:, &block)
+    end
+
+    # Builds a file, however it was saved. Takes the keywords of {#build}.
+    # @return [Program]
+    def build_file(path, **keywords, &) = build(Source.from_file(path), **keywords, &)
+
+    # Compiles OpenCL C for {#link}. Takes the keywords of {#build}.
+    # @return [Program] a part, without kernels
+    def compile(source, define: {}, include: [], headers: {}, options: nil, debug: false, cache: true, isolate: true,
+                timeout: nil, **unknown, &block)
+      Check.no_keywords(unknown, self, :compile)
+      Features.require(:linking, devices)
+      source = Source.from_string(source)
+      build_recipe(source.recipe(:object, self, define:, include:, headers:, options:, debug:), source, cache:, isolate:, timeout:, &block)
+    end
+
+    # @param parts [Array<Program>] from {#compile}, or libraries
+    # @param library [Boolean] make a library to link again
+    # @return [Program]
+    def link(parts, library: false, options: nil, cache: true, isolate: true, timeout: nil, **unknown, &block)
+      Check.no_keywords(unknown, self, :link)
+      parts = [parts].flatten
+      recipe = Recipe.link(parts.map { |part| Check.instance(part, Program, "each part").send(:recipe_as_part, self) }, library, options)
+      build_recipe(recipe, nil, cache:, isolate:, timeout:, &block)
+    end
+
+    # Builds from a driver's own bytes. Where the driver tells no signatures, numbers need {OpenCL.scalar}.
+    # @param binary [String, Hash{Device => String}] for every device, or as {Program#binaries} gives them
+    # @raise [InvalidBinaryError]
+    # @return [Program]
+    def build_binary(binary, options: nil, cache: true, isolate: true, timeout: nil, **unknown, &block)
+      Check.no_keywords(unknown, self, :build_binary)
+      build_recipe(Recipe.binary(binary, devices, options), nil, cache:, isolate:, timeout:, &block)
+    end
+
+    # @param spirv [String] a SPIR-V module
+    # @param constants [Hash{Integer => Object}] specialization constants by id
+    # @return [Program]
+    def build_spirv(spirv, constants: {}, options: nil, cache: true, isolate: true, timeout: nil, **unknown, &block)
+      Check.no_keywords(unknown, self, :build_spirv)
+      Features.require(:spirv, devices)
+      build_recipe(Recipe.spirv(spirv, constants, options), nil, cache:, isolate:, timeout:, &block)
+    end
+
+    # @param names [Array<String>] from the device's +built_in_kernels+
+    # @return [Program]
+    def built_in_kernels(*names, isolate: true, timeout: nil, &block)
+      Features.require(:built_in_kernels, devices)
+      build_recipe(Recipe.built_in(names.flatten, devices), nil, cache: true, isolate:, timeout:, &block)
+    end
+
+    # Opens a {Program#dump}: from its binaries on the same driver, else from its source.
+    # @raise [InvalidBinaryError]
+    # @return [Program]
+    def load_program(dump, cache: true, isolate: true, timeout: nil, **unknown, &block)
+      Check.no_keywords(unknown, self, :load_program)
+      Scope.around(Dump.load(dump, self, Builder.new(self, cache:, isolate:, timeout:)), &block)
+    end
+
+    private
+
+    def build_recipe(recipe, source, **keywords, &)
+      Scope.around(Builder.new(self, **keywords).program(recipe, source), &)
+    end
+  end
+end

@@ -1,0 +1,42 @@
+# frozen_string_literal: true
+
+require "shellwords"
+require_relative "loader/libraries"
+require_relative "loader/registry"
+
+module OpenCL
+  # Examines this machine's loaders and drivers, each in a process of its own.
+  class Doctor
+    # A problem, the command that mends it, and one that needs no root.
+    Finding = Struct.new(:problem, :fix, :fix_without_root)
+
+    require_relative "doctor/remedies"
+    require_relative "doctor/loaders"
+    require_relative "doctor/drivers"
+    require_relative "doctor/report"
+
+    class << self
+      # The part of the report that an exception carries.
+      def diagnosis
+        settings = ENV.to_h
+        @diagnosis = [settings, Report.new(new).brief] unless @diagnosis&.first == settings
+        @diagnosis.last
+      end
+
+      # Gives each item's result, from threads that each wait for a helper.
+      def in_parallel(items) = items.map { |item| Thread.new { yield item } }.map(&:value)
+    end
+
+    attr_reader :loaders, :drivers
+
+    def initialize
+      @drivers = Drivers.new(Loader::Registry.new)
+      @loaders = Loaders.new
+    end
+
+    def findings = @findings ||= loaders.findings + drivers.findings(loaders)
+
+    # Whether the gem would find a device, by whatever detour.
+    def can_run? = loaders.can_run? || (loaders.first_sight.crash && drivers.any_device?) || false
+  end
+end

@@ -1,0 +1,107 @@
+# frozen_string_literal: true
+
+module OpenCL
+  class Doctor
+    # Every registered driver, tried by itself, and those that are installed but not registered.
+    class Drivers
+      GPU_DRIVERS = {
+        "nvidia.icd" => "libnvidia-opencl.so.1", "amdocl64.icd" => "libamdocl64.so", "intel.icd" => "libigdrcl.so",
+        "rusticl.icd" => "libRusticlOpenCL.so.1"
+      }.freeze
+
+      Trial = Struct.new(:entry, :defect, :sight) do
+        def devices = sight&.platforms.to_a.flat_map(&:last)
+
+        def verdict
+          return entry.content ? "names no library" : "cannot be read" unless entry.library
+
+          defect ? "is #{defect.text}" : sight&.verdict || "was not tried"
+        end
+      end
+
+      attr_reader :registry, :trials
+
+      def initialize(registry)
+        @registry = registry
+        @trials = Doctor.in_parallel(registry.entries) { |entry| try(entry) }
+      end
+
+      def any_device? = trials.any? { |trial| trial.devices.any? }
+
+      def findings(loaders) = [*folder_findings, *trials.filter_map { |trial| finding_for(trial) }, *unregistered(loaders)]
+
+      private
+
+      def try(entry)
+        library = entry.library
+        return Trial.new(Loader::Registry::Entry.new(entry.file, ""), nil, nil) if library&.include?("\0")
+        return Trial.new(entry, nil, nil) unless library
+
+        paths = library.include?("/") ? [library].select { |path| File.exist?(path) || File.symlink?(path) } : Loader::Libraries.find(library)
+        defects = paths.map { |path| Loader::Libraries.defect(path) }
+        defects.any? && defects.all? ? Trial.new(entry, defects.first, nil) : Trial.new(entry, nil, Isolation.try_driver(library))
+      end
+
+      def folder = File.directory?(registry.location) ? registry.location : Loader::Registry::SYSTEM_FOLDER
+
+      def folder_findings
+        return [] if registry.entries.any? { |entry| entry.variable != "OCL_ICD_FILENAMES" }
+
+        state = File.directory?(registry.location) ? "holds no .icd file" : "does not exist"
+        return [Finding.new("the vendors folder #{registry.location} #{state}: no driver is registered", *Remedies.install_driver)] unless registry.variable
+
+        [Finding.new("#{registry.variable} names #{registry.location}, which #{state}", "unset #{registry.variable}")]
+      end
+
+      def finding_for(trial)
+        entry = trial.entry
+        return untidy(entry) if entry.untidy? && entry.file && trial.devices.any?
+        return if trial.devices.any? || (entry.library && !trial.defect && !trial.sight)
+
+        problem = entry.library ? "#{entry.label}: its driver #{entry.library} #{trial.verdict}" : "#{entry.label} #{trial.verdict}"
+        unwritable_cache(problem, entry) || Finding.new("#{problem}#{hint(trial)}", *removal(entry))
+      end
+
+      def untidy(entry)
+        Finding.new("#{entry.file} has a Windows line end, a byte order mark or stray spaces, which loaders take as part of the name",
+                    *Remedies.register(File.dirname(entry.file), File.basename(entry.file), entry.library))
+      end
+
+      def hint(trial)
+        trial.sight&.platforms ? "; its hardware or kernel module is missing, or this user may not open it" : "; reinstall it, or take it out"
+      end
+
+      def removal(entry)
+        entry.file ? Remedies.unregister(entry.file) : [Remedies.drop(entry.variable) { |item| item == entry.content }]
+      end
+
+      # PoCL then reports no device, and nothing else.
+      def unwritable_cache(problem, entry)
+        return unless entry.library&.include?("pocl")
+
+        cache = Settings.text("POCL_CACHE_DIR") || File.join(Settings.user_cache_folder, "pocl")
+        existing = Enumerator.produce(Source.absolute(cache)) { |path| File.dirname(path) }.find { |path| File.exist?(path) }
+        return if File.directory?(existing) && File.writable?(existing)
+
+        Finding.new("#{problem}, because it cannot write to its cache folder #{cache}", 'export POCL_CACHE_DIR="$(mktemp -d)"')
+      end
+
+      def unregistered(loaders)
+        registered = registry.entries.select { |entry| entry.variable != "OCL_ICD_FILENAMES" }.filter_map(&:library).map { |path| File.basename(path)[/[^.]+/] }
+        GPU_DRIVERS.filter_map do |file, library|
+          path = Loader::Libraries.find(library).find { |candidate| !Loader::Libraries.defect(candidate) }
+          next if path.nil? || registered.include?(library[/[^.]+/])
+
+          Finding.new("the GPU driver #{path} is installed, but no .icd file registers it#{reach(library, loaders)}",
+                      *Remedies.register(folder, file, path))
+        end
+      end
+
+      def reach(library, loaders)
+        return unless ENV.fetch("OCL_ICD_FILENAMES", "").include?(library)
+
+        "; only loaders that obey OCL_ICD_FILENAMES see it#{", as the one in use does" if loaders.in_use&.obeys?("OCL_ICD_FILENAMES")}"
+      end
+    end
+  end
+end

@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+module OpenCL
+  # Memory that both the host and the device reach: the view in a {Buffer#mapped} block, or
+  # {Context#pinned} memory. It exports a MemoryView. Access waits for transfers that use it.
+  class HostView < Resource
+    include Indexing
+    Native.export_memory_views(self)
+
+    # @return [Integer]
+    attr_reader :size
+    alias length size
+
+    def initialize(context, native, element, size, mode)
+      super(context, native)
+      @element = element
+      @size = size
+      @mode = mode
+    end
+
+    # @return [Symbol, StructType]
+    def type = @element.type
+
+    def bytesize = size * @element.bytesize
+
+    def pinned? = @mode == :pinned
+
+    # @return [String] a copy of the bytes
+    def read(offset: 0, size: nil)
+      count = Check.span(offset, size, self.size, "view")
+      @native.read(offset * @element.bytesize, count * @element.bytesize)
+    end
+
+    # @return [Array]
+    def to_a(offset: 0, size: nil) = @element.unpack(read(offset:, size:))
+
+    # Takes the same data as {Buffer#write}.
+    # @return [self]
+    def write(data, offset: 0)
+      @native.ensure_live
+      raise ArgumentError, "this view was mapped for :read; map it for :write" if @mode == :read
+
+      source = HostData.for(data, @element)
+      Check.span(offset, source.size, size, "view")
+      source.each_piece do |piece, at|
+        @native.write((offset * @element.bytesize) + at, piece.is_a?(Array) ? @element.pack(piece) : piece)
+      end
+      self
+    end
+
+    undef_method :raw_handle
+
+    private
+
+    def summary = "#{pinned? ? "pinned" : "mapped"} #{@element.name}[#{size}]"
+
+    def same_handle?(other) = @native.identity == other.identity
+  end
+end

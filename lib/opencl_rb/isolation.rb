@@ -1,0 +1,102 @@
+# frozen_string_literal: true
+
+require_relative "isolation/channel"
+require_relative "isolation/helper"
+
+module OpenCL
+  # Runs what may crash in helper processes.
+  module Isolation
+    autoload :Launch, File.join(__dir__, "isolation/launch")
+
+    LOOK_TIMEOUT = 30
+    MOST_IDLE_HELPERS = 2
+
+    # What a loader or a driver showed when a helper opened it. +platforms+ maps names to device names.
+    Sight = Struct.new(:path, :platforms, :error, :crash, keyword_init: true) do
+      def usable? = !platforms.nil? && platforms.any?
+
+      def verdict
+        return crash || "cannot be loaded (#{error})" unless platforms
+        return "sees no platform" if platforms.empty?
+
+        "sees #{platforms.map { |name, devices| "#{name} (#{devices.empty? ? "no device" : devices.join(", ")})" }.join("; ")}"
+      end
+    end
+
+    @idle = []
+
+    class << self
+      # @raise [Death, Compiler::Failure, TimeoutError]
+      # @return [Hash, nil] the build's report; nil if no helper can be started
+      def build(context, recipe, binaries:, timeout:)
+        roots = context.devices.map { |device| root_of(device) }
+        request = { **where(roots.uniq), recipe: narrow(recipe, roots.uniq.map { |root| roots.index(root) }).to_data, binaries: }
+        # Loading a damaged binary may leave a helper unsound without killing it.
+        reply = ask(:build, request, timeout:, keep: recipe.kind != "binary") or return
+        raise Compiler::Failure.new(*reply[:failure]) if reply[:failure]
+
+        report = reply.fetch(:report)
+        report.merge("binaries" => report["binaries"]&.values_at(*roots.map { |root| roots.uniq.index(root) }))
+      end
+
+      # @param keep [Boolean] keep the helper for builds, if the loader is usable
+      # @return [Sight, nil] nil if no helper can be started
+      def look(library, overrides: {}, keep: false)
+        sight(:look, library, ENV.to_h.merge(overrides).compact) { |sight| keep && sight.usable? }
+      end
+
+      def try_driver(library) = sight(:try_driver, library, ENV.to_h) { false }
+
+      # How a helper finds the same devices.
+      def where(roots)
+        { library: Loader.library, devices: roots.map { |device| [device.platform.name, device.platform.devices.index(device), device.name] } }
+      end
+
+      def root_of(device) = device.parent_device ? root_of(device.parent_device) : device
+
+      def narrow(recipe, indices) = recipe.kind == "binary" ? recipe.with(code: recipe.code.values_at(*indices)) : recipe
+
+      # @yieldparam output [String] what the helper printed
+      def ask(operation, request, timeout:, keep:)
+        helper = take_idle || start(Loader.environment) or return
+        reply = helper.request(operation, request, timeout)
+        raise Error, "the helper process failed: #{reply[:error]}" if reply[:error]
+
+        yield helper.output if block_given?
+        helper = nil if keep && @idle.size < MOST_IDLE_HELPERS && @idle.push(helper)
+        reply
+      rescue Retired
+        helper.stop
+        retry
+      ensure
+        helper&.stop
+      end
+
+      private
+
+      def take_idle
+        helper = @idle.pop
+        helper.nil? || helper.ours? ? helper : take_idle
+      end
+
+      def start(environment)
+        Helper.new(environment)
+      rescue CannotStart => e
+        warn "opencl_rb: cannot start a helper process (#{e.message}); a driver's crash will end this process" unless @has_warned
+        @has_warned = true
+        nil
+      end
+
+      def sight(operation, library, environment)
+        helper = start(environment) or return
+        Sight.new(**helper.request(operation, { library: }, LOOK_TIMEOUT)).tap { |sight| helper = nil if yield(sight) && @idle.push(helper) }
+      rescue Death => e
+        Sight.new(crash: "crashes (#{e.message})")
+      rescue TimeoutError
+        Sight.new(crash: "hangs")
+      ensure
+        helper&.stop
+      end
+    end
+  end
+end

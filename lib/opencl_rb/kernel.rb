@@ -1,0 +1,108 @@
+# frozen_string_literal: true
+
+require_relative "kernel/parameter"
+require_relative "kernel/work_groups"
+
+module OpenCL
+  # A function to launch. One object may be called from many threads.
+  # @see Program#[]
+  class Kernel < Resource
+    using Internals
+
+    # @return [String]
+    attr_reader :name
+    # @return [Program]
+    attr_reader :program
+    # @return [Array<Parameter>]
+    attr_reader :parameters
+
+    def initialize(program, name, rows, allows_uneven_groups)
+      @program = program
+      @name = name
+      @parameters = rows.map { |row| Parameter.wrap(row) }.freeze
+      @queue = program.context.queue.native
+      plans = parameters.map { |parameter| parameter.send(:plan) }
+      super(program.context, Native::Kernel.create(program.native, name, plans, allows_uneven_groups))
+    end
+
+    # Checks the arguments against the signature and launches, without waiting.
+    # @param global [Integer, Array<Integer>] work-items in one to three dimensions
+    # @param local [Integer, Array<Integer>] the size of a work-group
+    # @param offset [Integer, Array<Integer>] the first global id
+    # @param queue [CommandQueue]
+    # @param after [Event, Array<Event>] what to wait for
+    # @param svm [Array<Buffer>] shared virtual memory that the kernel reaches through stored pointers
+    # @param isolate [Boolean] run in a process of its own, and wait; a crash leaves the buffers as they were
+    # @param timeout [Numeric] wait this many seconds at most; only an isolated launch is then stopped
+    # @return [nil]
+    def call(*arguments, global:, local: nil, offset: nil, queue: nil, after: nil, svm: nil, isolate: false, timeout: nil, **unknown)
+      unless offset || queue || after || svm || isolate || timeout || !unknown.empty? || Recorder.current
+        return @native.call(self, @queue, arguments, global, local)
+      end
+
+      Check.no_keywords(unknown, self, :call, name)
+      call_with(arguments, [global, local, offset], svm, { queue:, after:, isolate:, timeout: Check.timeout(timeout) })
+      nil
+    end
+
+    # Like {#call}, with an event.
+    # @return [Event]
+    def enqueue(*arguments, global:, local: nil, offset: nil, queue: nil, after: nil, svm: nil, **unknown)
+      Check.no_keywords(unknown, self, :enqueue, name)
+      Event.wrap(context, @native.enqueue(self, Route.for(context, queue, after), arguments, [global, local, offset], svm && indirect(svm)))
+    end
+
+    # @return [String] the kernel's +__attribute__+s
+    def attributes = Queries.text(@native.info(0x1195))
+
+    def raw_handle = @native.export
+
+    private
+
+    def call_with(arguments, range, svm, keywords)
+      if (recorder = Recorder.current)
+        arguments = arguments.each_with_index.map { |value, index| adapt(index, value) }
+        return recorder.add(self, arguments, keywords) { |queue| @native.step(self, queue, arguments, range, indirect(svm)) }
+      end
+      return isolated(arguments, range, svm, keywords) if keywords[:isolate]
+
+      event = @native.enqueue(self, Route.for(context, *keywords.values_at(:queue, :after)), arguments, range, indirect(svm))
+      Scope.around(event) { event.wait(keywords[:timeout]) if keywords[:timeout] }
+    rescue TimeoutError => e
+      raise TimeoutError, "#{name}: #{e.message}"
+    end
+
+    def isolated(arguments, range, svm, keywords)
+      raise ArgumentError, "#{name}: svm: pointers mean nothing in an isolated launch's process" if svm
+
+      arguments = arguments.each_with_index.map { |value, index| adapt(index, value) }
+      values = @native.rehearse(self, Route.for(context, keywords[:queue], keywords[:after]), arguments, range)
+      Isolation::Launch.new(self, arguments, values, **keywords.slice(:queue, :after)).run(range, keywords[:timeout])
+    end
+
+    def indirect(svm) = [svm].flatten.compact.map { |buffer| Check.instance(buffer, Buffer, "svm:").native }
+
+    # The extension's question about an argument that it does not know.
+    def adapt(index, value)
+      parameter = parameters[index]
+      return value unless parameter && Object === value # rubocop:disable Style/CaseEquality -- a BasicObject has no is_a?
+      return value.to_opencl_buffer(writable: !parameter.const?) if value.respond_to?(:to_opencl_buffer)
+
+      parameter.struct? ? adapt_struct(index, parameter, value) : value
+    rescue ArgumentError, TypeError, RangeError => e
+      raise e.class, "#{name}: argument #{index + 1} (#{parameter}) #{e.message}"
+    end
+
+    def adapt_struct(index, parameter, value)
+      value = StructType.send(:by_name)[parameter.type.to_s]&.new(value) || value if value.is_a?(Hash)
+      return value unless value.respond_to?(:type) && value.type.is_a?(StructType)
+
+      layout = ElementType.for(value.type)
+      program.send(:signatures).verify_layout(name, parameter, layout)
+      @native.approve(index, layout.id)
+      value
+    end
+
+    def summary = "#{name}(#{parameters.map { |parameter| parameter.type_name ? parameter.to_s : "?" }.join(", ")})"
+  end
+end

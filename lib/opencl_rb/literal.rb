@@ -1,0 +1,24 @@
+# frozen_string_literal: true
+
+module OpenCL
+  # A kernel argument that states its own type: see {OpenCL.scalar}, {OpenCL.local} and {NULL}.
+  class Literal
+    private_class_method :new
+
+    # @return [Symbol, StructType, nil]
+    attr_reader :type
+
+    def initialize(native, type, description)
+      @native = native
+      @type = type
+      @description = description
+      freeze
+    end
+
+    def inspect = @description
+    alias to_s inspect
+  end
+
+  # A null pointer, for a +global+ or +constant+ parameter.
+  NULL = Literal.send(:new, Native::Literal.null, nil, "OpenCL::NULL")
+end

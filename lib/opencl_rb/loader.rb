@@ -1,0 +1,65 @@
+# frozen_string_literal: true
+
+module OpenCL
+  # Finds the OpenCL library and its platforms, once.
+  module Loader
+    using Internals
+
+    DEFAULT = "libOpenCL.so.1"
+    @lock = Mutex.new
+
+    class << self
+      # The library in use, and the environment that it was opened in: a helper needs the same.
+      attr_reader :library, :environment
+
+      def platforms
+        Native.ensure_unforked
+        found.any? ? found : raise(@failure.class, "#{@failure.message}\n#{@diagnosis ||= Doctor.diagnosis}")
+      end
+
+      def any_device?
+        Native.ensure_unforked
+        found.any? { |platform| devices_of(platform).any? }
+      rescue Error, ArgumentError
+        false
+      end
+
+      # One broken platform must not hide the others.
+      def devices_of(platform)
+        platform.devices
+      rescue DriverError
+        []
+      end
+
+      # Opens exactly this library, with no precautions.
+      def adopt(library, overrides = {})
+        @environment = ENV.to_h.merge(overrides).compact
+        natives = with_loader_settings(overrides) { Native.open_loader(library) }
+        @library = library
+        @found = natives.map { |native| Platform.wrap(native) }.freeze
+      end
+
+      private
+
+      def found = @found || @lock.synchronize { @found || search }
+
+      def search
+        require_relative "loader/search"
+        adopt(*Search.new.choice).tap { |platforms| @failure = NoPlatformError.new("no OpenCL platform was found") if platforms.empty? }
+      rescue UnavailableError => e
+        @failure = Settings.library && e.is_a?(LoaderError) ? LoaderError.new("OPENCL_RB_LIBRARY=#{Settings.library} is unusable: #{e.message}") : e
+        @found = [].freeze
+      end
+
+      # Khronos's loader cuts OCL_ICD_FILENAMES short in place, which the user's child processes would inherit.
+      def with_loader_settings(overrides)
+        before = ["OCL_ICD_FILENAMES", *overrides.keys].to_h { |name| [name, ENV.fetch(name, nil)] }
+        ENV.update(overrides)
+        yield
+      ensure
+        before.each { |name, value| ENV[name] = value if ENV.fetch(name, nil) != value }
+      end
+    end
+  end
+  private_constant :Loader
+end

@@ -1,0 +1,98 @@
+# frozen_string_literal: true
+
+module OpenCL
+  # Takes a Recipe through the cache and the helper process to a program.
+  class Builder
+    using Internals
+
+    # These find a source in a cache of their own, or lose something in a binary.
+    BUILDS_FROM_SOURCE = /Portable Computing Language|NVIDIA|Oclgrind/
+
+    attr_reader :context
+
+    def initialize(context, cache: true, isolate: true, timeout: nil)
+      @context = context
+      @cache = cache
+      @isolate = isolate && Settings.isolate?
+      @timeout = Check.timeout(timeout)
+    end
+
+    # @return [Program]
+    def program(recipe, source = nil, origin: recipe, signatures: nil)
+      native, report = build(recipe, source)
+      signatures ||= { "kernels" => report["kernels"] }
+      Program.wrap(context, native, recipe, source, report["log"], Signatures.new(signatures, origin, self))
+    end
+
+    # @return [Array(Native::Program, Hash)] the program, with its "log" and "kernels"
+    def build(recipe, source = nil)
+      context.native.ensure_live
+      @deadline = @timeout && (Units.now + @timeout)
+      failure = BuildFailure.new(recipe, source, context)
+      Progress.showing("building #{failure.title}") { cached(recipe) || first_build(recipe, failure) }
+    rescue Compiler::Failure => e
+      raise failure.refused(e), cause: nil
+    rescue TimeoutError
+      raise failure.timed_out(@timeout), cause: nil
+    end
+
+    # What the block gives for +recipe+, kept in the cache under +purpose+.
+    def remembering(purpose, recipe)
+      key = key_for(purpose, recipe)
+      (key && Cache.fetch(key)) || yield.tap { |value| Cache.store(key, value) if key }
+    end
+
+    private
+
+    def key_for(purpose, recipe)
+      Cache.key(purpose, recipe.to_data, context.devices.map { |device| Dump.identity(device) }) if @cache && !recipe.volatile
+    end
+
+    def time_left = @deadline && [@deadline - Units.now, 0].max
+
+    def compiler = Compiler.new(context, time_left)
+
+    def cached(recipe)
+      report = key_for("build", recipe)&.then { |key| Cache.fetch(key) }
+      [load_built(recipe, report), report] if report
+    rescue Compiler::Failure
+      nil
+    end
+
+    def first_build(recipe, failure)
+      report = trial(recipe, failure) if @isolate
+      native = report ? load_built(recipe, report) : compiler.run(recipe)
+      Scope.set_up(native) do
+        report ||= compiler.report(native, recipe, binaries: @cache && keeps_binaries?(recipe))
+        key_for("build", recipe)&.then { |key| Cache.store(key, report) }
+      end
+      [native, report]
+    end
+
+    def load_built(recipe, report)
+      binaries = report["binaries"]
+      return compiler.run(recipe) if binaries.nil? || binaries.any?(&:empty?)
+
+      compiler.run(Recipe.new(kind: "binary", code: binaries, options: recipe.options))
+    rescue Compiler::Failure
+      binaries ? compiler.run(recipe) : raise
+    end
+
+    def keeps_binaries?(recipe)
+      recipe.kind == "source" && recipe.debug_flags.empty? && !context.device.platform.name.match?(BUILDS_FROM_SOURCE)
+    end
+
+    def trial(recipe, failure)
+      Isolation.build(context, recipe, binaries: keeps_binaries?(recipe), timeout: time_left)
+    rescue Isolation::Death => e
+      raise failure.crashed(e, (recipe.debug_flags if builds_without_debug_flags?(recipe))), cause: nil
+    end
+
+    def builds_without_debug_flags?(recipe)
+      recipe.debug_flags.any? && Isolation.build(context, recipe.without_debug_flags, binaries: false, timeout: time_left)
+    rescue Isolation::Death, Compiler::Failure, TimeoutError
+      false
+    end
+  end
+  private_constant :Builder
+end

@@ -1,0 +1,95 @@
+# frozen_string_literal: true
+
+module OpenCL
+  # Gives a Recipe to the driver, in this process.
+  class Compiler
+    using Internals
+
+    ARGUMENT_INFO = "-cl-kernel-arg-info"
+    ADDRESS_SPACES = %w[global local constant private].freeze
+    ACCESS = %w[read_only write_only read_write].freeze
+    QUALIFIERS = %w[const restrict volatile pipe].freeze
+
+    # The driver's refusal, as data that a helper can send back.
+    class Failure < StandardError
+      attr_reader :status, :log
+
+      def initialize(status, log)
+        super(status)
+        @status = status
+        @log = log
+      end
+    end
+
+    def initialize(context, timeout = nil)
+      @context = context
+      @timeout = timeout
+    end
+
+    # @return [Native::Program]
+    def run(recipe)
+      return link(recipe) if recipe.parts
+
+      Scope.set_up(create(recipe)) do |program|
+        # Built-in kernels come built.
+        program.build([*recipe.options, ARGUMENT_INFO].join(" "), recipe.kind == "object", @timeout) unless recipe.kind == "built_in"
+      rescue DriverError => e
+        raise Failure.new("#{e.status} (#{e.code})", log(program))
+      end
+    rescue DriverError => e
+      raise Failure.new("#{e.status} (#{e.code})", "")
+    end
+
+    # What is worth keeping of a finished build.
+    def report(program, recipe, binaries:)
+      { "log" => log(program), "kernels" => recipe.executable? ? describe(program) : {}, "binaries" => (program.binaries if binaries) }
+    rescue DriverError => e
+      # Oclgrind links a call to a function that is defined nowhere, and fails here.
+      raise Failure.new("#{e.status} (#{e.code})", log(program))
+    end
+
+    def log(program)
+      logs = @context.devices.each_index.map { |index| Text.utf8(program.log(index).delete("\0")).strip }
+      logs.uniq.reject(&:empty?).join("\n")
+    end
+
+    # @return [Hash{String => Array<Hash>}] each kernel's parameters, as the driver reports them
+    def describe(program)
+      Queries.list(program.info(0x1168)).to_h { |name| [name, program.describe(name).map { |fields| fields ? row(*fields) : {} }] }
+    end
+
+    private
+
+    def create(recipe)
+      context = @context.native
+      case recipe.kind
+      when "binary" then Native::Program.from_binaries(context, recipe.code)
+      when "spirv" then Native::Program.from_il(context, recipe.code, recipe.constants.map(&:first), recipe.constants.map(&:last))
+      when "built_in" then Native::Program.from_built_ins(context, recipe.code)
+      else Native::Program.from_source(context, recipe.code)
+      end
+    end
+
+    def link(recipe)
+      parts = []
+      recipe.parts.each { |part| parts << run(part) }
+      flags = [*recipe.options, *("-create-library" if recipe.kind == "library")]
+      # PoCL forgets that the parts asked for it; others reject it here.
+      flags << ARGUMENT_INFO if @context.device.platform.name == "Portable Computing Language"
+      code, program = Native::Program.link(@context.native, parts, flags.join(" "), @timeout)
+      return program if code.zero?
+
+      raise Failure.new("#{Native::Program.status_name(code)} (#{code})", program ? Scope.around(program) { log(program) } : "")
+    ensure
+      parts.each(&:release)
+    end
+
+    def row(name, type_name, address_space, access, qualifiers)
+      return {} if type_name.empty?
+
+      { "name" => name, "type_name" => type_name, "address_space" => ADDRESS_SPACES[address_space - 0x119B],
+        "access" => ACCESS[access - 0x11A0], "qualifiers" => QUALIFIERS.select.with_index { |_, bit| qualifiers[bit] == 1 } }.compact
+    end
+  end
+  private_constant :Compiler
+end

@@ -1,0 +1,22 @@
+# frozen_string_literal: true
+
+module OpenCL
+  # What each driver needs for gdb to stop in a kernel.
+  module Debugging
+    class << self
+      def flags(device, file)
+        # Oclgrind always keeps debugging information, and rejects -g.
+        return [] if device.name.start_with?("Oclgrind")
+        return %w[-g -cl-opt-disable] unless device.cpu? && device.platform.vendor.start_with?("Intel")
+
+        ["-g", "-cl-opt-disable", "-s", Cache.plain_path(file)]
+      end
+
+      # @return [String] the path of a file that holds +text+
+      def save(text)
+        File.join(Cache.scratch_folder, "#{Digest::SHA256.hexdigest(text)[0, 16]}.cl").tap { |path| File.write(path, text) }
+      end
+    end
+  end
+  private_constant :Debugging
+end

@@ -1,0 +1,65 @@
+# frozen_string_literal: true
+
+module OpenCL
+  # Reads a build log into Diagnostics.
+  class LogParser
+    PLACE = /(?<file>.+?):(?<line>\d{1,9})(?::(?<column>\d{1,9}))?/
+    SEVERITY = /(?:fatal |catastrophic )?(?<severity>error|warning|note)/
+    FORMS = [
+      /\A#{SEVERITY}: #{PLACE}(?: <Spelling=.*?>)?: (?<message>.*)/, # PoCL
+      /\A#{PLACE}: #{SEVERITY}: (?<message>.*)/, # clang
+      /\A"(?<file>.+?)", line (?<line>\d{1,9}): #{SEVERITY}: (?<message>.*)/,
+      /\A(?:ptxas )?#{SEVERITY}\s*: (?<message>.*)/
+    ].freeze
+    # What a driver that ignores #line calls the whole text.
+    WHOLE_TEXT = /\A(?:<kernel>|<stdin>|<source>|<program source>|input\.cl|\d+)\z/
+    LONGEST_LINE = 2000
+
+    def initialize(code, source)
+      @code = code
+      @source = source
+    end
+
+    def parse(log)
+      log.each_line(chomp: true).filter_map do |line|
+        next unless line.match?(/error|warning|note/)
+
+        fields = FORMS.lazy.filter_map { |form| form.match(line[0, LONGEST_LINE]) }.first&.named_captures
+        fields && [fields["file"], fields["line"]&.to_i, fields["column"]&.to_i, fields["severity"].to_sym, fields["message"].strip]
+      end.uniq.map { |file, line, column, severity, message| Diagnostic.new(severity:, message:, **place(file, line, column)) }
+    end
+
+    private
+
+    def place(file, line, column)
+      return {} unless file
+
+      file, line = unflatten(line) || [file, line] if file.match?(WHOLE_TEXT)
+      text = @source&.line(file, line)
+      # Compilers count bytes.
+      column = text.byteslice(0, [column - 1, 0].max).scrub.size + 1 if text && column
+      (in_ruby_file(line, column, text) if file == Source::STRING && text) || { file:, line:, column:, source_line: text }
+    end
+
+    def in_ruby_file(number, column, text)
+      file, line, source_line = (@heredoc ||= Heredoc.new(@source.text, @source.callers)).locate(number)
+      return unless source_line
+
+      start = source_line.index(text.strip) or return { file:, line:, column:, source_line: text }
+      { file:, line:, source_line:, column: column && [column + start - text.index(text.strip), 1].max }
+    end
+
+    def unflatten(physical)
+      at, line, file = (markers.bsearch_index { |marker, *| marker >= physical } || markers.size).then { |index| markers[index - 1] if index.positive? }
+      [file, line + physical - at - 1] if at
+    end
+
+    def markers
+      @markers ||= @code.to_s.each_line.with_index(1).filter_map do |text, at|
+        line, file = text.match(/\A#line (\d+) "(.*)"$/)&.captures
+        [at, line.to_i, file.gsub(/\\(.)/, '\1')] if line
+      end
+    end
+  end
+  private_constant :LogParser
+end

@@ -1,0 +1,71 @@
+# frozen_string_literal: true
+
+module OpenCL
+  # Asks the device's compiler about a program's types, by adding a kernel that writes the answers.
+  class Probe
+    using Internals
+
+    KERNEL = "opencl_rb_probe"
+    NUMERIC = ElementType::SCALARS.product(["", 2, 3, 4, 8, 16]).map(&:join).freeze
+    # Each spelling to try, and the type that it means. Index 0 stands for none.
+    SPELLINGS = [[nil, "struct"], *NUMERIC.zip(NUMERIC), ["signed char", "char"], %w[bool uchar], %w[void void], %w[sampler_t sampler_t]].freeze
+    EXTENSIONS = { /\Adouble/ => :double, /\Ahalf\d/ => :half }.freeze
+
+    # A C expression whose answer {type_for} reads.
+    def self.classify(type) = "OPENCL_RB_CLASSIFY(#{type})"
+
+    def self.type_for(answer) = SPELLINGS.fetch(answer).last
+
+    def initialize(builder, recipe, source)
+      @builder = builder
+      @context = builder.context
+      @recipe = recipe
+      @source = source
+    end
+
+    # @param expressions [Array<String>] integer expressions
+    # @param names [Array<String>] the types in them, which a later macro may have hidden
+    # @raise [BuildError] if they do not compile
+    # @return [Array<Integer>]
+    def ask(expressions, names)
+      recipe = @recipe.replacing(@source, @source.with(code: "#{@source.code}\n#{appendix(expressions, names)}"))
+      @builder.remembering("probe", recipe) { Scope.around(@builder.build(recipe).first) { |program| run(program, expressions.size) } }
+    end
+
+    private
+
+    def appendix(expressions, names)
+      <<~CL
+        #line 1 "<probe>"
+        #{[*names.flat_map { |name| name.scan(/[A-Za-z]\w*/) }, *NUMERIC].uniq.map { |name| "#undef #{name}" }.join("\n")}
+        #{{ double: "fp64", half: "fp16" }.filter_map { |feature, name| "#pragma OPENCL EXTENSION cl_khr_#{name} : enable" if supports?(feature) }.join("\n")}
+        #define OPENCL_RB_CLASSIFY(T) (#{tests.join(" ")} 0)
+        __kernel void #{KERNEL}(__global ulong *opencl_rb_answers) {
+        #{expressions.each_with_index.map { |expression, index| "  opencl_rb_answers[#{index}] = #{expression};" }.join("\n")}
+        }
+      CL
+    end
+
+    def supports?(feature) = @context.device.supports?(feature)
+
+    def tests
+      SPELLINGS.each_with_index.filter_map do |(spelling, _), index|
+        next if spelling.nil? || EXTENSIONS.any? { |pattern, feature| spelling.match?(pattern) && !supports?(feature) }
+
+        "__builtin_types_compatible_p(T, #{spelling}) ? #{index} :"
+      end
+    end
+
+    # On the side queue, so that it neither waits for the user's commands nor joins a recording.
+    def run(program, count)
+      queue = @context.queue.native.side
+      kernel = Native::Kernel.create(program, KERNEL, [["", "unknown", "", false, nil, true, true]], false)
+      answers = Native::Memory.buffer(@context.native, ElementType.for(:ulong).native, 8 * count, 1)
+      kernel.call(nil, queue, [Buffer.wrap(@context, answers, ElementType.for(:ulong))], 1, nil)
+      answers.read_values(queue, 0, 8 * count)
+    ensure
+      [answers, kernel, queue].compact.each(&:release)
+    end
+  end
+  private_constant :Probe
+end

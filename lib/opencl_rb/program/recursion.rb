@@ -1,0 +1,34 @@
+# frozen_string_literal: true
+
+module OpenCL
+  # A rough look for functions that call themselves. A false alarm costs only a longer trial.
+  module Recursion
+    TOKEN = /[{};]|\b[A-Za-z_]\w*(?=\s*\()/
+    NOT_FUNCTIONS = /\A(__attribute|reqd_|work_group_size_hint|vec_type_hint|aligned|defined|if|for|while|switch|return|sizeof)/
+
+    class << self
+      def suspected?(recipe)
+        calls = call_graph(recipe.sources.map(&:code).join.gsub(/^\s*#(?:[^\n\\]|\\\n?)*+/, ""))
+        # What is left, once every function that calls none of the others is gone, holds a cycle.
+        nil while calls.select! { |_, callees| callees.any? { |callee| calls.key?(callee) } }
+        calls.any?
+      end
+
+      private
+
+      def call_graph(code)
+        depth = 0
+        name = nil
+        code.scan(TOKEN).each_with_object({}) do |token, calls|
+          case token
+          when "{" then depth += 1
+          when "}", ";" then name = nil if (depth -= token == "}" && depth.positive? ? 1 : 0).zero?
+          when NOT_FUNCTIONS then next
+          else depth.zero? ? name = token : (calls[name] ||= []) << token
+          end
+        end
+      end
+    end
+  end
+  private_constant :Recursion
+end

@@ -1,0 +1,42 @@
+# frozen_string_literal: true
+
+module OpenCL
+  # The gem's environment variables. See docs/settings.md.
+  module Settings
+    class << self
+      def library = text("OPENCL_RB_LIBRARY")
+
+      def device = text("OPENCL_RB_DEVICE")
+
+      def debug? = text("OPENCL_RB_DEBUG") == "1"
+
+      def isolate? = text("OPENCL_RB_ISOLATE") != "0"
+
+      def helper_idle_seconds = number("OPENCL_RB_HELPER_IDLE", 30)
+
+      def cache_limit = (number("OPENCL_RB_CACHE_LIMIT", 256) * (1 << 20)).to_i
+
+      def cache_folder = Source.absolute(text("OPENCL_RB_CACHE_DIR") || File.join(user_cache_folder, "opencl_rb"))
+
+      def user_cache_folder = text("XDG_CACHE_HOME") || File.join(home, ".cache")
+
+      def text(name) = ENV.fetch(name, "").then { |value| value unless value.empty? }
+
+      private
+
+      def home
+        Dir.home
+      rescue ArgumentError
+        "/nonexistent"
+      end
+
+      def number(name, default)
+        value = text(name) or return default
+        Float(value, exception: false).tap do |number|
+          raise ArgumentError, "#{name}=#{value} must be a number, zero or more" unless number&.finite? && number >= 0
+        end
+      end
+    end
+  end
+  private_constant :Settings
+end

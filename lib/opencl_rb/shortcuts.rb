@@ -1,0 +1,84 @@
+# frozen_string_literal: true
+
+require_relative "device/selection"
+
+module OpenCL
+  using Internals
+
+  @default_lock = Mutex.new
+
+  class << self
+    # Whether there is a device to run on. Never raises.
+    def available? = Loader.any_device?
+
+    # @raise [UnavailableError] if there is none, with the reason
+    # @return [Array<Platform>]
+    def platforms = Loader.platforms
+
+    # @return [Array<Device>] every device of every platform that works
+    def devices = platforms.flat_map { |platform| Loader.devices_of(platform) }
+
+    # @param wanted [Symbol, String, Regexp, Integer, nil] a kind, a part of the device's or platform's
+    #   name, or an index into {devices}; by default +OPENCL_RB_DEVICE+
+    # @raise [NoDeviceError]
+    # @return [Device] the best that matches; a GPU before a CPU
+    def device(wanted = nil) = DeviceSelection.find(wanted)
+
+    # @return [Context] the default, made on first use and again after its release
+    def context
+      current = @context
+      return current if current && !current.released?
+
+      @default_lock.synchronize { @context.equal?(current) ? @context = Context.new : @context }
+    end
+
+    # @param context [Context, nil] the new default
+    def context=(context)
+      @context = context && Check.instance(context, Context, "the default context")
+    end
+
+    # Each of these is the default {Context}'s method of the same name.
+    %i[array buffer build build_binary build_file build_spirv built_in_kernels command_queue compile finish image
+       image_formats link load_program pinned pipe queue record sampler svm user_event].each do |name|
+      class_eval "def #{name}(...) = context.#{name}(...)", __FILE__, __LINE__ # def buffer(...) = context.buffer(...)
+    end
+
+    # Whether this thread is inside a +record+ block.
+    def recording? = !Recorder.current.nil?
+
+    # Waits for all the events, within one +timeout+.
+    # @return [Array<Event>]
+    def wait(*events, timeout: nil)
+      deadline = timeout && (Units.now + Check.timeout(timeout))
+      events = events.flatten.each { |event| Check.instance(event, Event, "each event").status }
+      events.each { |event| event.wait(timeout: deadline && [deadline - Units.now, 0].max) }
+    rescue TimeoutError
+      raise TimeoutError, "#{events.count { |event| !event.complete? }} of #{events.size} events still unfinished after #{timeout} s"
+    end
+
+    # A value of a stated type, for a parameter whose type the driver does not tell.
+    # @return [Literal]
+    def scalar(type, value)
+      element = ElementType.for(type)
+      Literal.wrap(Native::Literal.value(element.native, element.pack_one(value)), element.type,
+                   "OpenCL.scalar(#{type.inspect}, #{value.inspect})")
+    end
+
+    # Room for +count+ elements in each work-group, for a +local+ parameter.
+    # @return [Literal]
+    def local(type, count)
+      element = ElementType.for(type)
+      Literal.wrap(Native::Literal.local(element.native, element.bytes_for(count)), element.type, "OpenCL.local(#{type.inspect}, #{count})")
+    end
+
+    # @example
+    #   OpenCL.struct("Body", tag: :char, at: :float3, trail: [:float, 8])
+    # @param fields [Hash] each field's type: a Symbol, a {StructType}, or <tt>[type, length, ...]</tt>
+    # @return [StructType]
+    def struct(name, fields) = StructType.wrap(name, Check.instance(fields, Hash, "the fields"))
+
+    # Times every kernel and transfer in the block, on every queue.
+    # @return [Profile]
+    def profile(&) = Profile.send(:measure, &)
+  end
+end

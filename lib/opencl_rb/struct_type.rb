@@ -1,0 +1,75 @@
+# frozen_string_literal: true
+
+require_relative "struct_type/layout"
+
+module OpenCL
+  # A C struct, as a buffer's type or a kernel's argument. Its layout is compared with the device
+  # compiler's when it first meets a kernel's parameter.
+  # @see OpenCL.struct
+  class StructType
+    using Internals
+    private_class_method :new
+
+    # One struct, to pass by value.
+    class Value
+      using Internals
+      private_class_method :new
+
+      # @return [StructType]
+      attr_reader :type
+
+      def initialize(element, fields)
+        bytes = element.pack_one(fields)
+        @type = element.type
+        @native = Native::Literal.value(element.native, bytes)
+        @fields = element.unpack(bytes).first.freeze
+        freeze
+      end
+
+      def [](field) = @fields.fetch(field)
+
+      def to_h = @fields.dup
+
+      def inspect = "#<#{type} #{@fields.map { |name, value| "#{name}: #{value.inspect}" }.join(", ")}>"
+    end
+
+    @by_name = {}
+
+    class << self
+      private
+
+      # The latest of that name, for a plain Hash passed to a kernel.
+      attr_reader :by_name
+    end
+
+    def initialize(name, fields)
+      @element = Layout.new(self, name, fields)
+      StructType.send(:by_name)[self.name] = self
+    end
+
+    # @return [String]
+    def name = @element.name
+    alias to_s name
+
+    # @return [Integer] with padding
+    def bytesize = @element.bytesize
+
+    def alignment = @element.alignment
+
+    # @return [Hash{Symbol => Integer}] each field's offset in bytes
+    def offsets = @element.fields.to_h { |field| [field.name, field.offset] }
+
+    # @return [String] its declaration in OpenCL C, after those of the structs within it
+    def to_source = @element.declarations.join
+
+    # @return [Value]
+    def new(fields) = Value.wrap(@element, fields)
+
+    def ==(other) = other.is_a?(StructType) && to_source == other.to_source
+    alias eql? ==
+
+    def hash = to_source.hash
+
+    def inspect = "#<#{self.class} #{name} (#{offsets.keys.join(", ")}), #{bytesize} bytes>"
+  end
+end

@@ -1,0 +1,114 @@
+# frozen_string_literal: true
+
+module OpenCL
+  class StructType
+    # A struct laid out by OpenCL C's rules: each field on a multiple of its own alignment.
+    class Layout < ElementType
+      # +lengths+ are those of a fixed array, outermost first.
+      Field = Struct.new(:name, :element, :lengths, :offset) do
+        def bytesize = lengths.inject(element.bytesize, :*)
+      end
+
+      IDENTIFIER = /\A[A-Za-z_]\w*\z/
+      LARGEST = 1 << 30
+
+      attr_reader :name, :fields, :alignment, :id
+
+      def initialize(type, name, declarations)
+        @name = identifier(name, "a struct's name")
+        @fields = declarations.map { |field, declared| declare(identifier(field, "a field's name").to_sym, declared) }
+        raise ArgumentError, "struct #{@name} needs at least one field" if fields.empty?
+
+        @alignment = fields.map { |field| field.element.alignment }.max
+        size = align(fields.inject(0) { |at, field| (field.offset = align(at, field.element.alignment)) + field.bytesize }, alignment)
+        Check.positive(size, "the size of struct #{@name}", LARGEST)
+        @id = [@name, leaves].hash.abs
+        super(type, Native::Element.record(@name, size, id))
+      end
+
+      def native_values? = false
+
+      def scalar = type
+
+      def lanes = 1
+
+      def pack(values)
+        values.each_with_index.with_object("".b) do |(value, index), bytes|
+          bytes << pack_one(value)
+        rescue ArgumentError, TypeError, RangeError => e
+          raise e.class, "element #{index}: #{e.message}"
+        end
+      end
+
+      def pack_one(value)
+        value = value.to_h if value.is_a?(Value) || value.is_a?(Struct)
+        unknown = Check.instance(value, Hash, "a #{name}").keys - fields.map(&:name)
+        if unknown.any?
+          raise ArgumentError, "#{name} has no field #{unknown.first.inspect}#{Check.suggestion(unknown.first, fields.map(&:name))}"
+        end
+
+        fields.each_with_object("\0".b * bytesize) { |field, bytes| bytes[field.offset, field.bytesize] = pack_field(field, value) }
+      end
+
+      def unpack(bytes)
+        (0...bytes.bytesize).step(bytesize).map do |start|
+          fields.to_h do |field|
+            values = field.element.unpack(bytes.byteslice(start + field.offset, field.bytesize))
+            [field.name, field.lengths.reverse.inject(values) { |list, length| list.each_slice(length).to_a }.first]
+          end
+        end
+      end
+
+      # @return [Array<Array>] each field, and the first number or vector in it: its path in C, its
+      #   type if numeric, its offset and its size
+      def leaves
+        fields.flat_map do |field|
+          first = "#{field.name}#{"[0]" * field.lengths.size}"
+          whole = [field.name.to_s, nil, field.offset, field.bytesize]
+          next [whole, [first, field.element.name, field.offset, field.element.bytesize]] if field.element.native_values?
+
+          [whole, *field.element.leaves.map { |path, type, offset, size| ["#{first}.#{path}", type, field.offset + offset, size] }]
+        end
+      end
+
+      # Its own declaration, after those of the structs within it.
+      def declarations
+        members = fields.map { |field| "  #{field.element.name} #{field.name}#{field.lengths.map { |n| "[#{n}]" }.join};\n" }
+        guard = "OPENCL_RB_STRUCT_#{name}"
+        [*fields.map(&:element).grep(Layout).flat_map(&:declarations),
+         "#ifndef #{guard}\n#define #{guard}\ntypedef struct #{name} {\n#{members.join}} #{name};\n#endif\n"].uniq
+      end
+
+      private
+
+      def align(offset, alignment) = (offset + alignment - 1) / alignment * alignment
+
+      def identifier(name, role)
+        Check.string(name, role).tap do |text|
+          raise ArgumentError, "#{role} must be a C identifier, not #{name.inspect}" unless text.b.match?(IDENTIFIER)
+        end
+      end
+
+      def declare(name, declared)
+        type, *lengths = declared.is_a?(Array) ? declared : [declared]
+        raise ArgumentError, "field #{name} cannot be void" if type.to_s == "void"
+
+        Field.new(name, ElementType.for(type), lengths.map { |length| Check.positive(length, "the length of #{name}") })
+      end
+
+      def pack_field(field, record)
+        value = record.fetch(field.name) { raise ArgumentError, "is missing" }
+        field.lengths.empty? ? field.element.pack_one(value) : field.element.pack(flatten(value, field.lengths))
+      rescue ArgumentError, TypeError, RangeError => e
+        raise e.class, "#{name}.#{field.name} #{e.message}"
+      end
+
+      def flatten(value, (length, *inner))
+        raise ArgumentError, "takes an Array of #{length}, not #{value.inspect[0, 60]}" unless value.is_a?(Array) && value.size == length
+
+        inner.empty? ? value : value.flat_map { |row| flatten(row, inner) }
+      end
+    end
+    private_constant :Layout
+  end
+end

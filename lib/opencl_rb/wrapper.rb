@@ -1,0 +1,44 @@
+# frozen_string_literal: true
+
+module OpenCL
+  # An object that stands for a native handle.
+  module Wrapper
+    def self.included(wrapper)
+      wrapper.private_class_method(:new) if wrapper.is_a?(Class)
+    end
+
+    # Objects for one handle are equal.
+    def ==(other) = other.is_a?(Wrapper) && @native.instance_of?(other.handle.class) && same_handle?(other.handle)
+
+    def eql?(other) = self == other
+
+    def hash = @native.address.hash
+
+    def to_s = inspect
+
+    # @return [Integer] the driver's own handle, for Fiddle or FFI. It is lent, not retained.
+    def raw_handle = @native.address
+
+    protected
+
+    def handle = @native
+
+    private
+
+    def same_handle?(other) = @native.address == other.address
+
+    def marshal_dump = raise(TypeError, "#{self.class} belongs to this process and cannot be marshalled")
+  end
+
+  # What the gem's own files may do with each other's objects, and users may not.
+  module Internals
+    refine Object do
+      def native = @native
+    end
+
+    refine Class do
+      def wrap(...) = new(...)
+    end
+  end
+  private_constant :Wrapper, :Internals
+end

@@ -1,0 +1,28 @@
+# frozen_string_literal: true
+
+desc "Run the specs on the default device"
+task(spec: :compile) { sh(*Toolbox.rspec) }
+
+namespace :spec do
+  Toolbox::DRIVERS.each do |name, vendors|
+    desc "Run the specs on #{name}"
+    task(name => :compile) { sh({ "OCL_ICD_VENDORS" => Toolbox.installed(vendors) }, *Toolbox.rspec) }
+  end
+
+  task drivers: Toolbox::DRIVERS.keys
+
+  desc "Run the specs on Ruby 4.0, with this Ruby's gems"
+  task ruby4: Toolbox.extension("4.0") do
+    gems = [IO.popen(Toolbox::UNBUNDLED, [Toolbox.ruby("4.0"), "-e", "print Gem.default_dir"], &:read), *Gem.path.grep(%r{/all\z})]
+    sh({ **Toolbox::UNBUNDLED, "GEM_PATH" => gems.join(":") }, *Toolbox.rspec(Toolbox.ruby("4.0")))
+  end
+
+  desc "Run the lifetime specs under valgrind, counting each handle's releases"
+  task(valgrind: :compile) { sh(*Toolbox.rspec, "--tag", "valgrind", "spec/valgrind_spec.rb") }
+
+  desc "Install the source gem and the precompiled gem, and run them"
+  task(packaging: "gem:native") { sh(*Toolbox.rspec, "--tag", "packaging", "spec/packaging_spec.rb") }
+
+  desc "Run the specs over two PoCL-Remote servers"
+  task(remote: :compile) { sh(*Toolbox.rspec, "--tag", "remote", "spec/remote_spec.rb") }
+end
