@@ -31,7 +31,7 @@ require_relative "opencl_rb/shortcuts"
 # OpenCL for Ruby. Loading it touches no driver; the first use does.
 module OpenCL
   {
-    AsyncRead: "async_read", HostView: "host_view", Image: "image", NDArray: "nd_array", Pipe: "pipe",
+    AsyncRead: "async_read", BLAS: "blas", HostView: "host_view", Image: "image", NDArray: "nd_array", Pipe: "pipe",
     Profile: "profile", Sampler: "sampler", Snapshot: "snapshot", StructType: "struct_type", UserEvent: "user_event"
   }.each { |name, file| autoload name, File.join(__dir__, "opencl_rb", file) }
 

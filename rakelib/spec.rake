@@ -6,7 +6,7 @@ task(spec: :compile) { sh(*Toolbox.rspec) }
 namespace :spec do
   Toolbox::DRIVERS.each do |name, vendors|
     desc "Run the specs on #{name}"
-    task(name => :compile) { sh({ "OCL_ICD_VENDORS" => Toolbox.installed(vendors) }, *Toolbox.rspec) }
+    task(name => :compile) { sh({ "OCL_ICD_VENDORS" => Toolbox.installed(vendors) }, *Toolbox.rspec, "--tag", "~own_driver") }
   end
 
   task drivers: Toolbox::DRIVERS.keys

@@ -9,6 +9,8 @@ module OpenCL
     }.freeze
 
     class << self
+      def array?(data) = defined?(::Numo::NArray) && data.is_a?(::Numo::NArray)
+
       # @return [Array(Symbol, Array<Integer>, String)] the scalar type, shape and row-major bytes
       def export(array)
         array = ::Numo::UInt8.cast(array) if array.is_a?(::Numo::Bit)

@@ -32,14 +32,14 @@ module OpenCL
         [type, shape, bytes]
       end
 
-      private
-
       def bounded(range)
         range.begin && range.end.is_a?(Integer) ? range : raise(ArgumentError, "#{range} is not a Range of Integers with two ends")
       end
 
+      private
+
       def foreign(data, element)
-        return typed(*NumoBridge.export(data).values_at(0, 2), element) if defined?(::Numo::NArray) && data.is_a?(::Numo::NArray)
+        return typed(*NumoBridge.export(data).values_at(0, 2), element) if NumoBridge.array?(data)
         return IOBuffer.new(data, element, element.count_in(data.size)) if data.is_a?(IO::Buffer)
 
         type, shape, bytes = memory_view(data)

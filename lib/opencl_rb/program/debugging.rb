@@ -5,8 +5,9 @@ module OpenCL
   module Debugging
     class << self
       def flags(device, file)
-        # Oclgrind always keeps debugging information, and rejects -g.
-        return [] if device.name.start_with?("Oclgrind")
+        # Oclgrind always keeps debugging information, and rejects -g. It cannot run what
+        # `restrict` leaves in an inlined function.
+        return %w[-Drestrict= -D__restrict= -D__restrict__=] if device.name.start_with?("Oclgrind")
         return %w[-g -cl-opt-disable] unless device.cpu? && device.platform.vendor.start_with?("Intel")
 
         ["-g", "-cl-opt-disable", "-s", Cache.plain_path(file)]

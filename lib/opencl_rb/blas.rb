@@ -1,0 +1,26 @@
+# frozen_string_literal: true
+
+module OpenCL
+  # Matrix products on buffers by CLBlast, where it is installed.
+  module BLAS
+    using Internals
+
+    class << self
+      def available? = Native.has_clblast
+
+      # Sets +product+ to +left+ times +right+, all row-major and of +:float+ or +:double+. Does not wait.
+      # @param sizes [Array(Integer, Integer, Integer)] the rows, the inner size and the columns
+      # @return [Buffer] +product+
+      def multiply(left, right, product, sizes:)
+        buffers = [left, right, product].each { |buffer| Check.instance(buffer, Buffer, "each matrix") }
+        types = buffers.map(&:type).uniq
+        raise TypeError, "the matrices must be all :float or all :double, not #{types}" unless types in [:float] | [:double]
+        raise ArgumentError, "the product needs memory of its own" if product.shares_memory?(left) || product.shares_memory?(right)
+
+        sizes = Check.sizes(sizes, "sizes:").map { |size| Check.positive(size, "each size") }
+        Native.clblast_multiply(Route.for(product.context), buffers.map { |buffer| buffer.native }, sizes, types == [:double])
+        product
+      end
+    end
+  end
+end

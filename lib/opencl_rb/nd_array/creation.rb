@@ -1,0 +1,116 @@
+# frozen_string_literal: true
+
+module OpenCL
+  class NDArray
+    class << self
+      # @param data [Array, Range, Numeric, Numo::NArray, NDArray, Buffer] or any MemoryView exporter
+      # @param type [Symbol] by default the data's own: +:int+ or +:long+ for Integers, +:double+ for Floats
+      # @return [NDArray] a copy, of the data's shape
+      def from(data, type: nil, context: OpenCL.context)
+        runtime = Runtime.for(context)
+        case data
+        when Array then from_values(*Shapes.unnest(data), type, runtime)
+        when Range then from(HostData.bounded(data).to_a, type:, context:)
+        when Numeric, true, false then from_values([], [data], type, runtime)
+        when Buffer then from(from_buffer(data), type:, context:)
+        when NDArray then copy_of(data, context).then { |array| array.cast(type || array.type) }
+        else from_foreign(data, context).then { |array| array.cast(type || array.type) }
+        end
+      end
+
+      # An array over the buffer's own memory. A vector type makes a last dimension.
+      # @return [NDArray]
+      def from_buffer(buffer, shape: nil)
+        scalar, lanes = Check.instance(buffer, Buffer, "a buffer").type.to_s.match(/\A(\D*)(\d*)\z/)&.captures
+        raise TypeError, "an array cannot hold #{buffer.type}; give the buffer another type with `as`" unless Types::SIZES.key?(scalar&.to_sym)
+
+        runtime = Runtime.for(buffer.context)
+        memory = lanes.empty? ? buffer : buffer.as(scalar.to_sym)
+        layout = lanes.empty? ? [[buffer.size]] : [[buffer.size, lanes.to_i], [lanes == "3" ? 4 : lanes.to_i, 1]]
+        array = around(runtime, View.new(memory, runtime.supported(scalar.to_sym), *layout))
+        shape ? array.reshape(shape) : array
+      end
+
+      # @param bytes [String] the elements in row-major order
+      # @return [NDArray]
+      def from_binary(bytes, shape = nil, type:, context: OpenCL.context)
+        array = from_buffer(context.buffer(Types.storage(Runtime.for(context).supported(type)), bytes:, pooled: true), shape:)
+        array.cast(type)
+      end
+
+      # @return [NDArray] with undefined contents
+      def empty(*shape, type: :float, context: OpenCL.context)
+        runtime = Runtime.for(context)
+        around(runtime, runtime.view(runtime.supported(type), Shapes.check(shape)))
+      end
+
+      # @return [NDArray]
+      def full(shape, value, type: :float, context: OpenCL.context) = empty(shape, type:, context:).fill(value)
+
+      # @return [NDArray]
+      def zeros(*shape, type: :float, context: OpenCL.context) = full(shape, type == :bool ? false : 0, type:, context:)
+
+      # @return [NDArray]
+      def ones(*shape, type: :float, context: OpenCL.context) = full(shape, type == :bool ? true : 1, type:, context:)
+
+      # From +start+ up to, and without, +stop+. With one argument, from 0.
+      # @param type [Symbol] by default +:int+ or +:long+ for Integers, else +:float+
+      # @return [NDArray]
+      def arange(start, stop = nil, step = 1, type: nil, context: OpenCL.context)
+        start, stop = stop ? [start, stop] : [0, start]
+        [start, stop, step].each { |bound| raise ArgumentError, "arange needs finite numbers" unless Check.instance(bound, Numeric, "a bound").finite? }
+        raise ArgumentError, "step cannot be zero" if step.zero?
+
+        count = [(stop - start).quo(step).ceil, 0].max
+        sequence(count, start, step, type || Types.infer([start, stop, start + (step * [count - 1, 0].max)], :float), context)
+      end
+
+      # +count+ evenly spaced numbers, both ends included.
+      # @return [NDArray]
+      def linspace(first, last, count, type: :float, context: OpenCL.context)
+        raise TypeError, "linspace makes :float or :double, not #{type.inspect}" unless Types.real?(type)
+
+        step = (Types.fit(last, type) - Types.fit(first, type)).fdiv([Check.size(count, "count") - 1, 1].max)
+        sequence(count, first, step, type, context).tap { |array| array[-1] = last if count > 1 }
+      end
+
+      # @return [NDArray] the identity matrix
+      def eye(size, type: :float, context: OpenCL.context)
+        indices = arange(Check.size(size, "size"), context:)
+        indices.reshape(size, 1).eq(indices).cast(type)
+      end
+
+      private
+
+      def around(runtime, view) = new(runtime, view.shape, view)
+
+      def copy_of(array, context) = array.context.equal?(context) ? array.dup : from_binary(array.to_binary, array.shape, type: array.type, context:)
+
+      def from_values(shape, values, type, runtime)
+        type = runtime.supported(type || Types.infer(values, runtime.real))
+        values = values.map { |value| Types.fit(value, :bool) } if type == :bool
+        around(runtime, View.new(runtime.context.buffer(Types.storage(type), values, pooled: true), type, Shapes.check(shape)))
+      end
+
+      def from_foreign(data, context)
+        is_numo = NumoBridge.array?(data)
+        type, shape, bytes = is_numo ? NumoBridge.export(data) : HostData.memory_view(data)
+        raise TypeError, "cannot make an array from #{Check.describe(data)}; for raw bytes use from_binary or from_buffer" unless bytes
+
+        from_binary(bytes, shape, type: is_numo && data.is_a?(::Numo::Bit) ? :bool : type, context:)
+      end
+
+      def sequence(count, start, step, type, context)
+        raise TypeError, "a sequence is of numbers, not :bool" if type == :bool
+
+        runtime = Runtime.for(context)
+        array = empty(count, type:, context:)
+        [start, start + (step * [count - 1, 0].max)].each { |bound| Types.fit(bound, type) }
+        # Integers are computed modulo 2**64, reals as precisely as the device can.
+        wide, *terms = Types.real?(type) ? [runtime.real, start, step] : [:ulong, start % (2**64), step % (2**64)]
+        runtime.launch(runtime.fixed_kernel("sequence", :sequence, T: type, WIDE: wide), [array, count, *terms], count)
+        array
+      end
+    end
+  end
+end

@@ -1,0 +1,111 @@
+# frozen_string_literal: true
+
+module OpenCL
+  class NDArray
+    # An operation from a user's snippet of OpenCL C: an expression, or statements that +return+.
+    # In it, +T+ is the first parameter's type.
+    class Operation
+      private_class_method :new
+
+      def initialize(snippet, preamble, type)
+        @snippet = Comments.blank(Check.string(snippet, "a snippet")).strip.delete_suffix(";")
+        @snippet += ";" if @snippet.match?(/\breturn\b/)
+        @preamble = Check.string(preamble, "preamble:")
+        @type = type && Types.check(type)
+        @name = Digest::SHA256.hexdigest("#{@snippet}\0#{@preamble}")[0, 24]
+      end
+
+      # @return [Proc]
+      def to_proc = method(:call).to_proc
+
+      def inspect = "#<#{self.class} #{@snippet.lines.first&.strip}>"
+
+      private
+
+      def function(type, parameters)
+        # C takes any nonzero value for true; an array holds 0 or 1.
+        Function.new("#{@name}#{type}#{parameters}", type == :bool ? :long : type, parameters, @snippet, @preamble)
+      end
+    end
+
+    # @see NDArray.elementwise
+    class Elementwise < Operation
+      def initialize(snippet, parameters, preamble, type)
+        super(snippet, preamble, type)
+        @parameters = parameters.is_a?(Hash) ? parameters : Check.instance(parameters, Array, "parameters").to_h { |name| [name, nil] }
+        @parameters.each do |name, declared|
+          raise ArgumentError, "#{name.inspect} is not a C identifier" unless name.to_s.match?(/\A[A-Za-z_]\w*\z/)
+
+          Types.check(declared) if declared
+        end
+      end
+
+      # @return [NDArray] lazy, and fused with its operands and with what uses it
+      def call(*arguments)
+        raise ArgumentError, "wrong number of arguments (given #{arguments.size}, expected #{@parameters.size})" if arguments.size != @parameters.size
+
+        array = arguments.grep(NDArray).first or raise ArgumentError, "at least one argument must be an NDArray"
+        arguments = array.send(:operands, arguments)
+        parameters, common = parameter_types(array, arguments)
+        arguments = arguments.zip(parameters.values).map { |argument, type| argument.is_a?(NDArray) ? argument.cast(type) : argument }
+        array.send(:combine, function(@type || common, parameters), arguments).cast(@type || common)
+      end
+
+      private
+
+      def parameter_types(array, arguments)
+        undeclared = arguments.select.with_index { |_, index| @parameters.values[index].nil? }
+        common = undeclared.empty? ? @parameters.values.inject { |a, b| Types.promote(a, b) } : array.send(:common_type, undeclared)
+        [@parameters.transform_values { |type| type || common }, common]
+      end
+    end
+
+    # What reductions and scans share: a snippet over +a+ and +b+, and its identity.
+    class Combination < Operation
+      def initialize(snippet, identity, preamble, type)
+        super(snippet, preamble, type)
+        @identity = identity
+      end
+
+      private
+
+      def run(array, way, *settings)
+        array = Check.instance(array, NDArray, "the argument").cast(@type || array.type)
+        raise TypeError, "cast the booleans to a number type first" if array.type == :bool
+
+        array.send(way, function(array.type, { a: array.type, b: array.type }), Types.fit(@identity, array.type), *settings)
+      end
+    end
+    private_constant :Combination
+
+    # @see NDArray.reduction
+    class Reduction < Combination
+      # @return [NDArray, Numeric] as {NDArray#sum} does
+      def call(array, axis: nil, keepdims: false) = run(array, :fold, axis, keepdims)
+    end
+
+    # @see NDArray.scan
+    class Scan < Combination
+      # @return [NDArray] as {NDArray#cumsum} does
+      def call(array, axis: nil, exclusive: false) = run(array, :running, axis, exclusive)
+    end
+
+    class << self
+      # @example
+      #   lerp = NDArray.elementwise("a + t * (b - a)", %i[a b t])
+      # @param parameters [Array<Symbol>, Hash{Symbol => Symbol}] their names, or names and types
+      # @param type [Symbol] the result's; by default the arguments' common type
+      # @param preamble [String] functions and macros that the snippet uses
+      # @return [Elementwise]
+      def elementwise(snippet, parameters, type: nil, preamble: "") = Elementwise.send(:new, snippet, parameters, preamble, type)
+
+      # @param snippet [String] combines +a+ and +b+; must be associative and commutative
+      # @return [Reduction]
+      def reduction(snippet, identity:, type: nil, preamble: "") = Reduction.send(:new, snippet, identity, preamble, type)
+
+      # @param snippet [String] combines +a+ with the later +b+; must be associative
+      # @return [Scan]
+      def scan(snippet, identity:, type: nil, preamble: "") = Scan.send(:new, snippet, identity, preamble, type)
+    end
+  end
+end

@@ -1,0 +1,62 @@
+# frozen_string_literal: true
+
+module OpenCL
+  class NDArray
+    # Runs an expression, element by element, into memory.
+    class Mapper
+      TILE = 32
+      TILE_ROWS = 8
+
+      def initialize(runtime)
+        @runtime = runtime
+      end
+
+      def evaluate(expression, shape) = @runtime.view(expression.type, shape).tap { |view| run(expression, view, nil) }
+
+      def assign(expression, view)
+        # An empty write moves the inputs that overlap the target out of its way.
+        view.buffer.fill(0, size: 0)
+        run(expression, view, view)
+      end
+
+      def copy(view)
+        result = @runtime.view(view.type, view.shape)
+        sides, (strides,) = Shapes.collapse(view.shape, [view.strides])
+        if view.contiguous?
+          view.buffer.copy_to(result.buffer, offset: view.offset, size: view.size)
+        elsif transposed?(sides, strides)
+          transpose(view, result, [1, *sides].last(3), [0, *strides].last(3))
+        else
+          run(Leaf.new(view, nil), result, nil)
+        end
+        result
+      end
+
+      def source(expression, shape) = Fusion.of(expression, shape) { |fusion| @runtime.source("map", {}, fusion.source) }
+
+      private
+
+      def run(expression, view, target)
+        count = view.size
+        return if count.zero?
+
+        Fusion.of(expression, view.shape, target:) do |fusion|
+          kernel = @runtime.kernel(fusion.key, :map) { fusion.source.then { |code| [@runtime.source("map", {}, code), code.foreign?] } }
+          @runtime.launch(kernel, [view.buffer, view.offset, count, *fusion.arguments], fusion.sides ? count : (count + 3) / 4)
+        end
+      end
+
+      def transposed?(sides, strides)
+        sides.size.between?(2, 3) && strides[-2] == 1 && sides.last(2).min >= TILE / 2 && @runtime.wide_group >= TILE * TILE_ROWS
+      end
+
+      def transpose(view, result, (batches, rows, columns), (batch_stride, _, column_stride))
+        kernel = @runtime.fixed_kernel("transpose", :transpose, T: Types.storage(view.type), TILE:, TILE_ROWS:)
+        down, across = [rows, columns].map { |side| (side + TILE - 1) / TILE }
+        @runtime.launch(kernel, [result.buffer, view.buffer, view.offset, rows, columns, batch_stride, column_stride, down, across],
+                        batches * down * across * TILE * TILE_ROWS, TILE * TILE_ROWS)
+      end
+    end
+    private_constant :Mapper
+  end
+end

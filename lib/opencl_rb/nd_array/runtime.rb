@@ -1,0 +1,77 @@
+# frozen_string_literal: true
+
+module OpenCL
+  class NDArray
+    # What arrays keep for one context: their kernels, and the sizes that suit its device.
+    class Runtime
+      KERNELS = File.join(__dir__, "kernels")
+      MOST_PROGRAMS = 1024
+      # Indices below this fit 32 bits, with room for a last work-group's overhang.
+      NARROW = 1 << 30
+
+      # The context holds it, so that the two are collected together.
+      def self.for(context)
+        Check.instance(context, Context, "context:").instance_variable_get(:@array_runtime) ||
+          context.instance_variable_set(:@array_runtime, new(context))
+      end
+
+      # The work-group size for independent items, and for those that work together.
+      attr_reader :wide_group, :team
+      attr_reader :context, :device, :real
+
+      def initialize(context)
+        @context = context
+        @device = context.device
+        @real = device.supports?(:double) ? :double : :float
+        @wide_group = [256, 1 << (device.max_work_group_size.bit_length - 1)].min
+        # A CPU runs a group's items one after another, so a large team only adds barriers.
+        @team = device.cpu? ? [16, wide_group].min : wide_group
+        @programs = {}
+      end
+
+      def nvidia? = device.gpu? && device.vendor.start_with?("NVIDIA")
+
+      def simulator? = device.name.start_with?("Oclgrind")
+
+      def supported(type)
+        raise UnsupportedError, "#{device.name} does not support double; use :float" if Types.check(type) == :double && real != :double
+
+        type
+      end
+
+      def buffer(type, size) = context.buffer(Types.storage(type), size:, fill: nil, pooled: true)
+
+      def view(type, shape) = View.new(buffer(type, Shapes.count(shape)), type, shape)
+
+      def index_type(*counts) = counts.max < NARROW ? :uint : :ulong
+
+      # @yield gives the source, and whether it holds a user's code; only if +key+ is new
+      def kernel(key, name) = (@programs[key] || remember(key, *yield)).fetch(name)
+
+      # A kernel of one of the .cl files, with these macros.
+      def fixed_kernel(file, name, **macros) = kernel([file, macros], name) { source(file, macros) }
+
+      def source(file, macros, before = "")
+        # Oclgrind cannot run what `restrict` leaves in an inlined function.
+        macros = { **macros, restrict: nil } if simulator?
+        definitions = macros.map { |name, value| "#define #{name} #{value}\n" }.join
+        "#{"#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" if real == :double}#{definitions}#{before}\n#{File.read("#{KERNELS}/#{file}.cl")}"
+      end
+
+      # Launches +items+ work-items, rounded up to whole groups.
+      def launch(kernel, arguments, items, group = wide_group)
+        raise ArgumentError, "array operations cannot be recorded; do them outside the block" if OpenCL.recording?
+
+        kernel.call(*arguments, global: (items + group - 1) / group * group, local: group)
+      end
+
+      private
+
+      def remember(key, source, is_foreign = false) # rubocop:disable Style/OptionalBooleanParameter -- a block's result
+        @programs.shift if @programs.size >= MOST_PROGRAMS
+        @programs[key] = context.build(source, options: "-w", isolate: is_foreign) { |program| program.kernels.to_h { |kernel| [kernel.name.to_sym, kernel] } }
+      end
+    end
+    private_constant :Runtime
+  end
+end

@@ -1,0 +1,84 @@
+# frozen_string_literal: true
+
+module OpenCL
+  class NDArray
+    # Arithmetic on shapes and axes.
+    module Shapes
+      MOST_DIMENSIONS = 32
+
+      module_function
+
+      def check(shape)
+        sides = [shape].flatten.map { |side| Check.size(side, "a shape's side") }
+        raise ArgumentError, "an array has at most #{MOST_DIMENSIONS} dimensions" if sides.size > MOST_DIMENSIONS
+
+        Check.size(count(sides.reject(&:zero?)), "the size of shape #{sides}")
+        sides.freeze
+      end
+
+      def count(shape) = shape.inject(1, :*)
+
+      def strides(shape)
+        step = 1
+        shape.reverse.map { |side| step.tap { step *= side } }.reverse
+      end
+
+      def broadcast(first, second)
+        return first if first == second
+
+        sides = Array.new([first.size, second.size].max) do |back|
+          one, other = [first, second].map { |shape| shape[-1 - back] || 1 }
+          raise ArgumentError, "shapes #{first} and #{second} do not broadcast together" unless one == other || one == 1 || other == 1
+
+          one == 1 ? other : one
+        end
+        check(sides.reverse)
+      end
+
+      def axis(axis, ndim)
+        return axis % ndim if Check.instance(axis, Integer, "an axis").between?(-ndim, ndim - 1)
+
+        raise IndexError, "axis #{axis} is out of range for #{ndim} dimension#{"s" unless ndim == 1}"
+      end
+
+      # nil stands for all.
+      def axes(axes, ndim)
+        list = axes.nil? ? (0...ndim).to_a : [axes].flatten.map { |one| axis(one, ndim) }
+        list.uniq.size == list.size ? list : raise(ArgumentError, "axes #{axes} repeat")
+      end
+
+      # Merges axes that every list of strides walks through as one.
+      # @return [Array(Array<Integer>, Array<Array<Integer>>)] at least one side, and the strides to match
+      def collapse(shape, stride_lists)
+        axes = shape.zip(*stride_lists).reject { |side, *| side == 1 }
+        runs = axes.chunk_while { |(_, *outer), (side, *inner)| outer == inner.map { |stride| stride * side } }
+        merged = runs.map { |run| [run.map(&:first).inject(:*), *run.last.drop(1)] }
+        sides, *strides = (merged.empty? ? [[1] * (stride_lists.size + 1)] : merged).transpose
+        [sides, strides]
+      end
+
+      def nest(values, shape)
+        return Array.new(shape.first) { nest([], shape.drop(1)) } if values.empty? && shape.size > 1
+
+        shape.drop(1).reverse.inject(values) { |list, side| list.each_slice(side).to_a }
+      end
+
+      # @return [Array(Array<Integer>, Array)] a nested Array's shape, and its elements in a row
+      def unnest(data)
+        shape = [data.size]
+        while data.first.is_a?(Array)
+          raise ArgumentError, "an array has at most #{MOST_DIMENSIONS} dimensions" if shape.push(data.first.size).size > MOST_DIMENSIONS
+
+          odd = data.index { |row| !row.is_a?(Array) || row.size != shape.last }
+          raise ArgumentError, "the Array is ragged: row #{odd} at depth #{shape.size - 1} does not have #{shape.last} elements" if odd
+
+          data = data.flatten(1)
+        end
+        raise ArgumentError, "the Array is ragged: it mixes numbers and Arrays" if data.any?(Array)
+
+        [shape.freeze, data]
+      end
+    end
+    private_constant :Shapes
+  end
+end

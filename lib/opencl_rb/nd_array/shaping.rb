@@ -1,0 +1,70 @@
+# frozen_string_literal: true
+
+module OpenCL
+  class NDArray
+    # Joins arrays along an existing axis.
+    # @return [NDArray]
+    def self.concatenate(arrays, axis: 0)
+      first, *others = Check.instance(arrays, Array, "arrays")
+      raise ArgumentError, "there is nothing to concatenate" if arrays.empty?
+
+      (first.is_a?(NDArray) ? first : from(first)).concatenate(*others, axis:)
+    end
+
+    # One side may be -1, for whatever is left.
+    # @return [NDArray] a view, unless the elements must be copied to lie in order
+    def reshape(*sides)
+      sides = sides.flatten
+      known = Shapes.count(Shapes.check(sides - [-1]))
+      sides = sides.map { |side| side == -1 ? size / known : side } if sides.count(-1) == 1 && known.positive?
+      raise ArgumentError, "cannot reshape #{shape} to #{sides}" if sides.include?(-1) || Shapes.count(sides) != size
+
+      source = contiguous? ? view : dup.view
+      from_view(source.with(Shapes.check(sides), nil, source.offset))
+    end
+
+    # @return [NDArray] a view of one dimension, unless the elements must be copied to lie in order
+    def flatten = reshape(size)
+
+    # @param axes [Array<Integer>] the new order; by default the reverse
+    # @return [NDArray] a view
+    def transpose(*axes)
+      order = axes.empty? ? (0...ndim).to_a.reverse : Shapes.axes(axes, ndim)
+      raise ArgumentError, "transpose needs all #{ndim} axes, not #{axes.flatten}" if order.size != ndim
+
+      from_view(view.permute(order))
+    end
+
+    # @return [NDArray] a view with a new axis of size 1
+    def expand_dims(axis) = self[*[true] * Shapes.axis(axis, ndim + 1), :new]
+
+    # @return [NDArray] a view, which cannot be written to
+    def broadcast_to(*sides)
+      sides = Shapes.check(sides)
+      raise ArgumentError, "shape #{shape} does not broadcast to #{sides}" if Shapes.broadcast(shape, sides) != sides
+
+      from_view(view.with(sides, view.strides_within(sides)))
+    end
+
+    # @return [NDArray] this array and +others+, joined along +axis+
+    def concatenate(*others, axis: 0)
+      axis = Shapes.axis(axis, ndim)
+      parts = [self, *others.map { |other| companion(other) }]
+      sides = joined_shape(parts, axis)
+      result = NDArray.empty(sides, type: parts.map(&:type).inject { |a, b| Types.promote(a, b) }, context:)
+      parts.inject(0) do |start, part|
+        (start + part.shape[axis]).tap { |stop| result[*[true] * axis, start...stop] = part }
+      end
+      result
+    end
+
+    private
+
+    def joined_shape(parts, axis)
+      odd = parts.find { |part| part.ndim != ndim || part.shape.each_index.any? { |other| other != axis && part.shape[other] != shape[other] } }
+      raise ArgumentError, "cannot concatenate shapes #{shape} and #{odd.shape} along axis #{axis}" if odd
+
+      shape.dup.tap { |sides| sides[axis] = parts.sum { |part| part.shape[axis] } }
+    end
+  end
+end

@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+RSpec.describe OpenCL::BuildError do
+  def failure
+    yield
+    raise "the build succeeded"
+  rescue OpenCL::BuildError => e
+    e
+  end
+
+  it "points into a heredoc, by the Ruby file's line and column" do
+    line = __LINE__ + 3
+    error = failure { OpenCL.build(<<~CL, define: { UNUSED: 1 }) }
+      kernel void broken(global int *out) {
+        /* é */ out[0] = missing;
+      }
+    CL
+    expect(error.diagnostics.first).to have_attributes(file: __FILE__, line:, column: 26, severity: :error, message: /missing/)
+    expect(error.message).to include("#{__FILE__}:#{line}:26: error:", "          /* é */ out[0] = missing;\n#{" " * 27}^")
+  end
+
+  it "points into the header or the file, past skipped includes" do
+    folder = folder_of({ "main.cl" => %(#include "bad.h"\n#if 0\n#include "long.h"\n#endif\n\tint f(void) { return second; }\n),
+                         "bad.h" => "\nint g(void) { return first; }", "long.h" => "\n" * 50 }, "a b")
+    error = failure { OpenCL.build_file("#{folder}/main.cl") }
+    expect(error.diagnostics.map { |it| [it.file, it.line, it.column] }).to eq([["#{folder}/bad.h", 2, 22], ["#{folder}/main.cl", 5, 23]])
+    expect(error.message).to include("  \tint f(void) { return second; }\n  \t#{" " * 21}^")
+  end
+
+  it "keeps a large log whole, in valid UTF-8" do
+    source = "#{Array.new(600) { |number| "#warning n#{number}_#{"x" * 200}\n" }.join}#error caf\xE9 last\n".b
+    error = failure { OpenCL.build(source) }
+    expect(error.log).to be_valid_encoding.and have_attributes(encoding: Encoding::UTF_8).and include("n0_", "n599_", "last")
+    expect(error.message.size).to be < 2000
+  end
+
+  it "keeps a successful build's warnings" do
+    expect(OpenCL.build("\n#warning take care\n").diagnostics).to include(have_attributes(severity: :warning, message: /take care/))
+  end
+
+  it "names an option that the driver refuses" do
+    expect { OpenCL.build(answering(1), options: "-cl-no-such-thing") }.to raise_error(described_class, /-cl-no-such-thing/)
+  end
+
+  it "says when the log is empty, with the status, device and options", :subprocess, :own_driver do
+    result = ruby('attempt { OpenCL.build("oops", options: "-w") }', env: layer(:empty_log))
+    expect(result.out).to match(/BuildError: the source failed to build on \w+.*CL_BUILD_PROGRAM_FAILURE \(-11\) and an empty log, with options "-w"/)
+  end
+
+  it "reads any log" do
+    pieces = ["error: ", "warning", ":", "<kernel>", "<string>", "0", "3", "9" * 30, "\n", " ", "é", '"', ", line ", ": error: ", ":1:1", ":2:900"]
+    source = internal("Source").from_string("é one\ntwo\n")
+    for_all(400) do |random|
+      log = Array.new(random.range(0, 30)) { random.choose(*pieces) }.join
+      diagnostics = internal("LogParser").new(%(#line 1 "<string>"\né one\ntwo\n), source).parse(log)
+      expect(diagnostics.map(&:to_s)).to all(be_valid_encoding.and(match(/error|warning/)))
+    end
+  end
+end

@@ -1,0 +1,119 @@
+# frozen_string_literal: true
+
+RSpec.describe OpenCL::Event do
+  after { OpenCL.finish }
+
+  it "has a status, a command and, on a profiling queue, times" do
+    OpenCL.command_queue(profiling: true) do |queue|
+      event = keep_busy(queue:)
+      expect(%i[queued submitted running]).to include(event.status)
+      expect(event.wait).to have_attributes(status: :complete, command: :kernel, duration: be_positive)
+      expect(event.profile.values_at(:queued, :started, :ended)).to satisfy { |times| times == times.sort }
+    end
+  end
+
+  it "says how to get times", unless: simulator? do
+    expect { OpenCL.queue.marker.duration }.to raise_error(ArgumentError, /profiling: true/)
+  end
+
+  it "completes for a loop that only polls" do
+    event = kernel(:put).enqueue(ints(0), 1, global: 1)
+    expect(eventually { event.complete? }).to be(true)
+  end
+
+  it "obeys timeout: and Timeout in each kind of wait, and goes on" do
+    state = OpenCL.buffer(:uint, [2])
+    event = Array.new(3) { keep_busy(state) }.last
+    expect { event.wait(timeout: 0.01) }.to raise_error(OpenCL::TimeoutError, /0.01 s/)
+    expect { OpenCL.finish(timeout: 0) }.to raise_error(OpenCL::TimeoutError)
+    expect { OpenCL.wait(event, timeout: 0.01) }.to raise_error(OpenCL::TimeoutError, /1 of 1 events/)
+    [-> { event.wait }, -> { state.to_a }, -> { state.mapped(&:to_a) }].each do |wait|
+      expect { Timeout.timeout(0.02) { wait.call } }.to raise_error(Timeout::Error)
+    end
+    expect(state[0]).to be_odd
+  end
+
+  it "lets other threads run during a wait" do
+    event = keep_busy
+    seen = Thread.new { sleep(0.02) && event.status }
+    event.wait
+    expect(seen.value).not_to eq(:complete)
+  end
+
+  it "yields to a Fiber scheduler", :subprocess, if: RUBY_VERSION < "3.2" || Gem::Specification.find_all_by_name("async", ">= 2").any? do
+    result = ruby(<<~RUBY)
+      require "async"
+      state = OpenCL.buffer(:uint, [3])
+      busy = kernels[:busy]
+      Async do |task|
+        event = busy.enqueue(state, #{Kernels.rounds}, global: 1)
+        task.async { state.to_a && puts("read") }
+        task.async { event.wait && puts("waited") }
+        task.async { puts "meanwhile" }
+      end
+    RUBY
+    expect(result.lines).to start_with("meanwhile").and contain_exactly("meanwhile", "read", "waited")
+  end
+
+  it "orders an out-of-order queue by wait lists, barriers and markers", requires: :out_of_order do
+    out = ints(0)
+    OpenCL.command_queue(out_of_order: true) do |queue|
+      first = kernel(:put).enqueue(out, 1, global: 1, queue:, after: keep_busy(queue:))
+      kernel(:add).call(out, 10, global: 1, queue:, after: first)
+      queue.barrier
+      kernel(:add).call(out, 100, global: 1, queue:)
+      expect(OpenCL.wait(first, queue.flush.marker)).to all(be_complete)
+      expect([out.to_a, queue.out_of_order?]).to eq([[111], true])
+    end
+  end
+
+  it "runs on_complete blocks on a Ruby thread, where they may use OpenCL" do
+    results = Queue.new
+    20.times do |index|
+      out = ints(0)
+      kernel(:put).enqueue(out, index, global: 1).on_complete { |event| results << [event.status, out[0], Thread.current] }
+    end
+    GC.start
+    statuses, values, threads = Timeout.timeout(30) { Array.new(20) { results.pop } }.transpose
+    expect([statuses.uniq, values.sort]).to eq([[:complete], [*0...20]])
+    expect(threads).not_to include(Thread.current)
+  end
+
+  it "reports a block that raises, and runs the next" do
+    done = Queue.new
+    expect do
+      OpenCL.queue.marker.on_complete { raise "in the block" }.on_complete { done << true }
+      Timeout.timeout(30) { done.pop }
+    end.to output(/on_complete block raised.*in the block/).to_stderr
+  end
+
+  describe OpenCL::UserEvent, requires: :user_events do
+    let(:gate) { OpenCL.user_event }
+    let(:out) { ints(0) }
+
+    it "holds any number of commands back" do
+      event = kernel(:add).enqueue(out, 1, global: 1, after: gate)
+      Timeout.timeout(60) { 2000.times { kernel(:add).call(out, 1, global: 1) } }
+      expect { event.wait(timeout: 0.05) }.to raise_error(OpenCL::TimeoutError)
+      gate.complete
+      expect(out.to_a).to eq([2001])
+      expect { gate.complete }.to raise_error(ArgumentError, /already ended/)
+    end
+
+    it "fails what waits for it, which raises at the next wait, once" do
+      kernel(:put).call(out, 1, global: 1, after: gate)
+      gate.fail(-5)
+      expect { OpenCL.finish }.to raise_error(OpenCL::DriverError) { |error| expect(error).to have_attributes(code: -5, status: :CL_OUT_OF_RESOURCES) }
+      expect(out.to_a).to eq([0])
+      expect { kernel(:put).call(out, 1, global: 1, after: gate) }.to raise_error(OpenCL::DriverError)
+    end
+
+    it "fails when released unfinished, so that no wait is endless" do
+      statuses = Queue.new
+      event = kernel(:put).enqueue(out, 1, global: 1, after: gate).on_complete { |ended| statuses << ended.status }
+      gate.release
+      expect { event.wait(timeout: 30) }.to raise_error(OpenCL::DriverError)
+      expect(Timeout.timeout(30) { statuses.pop }).to eq(:failed)
+    end
+  end
+end

@@ -1,0 +1,76 @@
+# frozen_string_literal: true
+
+RSpec.describe OpenCL::Image, requires: :images do
+  program = nil
+  before do
+    program ||= OpenCL.build(<<~CL)
+      kernel void sample(read_only image2d_t in, sampler_t how, float2 at, global float4 *out) { *out = read_imagef(in, how, at); }
+      kernel void paint(write_only image2d_t out) { write_imagef(out, (int2)(get_global_id(0), 0), (float4)(get_global_id(0), 0, 0, 1)); }
+    CL
+  end
+
+  it "is read through a sampler" do
+    image = OpenCL.image(:rgba, :unorm_int8, size: [2, 1], bytes: [0, 0, 0, 255, 255, 0, 0, 255].pack("C*"))
+    out = OpenCL.buffer(:float4, size: 1)
+    { {} => [[1.9, 0.5], 1], { filter: :linear } => [[1, 0.5], 0.5], { addressing: :repeat, normalized: true } => [[1.1, 0.5], 0] }.each do |settings, (at, red)|
+      OpenCL.sampler(**settings) { |sampler| program[:sample].call(image, sampler, at, out, global: 1) }
+      expect(out).to match_values([[red, 0, 0, 1]]).within(0.01)
+    end
+  end
+
+  it "is written by a kernel" do
+    image = OpenCL.image(:rgba, :unorm_int8, size: [2, 1])
+    program[:paint].call(image, global: 2)
+    expect(image).to have_attributes(to_a: [[0, 0, 0, 255], [255, 0, 0, 255]], width: 2, height: 1, depth: 1, pixel_size: 4, bytesize: 8)
+  end
+
+  { image1d: [[6]], image2d: [[3, 2]], image3d: [[3, 2, 2]], image1d_array: [[3], 2], image2d_array: [[3, 2], 2] }.each do |kind, (size, layers)|
+    it "reads, writes, fills and copies an #{kind}" do
+      sides = [*size, *layers]
+      pixels = Array.new(sides.inject(:*)) { |index| [index, 0, 0, -index] }
+      last = { origin: sides.map(&:pred), size: sides.map { 1 } }
+      image = OpenCL.image(:rgba, :signed_int32, pixels, size:, layers:)
+      copy = image.dup.fill([1, 2, 3, 4], **last)
+      expect([image.kind, image.to_a, copy.to_a]).to eq([kind, pixels, [*pixels[...-1], [1, 2, 3, 4]]])
+      copy.copy_to(image.write([[9, 9, 9, 9]], **last), **last)
+      expect(image.to_a.values_at(0, -1)).to eq([[1, 2, 3, 4], [9, 9, 9, 9]])
+    end
+  end
+
+  it "copies to and from buffers" do
+    image = OpenCL.image(:r, :float, size: [2, 2]).copy_from(floats(0, 1, 2, 3, 4), offset: 1)
+    expect(image.copy_to(floats(0, 0, 0), origin: [1, 0], to: 1).to_a).to eq([0, 2, 4])
+    expect { image.copy_to(floats(0)) }.to raise_error(IndexError)
+    expect { image.copy_to(ints(0, 0, 0, 0)) }.to raise_error(TypeError, /stored as float/)
+  end
+
+  it "lies over a buffer" do
+    buffer = floats(1, 2, 3)
+    image = OpenCL.image(:r, :float, size: 3, buffer:)
+    buffer[1] = 7
+    expect([image.kind, image.to_a]).to eq([:image1d_buffer, [1, 7, 3]])
+    expect { OpenCL.image(:r, :float, size: 4, buffer:) }.to raise_error(IndexError, /16 bytes/)
+  end
+
+  it "lies over a buffer in two dimensions", requires: :image2d_from_buffer do
+    width = [OpenCL.device.image_pitch_alignment, 2].max
+    expect(OpenCL.image(:r, :float, size: [width, 2], buffer: OpenCL.buffer(:float, 0...2 * width)).to_a(origin: [1, 1], size: [1, 1])).to eq([width + 1])
+  end
+
+  it "lists its formats, and refuses others" do
+    expect(OpenCL.image_formats).to include(%i[rgba unorm_int8], %i[rgba float])
+    expect { OpenCL.image(:rgb, :signed_int32, size: [1, 1]) }.to raise_error(OpenCL::UnsupportedError, /rgb, signed_int32/)
+  end
+
+  it "refuses bad regions, data and arguments" do
+    image = OpenCL.image(:rgba, :unorm_int8, size: [2, 2])
+    expect { image.read(origin: [1, 1], size: [2, 1]) }.to raise_error(IndexError, /\[2, 1\] at \[1, 1\].*\[2, 2\]/)
+    expect { image.read(size: 1) }.to raise_error(ArgumentError, /needs 2 numbers/)
+    expect { image.write("short") }.to raise_error(ArgumentError, /5 bytes for a region of 16/)
+    expect { OpenCL.image(:rgba, :float, size: [1 << 30, 1]) }.to raise_error(ArgumentError, /exceeds/)
+    expect { program[:paint].call(floats(1), global: 1) }.to raise_error(TypeError, /got a buffer; pass an image/)
+    expect { program[:paint].call(OpenCL.image(:rgba, :float, size: 2), global: 1) }.to raise_error(TypeError, /got an image1d_t/)
+    expect { kernel(:put).call(image, 1, global: 1) }.to raise_error(TypeError, /got an image2d_t/)
+    expect { OpenCL.sampler(addressing: :repeat) }.to raise_error(ArgumentError, /normalized: true/)
+  end
+end

@@ -1,0 +1,24 @@
+# frozen_string_literal: true
+
+require "fileutils"
+require "timeout"
+require "tmpdir"
+
+SCRATCH = Dir.mktmpdir("opencl_rb-spec")
+ENV["OPENCL_RB_CACHE_DIR"] = "#{SCRATCH}/cache"
+
+require "opencl_rb/rspec"
+require_relative "support/kernels"
+require_relative "support/processes"
+require_relative "support/properties"
+
+RSpec.configure do |config|
+  config.disable_monkey_patching!
+  config.fail_if_no_examples = true
+  [Kernels, Processes, Properties].each { |helpers| config.include helpers }
+  config.extend Kernels::Drivers
+  # Each has a rake task of its own.
+  config.filter_run_excluding :valgrind, :packaging, :remote
+  config.define_derived_metadata(file_path: %r{/spec/(safety|tools)/}) { |metadata| metadata[:subprocess] = true }
+  config.after(:suite) { FileUtils.rm_rf(SCRATCH) }
+end

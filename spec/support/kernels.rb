@@ -1,0 +1,62 @@
+# frozen_string_literal: true
+
+# The kernels that most specs share, and what they need to know of the driver.
+module Kernels
+  PATH = File.join(__dir__, "kernels.cl")
+
+  module Drivers
+    def simulator? = OpenCL.device.name.start_with?("Oclgrind")
+
+    def pocl? = OpenCL.device.platform.name == "Portable Computing Language"
+
+    def gpu? = OpenCL.device.gpu?
+  end
+  include Drivers
+
+  def self.program = @program ||= OpenCL.build_file(PATH)
+
+  # Enough for `busy` to take about half a second.
+  def self.rounds
+    @rounds ||= OpenCL.buffer(:uint, [3]) do |state|
+      time = ->(rounds) { Kernels.seconds { program[:busy].enqueue(state, rounds, global: 1).wait } }
+      time[1]
+      rounds = Enumerator.produce(10_000) { |count| count * 4 }.find { |count| time[count] > 0.03 }
+      [(rounds * 0.5 / time[rounds]).to_i, (2**32) - 1].min
+    end
+  end
+
+  def self.seconds
+    start = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+    yield
+    Process.clock_gettime(Process::CLOCK_MONOTONIC) - start
+  end
+
+  def kernel(name) = Kernels.program[name]
+
+  def ints(*values) = OpenCL.buffer(:int, values)
+
+  def floats(*values) = OpenCL.buffer(:float, values)
+
+  def keep_busy(state = OpenCL.buffer(:uint, [3]), **keywords) = kernel(:busy).enqueue(state, Kernels.rounds, global: 1, **keywords)
+
+  # Writes the files into a new folder, and gives its path.
+  def folder_of(files, name = "files")
+    File.join(Dir.mktmpdir(nil, SCRATCH), name).tap do |folder|
+      FileUtils.mkdir_p(folder)
+      files.each do |path, content|
+        FileUtils.mkdir_p(File.dirname("#{folder}/#{path}"))
+        File.binwrite("#{folder}/#{path}", content)
+      end
+    end
+  end
+
+  # What a program's kernel `answer(global int *)` writes.
+  def answer_of(program)
+    program.context.buffer(:int, size: 1) do |out|
+      program[:answer].call(out, global: 1)
+      out[0]
+    end
+  end
+
+  def answering(expression) = "kernel void answer(global int *out) { out[0] = #{expression}; }\n"
+end

@@ -1,0 +1,75 @@
+# frozen_string_literal: true
+
+require "open3"
+require "rbconfig"
+
+# Runs scripts as a user would, each in a process of its own.
+module Processes
+  ROOT = File.expand_path("../..", __dir__)
+  RUBY = [RbConfig.ruby, "-I#{ROOT}/lib"].freeze
+  OCL_ICD = Dir.glob("/usr/lib/*-linux-gnu/libOpenCL.so.1").first
+  OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
+  # The system's PoCL, whatever driver the suite is on.
+  SYSTEM_POCL = { "OCL_ICD_VENDORS" => nil, "OCL_ICD_FILENAMES" => nil, "OPENCL_RB_DEVICE" => nil, "OPENCL_RB_LIBRARY" => OCL_ICD }.freeze
+  PRELUDE = <<~RUBY.freeze
+    require "opencl_rb"
+    $stdout.sync = true
+    def kernels = $kernels ||= OpenCL.build_file(#{Kernels::PATH.inspect})
+    def attempt
+      yield
+    rescue Exception => e
+      puts "\#{e.class}: \#{e.message}"
+    end
+  RUBY
+
+  Result = Struct.new(:out, :err, :status) do
+    def lines = out.lines(chomp: true)
+  end
+
+  def run(*command, env: {}, timeout: 180, **options)
+    Open3.popen3(env, *command, pgroup: true, **options) do |input, out, err, process|
+      input.close
+      readers = [out, err].map { |io| Thread.new { io.read.force_encoding("UTF-8").scrub } }
+      yield process.pid if block_given?
+      has_ended = process.join(timeout)
+      Process.kill(:KILL, -process.pid) unless has_ended
+      Result.new(*readers.map(&:value), process.value).tap { |result| raise "still running after #{timeout} s: #{result}" unless has_ended }
+    end
+  end
+
+  def script_file(script) = "#{folder_of({ "script.rb" => "#{PRELUDE}#{script}" })}/script.rb"
+
+  # Fails unless the script ends well.
+  def ruby(script, **options, &) = succeeding(run(*RUBY, script_file(script), **options, &))
+
+  def succeeding(result) = result.status.success? ? result : raise("it ended with #{result.status}:\n#{result.out}\n#{result.err}")
+
+  def cli(*arguments, **options) = run(*RUBY, "#{ROOT}/exe/opencl_rb", *arguments, **options)
+
+  def native_library(name)
+    "#{SCRATCH}/#{name}.so".tap do |path|
+      succeeding(run("gcc", "-shared", "-fPIC", "-O1", "-o", path, "#{__dir__}/native/#{name}.c")) unless File.exist?(path)
+    end
+  end
+
+  def fresh_cache = { "OPENCL_RB_CACHE_DIR" => folder_of({}) }
+
+  def layer(*faults) = { **SYSTEM_POCL, **fresh_cache, "OPENCL_LAYERS" => native_library("layer"), "LAYER_FAULTS" => faults.join(",") }
+
+  def vendors(files) = { **SYSTEM_POCL, **fresh_cache, "OCL_ICD_VENDORS" => folder_of(files) }
+
+  def pocl_icd = File.read("/etc/OpenCL/vendors/pocl.icd")
+
+  # A tool that CI always has, and that another machine may lack.
+  def needs(*paths)
+    lacking = paths.reject { |path| File.exist?(path) || ENV["PATH"].split(":").any? { |folder| File.exist?("#{folder}/#{path}") } }
+    ENV["CI"] ? raise("#{lacking.join(", ")} is missing") : skip("#{lacking.join(", ")} is not installed") if lacking.any?
+  end
+
+  def eventually(seconds = 20)
+    Timeout.timeout(seconds) { sleep 0.02 until yield }
+    true
+  rescue Timeout::Error
+    false
+  end
+end
