@@ -8,6 +8,7 @@ SCRATCH = Dir.mktmpdir("opencl_rb-spec")
 ENV["OPENCL_RB_CACHE_DIR"] = "#{SCRATCH}/cache"
 
 require "opencl_rb/rspec"
+require_relative "support/arrays"
 require_relative "support/kernels"
 require_relative "support/processes"
 require_relative "support/properties"
@@ -16,6 +17,7 @@ RSpec.configure do |config|
   config.disable_monkey_patching!
   config.fail_if_no_examples = true
   [Kernels, Processes, Properties].each { |helpers| config.include helpers }
+  config.include Arrays, file_path: %r{/spec/arrays/}
   config.extend Kernels::Drivers
   # Each has a rake task of its own.
   config.filter_run_excluding :valgrind, :packaging, :remote

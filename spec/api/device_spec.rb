@@ -11,11 +11,11 @@ RSpec.describe OpenCL::Device do
     expect(device.global_mem_size).to be >= device.max_mem_alloc_size
   end
 
-  it "gives every query in info, with nil for those of a later OpenCL" do
+  it "gives every query in info" do
     expect(device.info).to include(name: device.name, platform: device.platform, max_compute_units: device.max_compute_units)
     expect(device.info.size).to be > 100
-    expect(device.numeric_version).to simulator? ? be_nil : match(/\A3\.\d\.\d+\z/)
-    expect(device.opencl_c_all_versions).to simulator? ? be_nil : include(["OpenCL C", "1.2.0"])
+    expect(device.numeric_version).to match(/\A3\.\d\.\d+\z/)
+    expect(device.opencl_c_all_versions).to include(["OpenCL C", "1.2.0"])
     expect(device.platform.info).to include(version: start_with("OpenCL "), profile: "FULL_PROFILE")
   end
 

@@ -12,11 +12,13 @@ RSpec.describe "inspect" do
     objects.each { |object, telling| expect(object.inspect).to match(telling.is_a?(String) ? Regexp.escape(telling) : telling).and satisfy { |text| text.size < 140 } }
   end
 
-  it "does not wait for a busy queue" do
+  it "does not wait for a busy queue", requires: :user_events do
     buffer = ints(1)
     array = OpenCL.array([1])
-    4.times { keep_busy }
+    gate = OpenCL.user_event
+    OpenCL.queue.barrier(after: gate)
     expect([buffer.inspect, array.inspect]).to all(include("(busy)"))
-    OpenCL.finish
+  ensure
+    gate&.complete
   end
 end

@@ -31,6 +31,8 @@ pub struct Event {
     gates: OnceCell<Vec<Arc<AtomicI32>>>,
     bell: OnceCell<Arc<Bell>>,
     is_armed: AtomicBool,
+    /// Remembered, since a driver that takes turns cannot always be asked.
+    has_completed: AtomicBool,
     pub(crate) is_reported: AtomicBool,
 }
 
@@ -43,6 +45,7 @@ impl Event {
             gates: OnceCell::new(),
             bell: OnceCell::new(),
             is_armed: false.into(),
+            has_completed: false.into(),
             is_reported: false.into(),
         })
     }
@@ -55,10 +58,15 @@ impl Event {
 
     /// Negative when the command failed. Never waits.
     pub fn status(&self) -> Result<i32> {
+        if self.has_completed.load(SeqCst) {
+            return Ok(CL_COMPLETE);
+        }
         let query = || Subject::Event(self.handle.raw()).value(CL_EVENT_COMMAND_EXECUTION_STATUS);
         let status = driver::unless_occupied(query).unwrap_or(Ok(CL_RUNNING))?;
         let failure = self.gates().map(|gate| gate.load(SeqCst)).find(|&outcome| outcome < 0);
-        Ok(failure.filter(|_| status <= CL_COMPLETE).unwrap_or(status))
+        let status = failure.filter(|_| status <= CL_COMPLETE).unwrap_or(status);
+        self.has_completed.fetch_or(status == CL_COMPLETE, SeqCst);
+        Ok(status)
     }
 
     fn gates(&self) -> impl Iterator<Item = &Arc<AtomicI32>> {

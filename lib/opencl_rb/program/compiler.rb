@@ -31,10 +31,10 @@ module OpenCL
       return link(recipe) if recipe.parts
 
       Scope.set_up(create(recipe)) do |program|
-        # Built-in kernels come built.
-        program.build([*recipe.options, ARGUMENT_INFO].join(" "), recipe.kind == "object", @timeout) unless recipe.kind == "built_in"
+        program.build([*recipe.options, ARGUMENT_INFO].join(" "), recipe.kind == "object", @timeout)
       rescue DriverError => e
-        raise Failure.new("#{e.status} (#{e.code})", log(program))
+        # Built-in kernels come built, by the specification; PoCL wants them built all the same.
+        raise Failure.new("#{e.status} (#{e.code})", log(program)) unless recipe.kind == "built_in" && e.status == :CL_INVALID_OPERATION
       end
     rescue DriverError => e
       raise Failure.new("#{e.status} (#{e.code})", "")
@@ -55,10 +55,17 @@ module OpenCL
 
     # @return [Hash{String => Array<Hash>}] each kernel's parameters, as the driver reports them
     def describe(program)
-      Queries.list(program.info(0x1168)).to_h { |name| [name, program.describe(name).map { |fields| fields ? row(*fields) : {} }] }
+      kernel_names(program).to_h { |name| [name, program.describe(name).map { |fields| fields ? row(*fields) : {} }] }
     end
 
     private
+
+    # Intel's runtime calls a program without kernels no executable.
+    def kernel_names(program)
+      Queries.list(program.info(0x1168))
+    rescue DriverError => e
+      e.status == :CL_INVALID_PROGRAM_EXECUTABLE ? [] : raise
+    end
 
     def create(recipe)
       context = @context.native

@@ -1,0 +1,73 @@
+# frozen_string_literal: true
+
+$LOAD_PATH.unshift(File.expand_path("../lib", __dir__))
+require "fileutils"
+require "opencl_rb"
+require "rbconfig"
+require "tmpdir"
+
+# Times the gem and its peers turn by turn, and prints medians and their ratio.
+module Bench
+  SOURCE = File.read("#{__dir__}/kernels.cl")
+  PYTHON = ENV.fetch("PYTHON", "python3")
+  RUBY = [RbConfig.ruby, "-I#{File.expand_path("../lib", __dir__)}"].freeze
+  SCRATCH = Dir.mktmpdir("opencl_rb-bench")
+  at_exit { FileUtils.rm_rf(SCRATCH) }
+
+  # A peer program, which answers each request with the seconds that it took.
+  class Peer
+    def initialize(*command, source: SOURCE)
+      # PyOpenCL's wheel brings a loader of its own, which knows neither layers nor every driver.
+      @pipe = IO.popen({ "LD_PRELOAD" => "libOpenCL.so.1" }, [*command, OpenCL.device.name, source], "r+")
+    end
+
+    def [](*request) = -> { Float(@pipe.tap { |pipe| pipe.puts(request.join(" ")) }.gets || abort("a peer failed at #{request}")) }
+
+    def close = @pipe.close
+  end
+
+  module_function
+
+  def python(**keywords) = Peer.new(PYTHON, "#{__dir__}/peer.py", **keywords)
+
+  def c = Peer.new(compile("#{__dir__}/peer.c", "peer", "-lOpenCL"))
+
+  def compile(path, name, *flags) = "#{SCRATCH}/#{name}".tap { |out| system("gcc", "-O2", path, "-o", out, *flags, exception: true) }
+
+  def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+
+  def seconds
+    start = now
+    yield
+    now - start
+  end
+
+  # A measurement of the block, with the device's work finished.
+  def ours(repeats = 1, &) = -> { seconds { repeats.times(&) && OpenCL.finish } / repeats }
+
+  def median(values) = values.sort[values.size / 2]
+
+  # @param peers [Hash{String => Proc}] each gives seconds
+  def compare(title, own, peers, rounds: 9, per: 1, bytes: nil)
+    times = Array.new(rounds + 1) { [own, *peers.values].map(&:call) }.drop(1).transpose.map { |series| median(series) / per }
+    show = ->(time) { bytes ? format("%.1f GB/s", bytes / time / 1e9) : duration(time) }
+    others = peers.keys.zip(times.drop(1)).map { |name, time| "#{name} #{show[time]} (#{format("%.2f", time / times.first)}x)" }
+    puts "#{title.ljust(38)} #{show[times.first].rjust(10)}   #{others.join(", ")}"
+  end
+
+  def duration(time) = time < 0.01 ? format("%.#{time < 1e-5 ? 2 : 0}f us", time * 1e6) : format("%.1f ms", time * 1e3)
+
+  def heading(topic) = puts("\n#{topic} on #{OpenCL.device.name}, Ruby #{RUBY_VERSION}. (Nx): we are N times as fast.")
+
+  # In MiB: "VmHWM" is the peak, "VmRSS" the present.
+  def memory(field) = File.read("/proc/self/status")[/#{field}:\s+(\d+)/, 1].to_i / 1024.0
+
+  def growth
+    GC.start
+    File.write("/proc/self/clear_refs", "5")
+    before = memory("VmRSS")
+    yield
+    memory("VmHWM") - before
+  end
+end
+$stdout.sync = true

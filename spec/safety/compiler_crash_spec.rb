@@ -1,0 +1,103 @@
+# frozen_string_literal: true
+
+RSpec.describe "a compiler that crashes or hangs" do
+  let(:crash) { '"#pragma clang __debug crash\n"' }
+  let(:helpers) do
+    <<~RUBY
+      def helpers(parent = Process.pid) = Dir["/proc/[0-9]*/cmdline"].select { |path| (File.read(path) rescue "").include?("opencl_rb helper of \#{parent}\\0") }
+    RUBY
+  end
+
+  def helpers_of(pid) = run("pgrep", "-f", "^opencl_rb helper of #{pid}$").lines
+
+  it "raises with the signal, shows no crash dump, and builds again" do
+    result = ruby(<<~RUBY)
+      [-> { OpenCL.build(#{crash}) }, -> { OpenCL.compile(#{crash}) }].each do |build|
+        build.call
+      rescue OpenCL::CompilerCrashError => e
+        puts e.signal, e.message.lines.first
+      end
+      p kernels[:put].name
+    RUBY
+    expect(result).to have_attributes(err: "", lines: [*[/\ASIG[A-Z]+\z/, /the compiler of .* crashed \(SIG/] * 2, '"put"'])
+  end
+
+  it "does die with isolate: false" do
+    expect(run(*Processes::RUBY, script_file("Process.setrlimit(:CORE, 0); OpenCL.build(#{crash}, isolate: false)")).status).to be_signaled
+  end
+
+  it "gives the compiler's output, and says that it builds without -g", :own_driver do
+    expect(ruby('attempt { OpenCL.build("kernel void k() {}", options: "-g") }', env: layer(:crashes_on_g)).out)
+      .to match(/CompilerCrashError: .*SIGSEGV.*It builds without -g.*debug information is not implemented/m)
+  end
+
+  it "refuses a recursive kernel, or runs it" do
+    expect(ruby(<<~RUBY).out).to match(/\A(OpenCL::(Build|CompilerCrash)Error: |\[8\]\n\z)/)
+      attempt do
+        out = OpenCL.buffer(:int, [5])
+        OpenCL.build("int f(int n) { return n < 2 ? 1 : f(n - 1) + f(n - 2); } kernel void k(global int *o) { *o = f(*o); }")[:k].call(out, global: 1)
+        p out.to_a
+      end
+    RUBY
+  end
+
+  [true, false].each do |isolate|
+    it "obeys timeout:, Timeout and Ctrl-C in a hung build, with isolate: #{isolate}", :own_driver do
+      result = ruby(<<~RUBY, env: layer(:hangs_on_mad))
+        require "timeout"
+        OpenCL.context
+        hang = ->(**keywords) { OpenCL.build("", options: "-cl-mad-enable", isolate: #{isolate}, **keywords) }
+        attempt { hang.call(timeout: 0.3) }
+        attempt { Timeout.timeout(0.3) { hang.call } }
+        attempt { Thread.new { sleep 0.3; Process.kill(:INT, 0) } && hang.call }
+        p kernels[:put].name
+      RUBY
+      expect(result.lines).to match([/OpenCL::TimeoutError: the source was still building .* 0.3 s/, /Timeout::Error/, /Interrupt/, '"put"'])
+    end
+  end
+
+  describe "the helper" do
+    it "is reused, goes when idle, and comes back" do
+      result = ruby(<<~RUBY, env: { "OPENCL_RB_HELPER_IDLE" => "2" })
+        #{helpers}
+        build = -> { OpenCL.build("", cache: false) && helpers }
+        OpenCL.context
+        first = build.call
+        p first.any?, build.call == first
+        sleep 0.05 while helpers.any?
+        p build.call.any?
+      RUBY
+      expect(result.lines).to eq(%w[true true true])
+    end
+
+    it "goes unnoticed by wait, $? and SIGCHLD" do
+      result = ruby(<<~RUBY, env: fresh_cache)
+        signals = 0
+        trap("CHLD") { signals += 1 }
+        attempt { OpenCL.build(#{crash}) rescue nil }
+        attempt { OpenCL.build("oops") rescue nil }
+        p $?, signals, Process.waitall
+      RUBY
+      expect(result.lines).to eq(["nil", "0", "[]"])
+    end
+
+    it "goes when its parent is killed in the middle of a build", :own_driver do
+      script = script_file('OpenCL.context; OpenCL.build("", options: "-cl-mad-enable")')
+      parent = nil
+      run(*Processes::RUBY, script, env: layer(:hangs_on_mad)) do |pid|
+        expect(eventually { helpers_of(parent = pid).size == 2 }).to be(true)
+        sleep 1
+        Process.kill(:KILL, pid)
+      end
+      expect(eventually { helpers_of(parent).empty? }).to be(true)
+    end
+
+    it "is done without, after one warning, where it cannot start" do
+      result = ruby(<<~RUBY, env: fresh_cache)
+        def RbConfig.ruby = "/no/such/ruby"
+        2.times { p OpenCL.build("kernel void k() {}", cache: false).kernel_names }
+      RUBY
+      expect([result.lines, result.err.scan("cannot start a helper").size]).to eq([['["k"]'] * 2, 1])
+    end
+  end
+end

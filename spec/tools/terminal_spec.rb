@@ -1,0 +1,46 @@
+# frozen_string_literal: true
+
+require "pty"
+
+RSpec.describe "on a terminal", :own_driver do
+  # Gives the block a way to type a line and read up to a pattern.
+  def terminal(*command, env: {})
+    PTY.spawn({ "TERM" => "xterm", "HOME" => folder_of({}), "NO_COLOR" => "1", "PAGER" => "cat", **env }, *command) do |screen, keys, pid|
+      yield ->(typed, pattern) { keys.write(typed) && read_until(screen, keys, pattern) }
+    ensure
+      Process.kill(:KILL, pid)
+      Process.wait(pid)
+    end
+  end
+
+  def read_until(screen, keys, pattern)
+    seen = +""
+    Timeout.timeout(90) do
+      until seen.match?(pattern)
+        seen << (chunk = screen.readpartial(4096).force_encoding("UTF-8").scrub)
+        # The line editor asks where the cursor is.
+        chunk.scan("\e[6n") { keys.write("\e[1;1R") }
+      end
+    end
+    seen
+  rescue Timeout::Error, Errno::EIO
+    raise "never saw #{pattern.inspect} in:\n#{seen[-1500..] || seen}"
+  end
+
+  it "opens irb with a device ready, where objects show, methods list and complete, and typos get advice" do
+    terminal(*Processes::RUBY, "#{Processes::ROOT}/exe/opencl_rb", "console") do |type|
+      expect(type["", /irb.*> /]).to include(OpenCL.device.name)
+      expect(type["buffer = cl.buffer(:int, [1, 2])\r", /int\[2\] \[1, 2\]/]).to include("OpenCL::Buffer")
+      expect(type["ls buffer\r", /write_async/]).to include("copy_to")
+      expect(type["buffer.bytes\t\r", /=> .*8/]).to include("bytesize")
+      expect(type["buffer.fill(0, ofset: 1)\r", /Did you mean.*\n/]).to include(":offset")
+      expect(type["buffer.tap(&:release)\r", /released/]).to include("OpenCL::Buffer")
+    end
+  end
+
+  it "shows a slow build's progress" do
+    terminal(*Processes::RUBY, script_file('OpenCL.build("", options: "-cl-mad-enable")'), env: layer(:hangs_on_mad)) do |type|
+      expect(type["", /, 2 s/]).to include("opencl_rb: building the source, 1 s")
+    end
+  end
+end
