@@ -10,6 +10,7 @@ expression = ->(a, b, c) { ((((a * a) + (b * b)).sqrt * 0.5) + c).eval }
 compare = lambda do |title, size, repeats, peers, more = {}, &work|
   requests = peers.transform_values { |request| python[*request, size, repeats] }
   Bench.compare(title, Bench.ours(repeats, &work), { **requests, **more }, rounds: 7)
+  puts OpenCL.profile { 10.times(&work) } if ARGV.include?("--profile")
 end
 Bench.heading("Arrays")
 

@@ -18,7 +18,7 @@ module Bench
   class Peer
     def initialize(*command, source: SOURCE)
       # PyOpenCL's wheel brings a loader of its own, which knows neither layers nor every driver.
-      @pipe = IO.popen({ "LD_PRELOAD" => "libOpenCL.so.1" }, [*command, OpenCL.device.name, source], "r+")
+      @pipe = IO.popen({ "LD_PRELOAD" => "libOpenCL.so.1", "PYTHONWARNINGS" => "ignore" }, [*command, OpenCL.device.name, source], "r+")
     end
 
     def [](*request) = -> { Float(@pipe.tap { |pipe| pipe.puts(request.join(" ")) }.gets || abort("a peer failed at #{request}")) }

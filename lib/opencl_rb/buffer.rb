@@ -79,7 +79,7 @@ module OpenCL
       self
     end
 
-    # Does not wait.
+    # Does not wait, except between shared virtual memory and an ordinary buffer.
     # @param to [Integer] the offset in +target+
     # @return [Buffer] +target+
     def copy_to(target, offset: 0, size: nil, to: 0, queue: nil, after: nil, **unknown)
@@ -87,7 +87,11 @@ module OpenCL
       require_same_type(Check.instance(target, Buffer, "the target"))
       from, length = byte_span(offset, size)
       start, = target.byte_span(to, ElementType.for(target.type).count_in(length))
-      perform(:copy, [target], [from, target.native, start, length], queue, after)
+      if svm? == target.svm? || OpenCL.recording?
+        perform(:copy, [target], [from, target.native, start, length], queue, after)
+      else
+        each_piece(Route.for(context, queue, after), from, length) { |piece, at| target.native.write(Route.for(target.context, queue), start + at, piece) }
+      end
       target
     end
 

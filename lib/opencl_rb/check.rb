@@ -14,11 +14,12 @@ module OpenCL
     end
 
     def size(value, name)
+      return value if Integer === value && value >= 0 && value.bit_length < 64 # rubocop:disable Style/CaseEquality
+
       instance(value, Integer, name)
       raise ArgumentError, "#{name} cannot be negative (#{value})" if value.negative?
-      raise RangeError, "#{name} overflows 64 bits (#{value})" if value > LARGEST_SIZE
 
-      value
+      raise RangeError, "#{name} overflows 64 bits (#{value})"
     end
 
     def positive(value, name, most = LARGEST_SIZE)

@@ -66,7 +66,8 @@ module OpenCL
     end
 
     def bytes_for(count)
-      Check.size(Check.size(count, "size:") * bytesize, "the size in bytes of #{count} #{name} elements")
+      bytes = Check.size(count, "size:") * bytesize
+      bytes <= Check::LARGEST_SIZE ? bytes : raise(RangeError, "#{count} #{name} elements: the size overflows 64 bits")
     end
 
     def count_in(byte_count)

@@ -22,28 +22,21 @@ module OpenCL
       @parameters = rows.map { |row| Parameter.wrap(row) }.freeze
       @queue = program.context.queue.native
       plans = parameters.map { |parameter| parameter.send(:plan) }
-      super(program.context, Native::Kernel.create(program.native, name, plans, allows_uneven_groups))
+      super(program.context, Native::Kernel.create(program.native, @queue, name, plans, allows_uneven_groups))
     end
 
-    # Checks the arguments against the signature and launches, without waiting.
-    # @param global [Integer, Array<Integer>] work-items in one to three dimensions
-    # @param local [Integer, Array<Integer>] the size of a work-group
-    # @param offset [Integer, Array<Integer>] the first global id
-    # @param queue [CommandQueue]
-    # @param after [Event, Array<Event>] what to wait for
-    # @param svm [Array<Buffer>] shared virtual memory that the kernel reaches through stored pointers
-    # @param isolate [Boolean] run in a process of its own, and wait; a crash leaves the buffers as they were
-    # @param timeout [Numeric] wait this many seconds at most; only an isolated launch is then stopped
-    # @return [nil]
-    def call(*arguments, global:, local: nil, offset: nil, queue: nil, after: nil, svm: nil, isolate: false, timeout: nil, **unknown)
-      unless offset || queue || after || svm || isolate || timeout || !unknown.empty? || Recorder.current
-        return @native.call(self, @queue, arguments, global, local)
-      end
-
-      Check.no_keywords(unknown, self, :call, name)
-      call_with(arguments, [global, local, offset], svm, { queue:, after:, isolate:, timeout: Check.timeout(timeout) })
-      nil
-    end
+    # @!method call(*arguments, global:, local: nil, offset: nil, queue: nil, after: nil, **more)
+    #   Checks the arguments against the signature and launches, without waiting.
+    #   @param global [Integer, Array<Integer>] work-items in one to three dimensions
+    #   @param local [Integer, Array<Integer>] the size of a work-group
+    #   @param offset [Integer, Array<Integer>] the first global id
+    #   @param queue [CommandQueue]
+    #   @param after [Event, Array<Event>] what to wait for
+    #   @option more [Array<Buffer>] :svm shared virtual memory that the kernel reaches through stored pointers
+    #   @option more [Boolean] :isolate run in a process of its own, and wait; a crash changes no buffer
+    #   @option more [Numeric] :timeout wait this many seconds at most; only an isolated launch is then stopped
+    #   @return [nil]
+    Native.define_call(self)
 
     # Like {#call}, with an event.
     # @return [Event]
@@ -59,7 +52,18 @@ module OpenCL
 
     private
 
-    def call_with(arguments, range, svm, keywords)
+    # Where the extension sends a call that is not of the commonest kind.
+    def call_in_full(arguments, keywords) = launch(arguments, **keywords.to_h)
+
+    def launch(arguments, global: nil, local: nil, offset: nil, queue: nil, after: nil, svm: nil, isolate: false, timeout: nil, **unknown)
+      Check.no_keywords(unknown, self, :launch, name)
+      raise ArgumentError, "#{name}: missing keyword: :global" if global.nil?
+      return @native.call(self, @queue, arguments, global, local) unless offset || queue || after || svm || isolate || timeout || Recorder.current
+
+      launch_with(arguments, [global, local, offset], svm, { queue:, after:, isolate:, timeout: Check.timeout(timeout) })
+    end
+
+    def launch_with(arguments, range, svm, keywords)
       if (recorder = Recorder.current)
         arguments = arguments.each_with_index.map { |value, index| adapt(index, value) }
         return recorder.add(self, arguments, keywords) { |queue| @native.step(self, queue, arguments, range, indirect(svm)) }

@@ -67,12 +67,14 @@ module OpenCL
     end
 
     def record
+      Native.count_recorder(true)
       Thread.current.thread_variable_set(:opencl_rb_recorder, self)
       yield
       native = Native::Recording.create(@context.queue.native, @steps)
       Recording.wrap(@context, native, @steps.size, @participants.uniq.map { |resource| resource.native })
     ensure
       Thread.current.thread_variable_set(:opencl_rb_recorder, nil)
+      Native.count_recorder(false)
     end
 
     # @yield [queue] the native queue; gives the native step

@@ -39,7 +39,7 @@ module OpenCL
 
     # Each of these is the default {Context}'s method of the same name.
     %i[array buffer build build_binary build_file build_spirv built_in_kernels command_queue compile finish image
-       image_formats link load_program pinned pipe queue record sampler svm user_event].each do |name|
+       image_formats link load_program pinned pipe pooled_buffer queue record sampler svm user_event].each do |name|
       class_eval "def #{name}(...) = context.#{name}(...)", __FILE__, __LINE__ # def buffer(...) = context.buffer(...)
     end
 

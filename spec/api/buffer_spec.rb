@@ -24,6 +24,15 @@ RSpec.describe OpenCL::Buffer do
     expect(OpenCL.buffer(:double, [1/4r, 10**30, -0.0, Float::NAN]).read).to eq([0.25, 1e30, -0.0, Float::NAN].pack("d*"))
   end
 
+  it "converts long Arrays of Floats as pack and unpack do" do
+    for_all(20) do |random|
+      floats = Random.bytes(4 * 5000).unpack("f*").map { |float| float.nan? ? 0.0 : float * random.choose(1, 0.3, 1e-50) }
+      random.range(0, 3).times { floats[rand(5000)] = random.choose(-0.0, 0.0, 7, Float::INFINITY, 1e-300) }
+      buffer = OpenCL.buffer(:float, floats)
+      expect([buffer.read == floats.pack("f*"), buffer.to_a.pack("d*") == buffer.read.unpack("f*").pack("d*")]).to eq([true, true])
+    end
+  end
+
   it "starts as zeros, a fill, bytes or a Range" do
     expect([OpenCL.buffer(:int, size: 2), OpenCL.buffer(:int, size: 2, fill: 7), OpenCL.buffer(:uchar, bytes: "é"), OpenCL.buffer(:int, 1..2)].map(&:to_a))
       .to eq([[0, 0], [7, 7], [195, 169], [1, 2]])
@@ -65,8 +74,8 @@ RSpec.describe OpenCL::Buffer do
   it "addresses bytes beyond 32 bits" do
     skip "the device cannot allocate 4 GiB" if OpenCL.device.max_mem_alloc_size < (2**32) + 8
     OpenCL.buffer(:uchar, size: (2**32) + 8, fill: nil) do |buffer|
-      buffer.write([1, 2], offset: 3).write([3, 4], offset: (2**32) + 3)
-      expect([buffer[3, 2], buffer[(2**32) + 3, 2], buffer.size]).to eq([[1, 2], [3, 4], (2**32) + 8])
+      buffer.fill(9).write([1], offset: 3).write([3], offset: (2**32) + 3)
+      expect([buffer[3, 2], buffer[(2**32) + 3, 2], buffer.size]).to eq([[1, 9], [3, 9], (2**32) + 8])
     end
   end
 

@@ -124,6 +124,8 @@ RSpec.describe OpenCL::Kernel do
       "a wait list of other things" => [TypeError, /after: must be an OpenCL::Event/, -> { [[1, x, y], { after: [x] }] }]
     }.each do |what, (error, message, misuse)|
       it "refuses #{what}, and changes nothing" do
+        # A kernel's later launches take a shorter path than its first.
+        kernel(:saxpy).call(0, x, y, global: 4)
         arguments, keywords = instance_exec(&misuse)
         expect { kernel(:saxpy).call(*arguments, global: 4, **keywords) }.to raise_error(error, message)
         expect(y.to_a).to eq([10, 20, 30, 40])

@@ -76,10 +76,22 @@ RSpec.describe OpenCL::Program do
     end
   end
 
-  it "runs a built-in kernel", requires: :built_in_kernels do
-    out = OpenCL.buffer(:char, size: 2)
-    OpenCL.built_in_kernels("pocl.add.i8")["pocl.add.i8"].call(OpenCL.buffer(:char, [1, 2]), OpenCL.buffer(:char, [10, 20]), out, global: 2)
-    expect(out.to_a).to eq([11, 22])
-    expect { OpenCL.built_in_kernels("none") }.to raise_error(ArgumentError, /pocl.add.i8/)
+  it "runs a built-in kernel", :subprocess, :own_driver do
+    # Packages of PoCL leave the built-in kernels' sources out, so this one gets a prefix that has one.
+    library = Dir.glob("/usr/lib/*-linux-gnu/#{pocl_icd.chomp}").first
+    prefix = folder_of({ "lib/arch/.keep" => "", "share/pocl/common_builtin_kernels.cl" => <<~CL })
+      kernel void pocl_add_i8(global const char *a, global const char *b, global char *sum) {
+        sum[get_global_id(0)] = a[get_global_id(0)] + b[get_global_id(0)];
+      }
+    CL
+    FileUtils.ln_s([library, "#{File.dirname(library)}/pocl"], "#{prefix}/lib/arch")
+    FileUtils.ln_s(Dir.glob("/usr/share/pocl/*"), "#{prefix}/share/pocl")
+    result = ruby(<<~RUBY, env: vendors("pocl.icd" => "#{prefix}/lib/arch/#{File.basename(library)}\n"))
+      buffers = [[1, 2], [10, 20], [0, 0]].map { |values| OpenCL.buffer(:char, values) }
+      OpenCL.built_in_kernels("pocl.add.i8").kernels.first.call(*buffers, global: 2)
+      p buffers.last.to_a
+      attempt { OpenCL.built_in_kernels("none") }
+    RUBY
+    expect(result.lines).to match(["[11, 22]", /ArgumentError: .*pocl.add.i8/])
   end
 end

@@ -73,7 +73,7 @@ RSpec.describe "the examples" do
   end
 
   it "passes the example project's own specs" do
-    result = run(*Processes::RUBY, "-e", 'load Gem.bin_path("rspec-core", "rspec")', chdir: "#{Processes::ROOT}/examples/rspec_project")
+    result = run(*Processes::RUBY, "-e", 'load Gem.bin_path("rspec-core", "rspec")', "spec", chdir: "#{Processes::ROOT}/examples/rspec_project")
     expect(succeeding(result).out).to include("#{3 * OpenCL.devices.size} examples, 0 failures")
   end
 end

@@ -1,11 +1,13 @@
 # frozen_string_literal: true
 
+require "io/console"
 require "pty"
 
 RSpec.describe "on a terminal", :own_driver do
   # Gives the block a way to type a line and read up to a pattern.
   def terminal(*command, env: {})
     PTY.spawn({ "TERM" => "xterm", "HOME" => folder_of({}), "NO_COLOR" => "1", "PAGER" => "cat", **env }, *command) do |screen, keys, pid|
+      screen.winsize = [50, 160]
       yield ->(typed, pattern) { keys.write(typed) && read_until(screen, keys, pattern) }
     ensure
       Process.kill(:KILL, pid)
@@ -30,7 +32,7 @@ RSpec.describe "on a terminal", :own_driver do
   it "opens irb with a device ready, where objects show, methods list and complete, and typos get advice" do
     terminal(*Processes::RUBY, "#{Processes::ROOT}/exe/opencl_rb", "console") do |type|
       expect(type["", /irb.*> /]).to include(OpenCL.device.name)
-      expect(type["buffer = cl.buffer(:int, [1, 2])\r", /int\[2\] \[1, 2\]/]).to include("OpenCL::Buffer")
+      expect(type["buffer = cl.buffer(:int, [1, 2]); buffer\r", /int\[2\] \[1, 2\]/]).to include("OpenCL::Buffer")
       expect(type["ls buffer\r", /write_async/]).to include("copy_to")
       expect(type["buffer.bytes\t\r", /=> .*8/]).to include("bytesize")
       expect(type["buffer.fill(0, ofset: 1)\r", /Did you mean.*\n/]).to include(":offset")

@@ -20,7 +20,8 @@ use crate::{Error, Result, refuse};
 
 /// A CPU driver needs the core that polling would take.
 const CPU_POLLING: Duration = Duration::from_micros(40);
-const GPU_POLLING: Duration = Duration::from_millis(3);
+/// NVIDIA's callback may come milliseconds late.
+const GPU_POLLING: Duration = Duration::from_millis(100);
 
 pub struct Event {
     pub handle: Handle,

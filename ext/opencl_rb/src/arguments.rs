@@ -20,7 +20,7 @@ use crate::vm::Vm;
 
 /// An argument that states its own type.
 #[magnus::wrap(class = "OpenCL::Native::Literal", free_immediately)]
-struct NativeLiteral(Argument, Element);
+pub struct NativeLiteral(pub Argument, Element);
 
 /// One call's arguments. `owner` is the Ruby kernel, which adapts what is not known here.
 pub struct Call<'a> {
@@ -77,7 +77,9 @@ impl Call<'_> {
             return Ok(Some(Argument::Value(bytes)));
         };
         Ok(if let Some(memory) = peek::<NativeMemory>(native).filter(|memory| is_ready(&memory.element)) {
-            Some(parameter.accept_memory(memory.get()?, &memory.element, context)?)
+            let (element, memory) = (&memory.element, memory.get()?);
+            parameter.check_memory(&memory, element, context)?;
+            Some(Argument::Memory(memory))
         } else if let Some(literal) = peek::<NativeLiteral>(native).filter(|literal| is_ready(&literal.1)) {
             Some(parameter.accept_literal(&literal.0, &literal.1)?)
         } else if let Some(sampler) = peek::<NativeSampler>(native) {

@@ -8,13 +8,14 @@ use opencl_rb_core::blas;
 use opencl_rb_core::memory::asynchronous::PendingRead;
 use opencl_rb_core::memory::commands::{Copy, Fill};
 use opencl_rb_core::memory::rect::Rect;
-use opencl_rb_core::memory::{Memory, zeroed};
+use opencl_rb_core::memory::Memory;
 use rb_sys::{RSTRING_LEN, RSTRING_PTR};
 
 use crate::boundary::Outcome;
 use crate::element::{pack, unpack};
 use crate::event::NativeEvent;
 use crate::memory::NativeMemory;
+use crate::scratch::Scratch;
 use crate::values::{Binary, FromRuby, Route};
 use crate::vm::Vm;
 
@@ -59,7 +60,7 @@ impl NativeMemory {
     }
 
     fn read_values(&self, vm: &Vm, route: Route, offset: usize, length: usize) -> Outcome<Value> {
-        let (memory, mut bytes) = (self.get()?, zeroed(length)?);
+        let (memory, mut bytes) = (self.get()?, Scratch::new(length)?);
         memory.read(&route.order(vm), offset, &mut bytes)?;
         unpack(&self.element, &bytes)
     }

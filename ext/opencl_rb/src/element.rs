@@ -4,13 +4,16 @@ use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
 use magnus::value::ReprValue;
 use magnus::{Integer, Module, RArray, RModule, RString, Ruby, Value};
 use opencl_rb_core::element::{Element, Number, Scalar};
-use opencl_rb_core::memory::zeroed;
 use opencl_rb_core::refuse;
 use rb_sys::{DBL2NUM, FIX2LONG, FIXNUM_P, FLONUM_P, LONG2NUM, NUM2DBL, RB_FLOAT_TYPE_P, ULONG2NUM, VALUE};
 
 use crate::boundary::Outcome;
+use crate::flonum;
+use crate::scratch::Scratch;
 use crate::values::{Binary, FromRuby, describe};
 use crate::vm::Vm;
+
+const BATCH: usize = 1024;
 
 #[magnus::wrap(class = "OpenCL::Native::Element", free_immediately)]
 pub struct NativeElement(pub Element);
@@ -32,7 +35,7 @@ macro_rules! specialised {
 
 /// A number that can be read without running Ruby.
 #[inline(always)]
-fn plain_number(raw: VALUE) -> Option<Number> {
+pub fn plain_number(raw: VALUE) -> Option<Number> {
     // SAFETY: each conversion follows the check of its type.
     unsafe {
         if FIXNUM_P(raw) {
@@ -112,16 +115,25 @@ fn encode_run(scalar: Scalar, values: &[Value], out: &mut [u8]) -> usize {
     values.len()
 }
 
-pub fn pack(element: &Element, array: RArray) -> Outcome<Vec<u8>> {
+pub fn pack(element: &Element, array: RArray) -> Outcome<Scratch> {
     let ((scalar, lanes), size, count) = (numeric(element)?, element.size(), array.len());
-    let (mut bytes, mut index) = (zeroed(count * size)?, 0);
+    let (mut bytes, mut index) = (Scratch::new(count * size)?, 0);
     while index < count {
         if lanes == 1 {
             // SAFETY: no Ruby runs while the slice is held.
             let values = unsafe { array.as_slice() }.get(index..count).unwrap_or_default();
+            if scalar == Scalar::Float && !values.is_empty() {
+                // SAFETY: a `Value` is a `VALUE`.
+                let batch = unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), values.len().min(BATCH)) };
+                if flonum::to_floats(batch, bytes[index * size..].as_chunks_mut().0) {
+                    index += batch.len();
+                    continue;
+                }
+            }
             index += specialised!(scalar, encode_run(scalar, values, &mut bytes[index * size..]));
         }
         if index < count {
+            bytes[index * size..][..size].fill(0);
             encode(element, array.entry(index as isize)?, &mut bytes[index * size..][..size])
                 .map_err(|fault| fault.map(|error| error.about(format_args!("element {index}"))))?;
             index += 1;
@@ -135,9 +147,10 @@ pub fn pack(element: &Element, array: RArray) -> Outcome<Vec<u8>> {
 #[inline(always)]
 unsafe fn append(array: VALUE, scalar: Scalar, bytes: &[u8]) {
     // On the stack, where the GC sees the values that are not immediates.
-    let mut batch = [0; 512];
+    let mut batch = [0; BATCH];
     for bytes in bytes.chunks(batch.len() * scalar.size()) {
-        for (slot, bytes) in batch.iter_mut().zip(bytes.chunks_exact(scalar.size())) {
+        let is_done = scalar == Scalar::Float && flonum::from_floats(bytes.as_chunks().0, &mut batch);
+        for (slot, bytes) in batch.iter_mut().zip(bytes.chunks_exact(scalar.size())).take(if is_done { 0 } else { BATCH }) {
             *slot = match scalar.decode(bytes) {
                 Number::Real(real) => DBL2NUM(real),
                 Number::Integer(integer) if scalar == Scalar::Ulong => ULONG2NUM(integer as u64),

@@ -18,13 +18,18 @@ use crate::boundary::Outcome;
 use crate::device::query;
 use crate::event::NativeEvent;
 use crate::held::Held;
+use crate::queue::NativeQueue;
+use opencl_rb_core::queue::Queue;
+use opencl_rb_core::runtime::slot::Slot;
 use crate::recording::NativeStep;
 use crate::values::{FromRuby, Route};
 use crate::vm::Vm;
 
 #[magnus::wrap(class = "OpenCL::Native::Kernel", free_immediately)]
-struct NativeKernel {
-    held: Held<Kernel>,
+pub struct NativeKernel {
+    pub held: Held<Kernel>,
+    /// The context's default.
+    pub queue: Arc<Slot<Queue>>,
 }
 releasable!(NativeKernel, Kernel);
 
@@ -59,12 +64,13 @@ impl FromRuby for Parameter {
 fn create(
     vm: &Vm,
     program: Arc<Program>,
+    queue: &NativeQueue,
     name: String,
     parameters: Vec<Parameter>,
     allows_uneven_groups: bool,
 ) -> Outcome<NativeKernel> {
     let kernel = unlocked(vm, || Kernel::new(&program, name, parameters, allows_uneven_groups))?;
-    Ok(NativeKernel { held: Held::new("kernel", kernel.handle.raw(), &program.context, &kernel) })
+    Ok(NativeKernel { held: Held::new("kernel", kernel.handle.raw(), &program.context, &kernel), queue: queue.held.slot.clone() })
 }
 
 #[inline]
@@ -74,7 +80,7 @@ fn prepare(call: Call, launch: &mut Launch, arguments: RArray, range: [Value; 3]
 }
 
 impl NativeKernel {
-    /// The hot path: no event, and no Array but the arguments.
+    /// A launch without an event.
     #[inline]
     fn call(&self, vm: &Vm, owner: Value, route: Route, arguments: RArray, global: Value, local: Value) -> Outcome<()> {
         let (kernel, mut launch) = (self.get()?, Launch::default());
@@ -173,7 +179,7 @@ impl NativeKernel {
 
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = NativeKernel::define(ruby, native, "Kernel")?;
-    expose!(class => create(program, name, parameters, allows_uneven_groups));
+    expose!(class => create(program, queue, name, parameters, allows_uneven_groups));
     expose!(class, NativeKernel: call(owner, route, arguments, global, local), enqueue(owner, route, arguments, range, indirect));
     expose!(class, NativeKernel: step(owner, route, arguments, range, indirect), rehearse(owner, route, arguments, range));
     expose!(class, NativeKernel: approve(index, layout), export(), info(name), work_group_info(device, name));

@@ -11,6 +11,7 @@ mod context;
 mod device;
 mod element;
 mod event;
+mod flonum;
 mod image;
 mod kernel;
 mod mapping;
@@ -19,7 +20,9 @@ mod memory_view;
 mod process;
 mod program;
 mod queue;
+mod quick_call;
 mod recording;
+mod scratch;
 mod snapshot;
 mod values;
 mod vm;
@@ -44,6 +47,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
         program::init,
         kernel::init,
         arguments::init,
+        quick_call::init,
         recording::init,
         snapshot::init,
     ];

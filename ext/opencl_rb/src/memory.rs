@@ -23,7 +23,7 @@ const MOMENT: Duration = Duration::from_millis(20);
 #[derive(TypedData)]
 #[magnus(class = "OpenCL::Native::Memory", free_immediately, size)]
 pub struct NativeMemory {
-    held: Held<Memory>,
+    pub held: Held<Memory>,
     pub element: Element,
     weight: Weight,
 }

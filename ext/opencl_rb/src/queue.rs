@@ -17,8 +17,8 @@ use crate::values::Route;
 use crate::vm::Vm;
 
 #[magnus::wrap(class = "OpenCL::Native::Queue", free_immediately)]
-struct NativeQueue {
-    held: Held<Queue>,
+pub struct NativeQueue {
+    pub held: Held<Queue>,
 }
 releasable!(NativeQueue, Queue);
 

@@ -45,11 +45,17 @@ pub fn peek<'a, T: TypedData>(value: Value) -> Option<&'a T> {
     }
 }
 
+/// `witness` is any Ruby value, to show that this is a Ruby thread.
+#[inline]
+pub fn raw_id(name: &LazyId, witness: Value) -> rb_sys::ID {
+    magnus::rb_sys::AsRawId::as_raw(LazyId::get_inner_with(name, &Ruby::get_with(witness)))
+}
+
 /// The handle that one of the gem's Ruby objects keeps in `@native`.
 #[inline]
 pub fn native_of(object: Value) -> Option<Value> {
     static NATIVE: LazyId = LazyId::new("@native");
-    let id = magnus::rb_sys::AsRawId::as_raw(LazyId::get_inner_with(&NATIVE, &Ruby::get_with(object)));
+    let id = raw_id(&NATIVE, object);
     // SAFETY: reading an instance variable of a plain object never raises.
     unsafe {
         RB_TYPE_P(object.as_raw(), ruby_value_type::RUBY_T_OBJECT)

@@ -108,10 +108,11 @@ module OpenCL
       elsif !sink.respond_to?(:write) || sink.is_a?(Resource)
         raise TypeError, "into: must be pinned memory, an IO::Buffer or an IO; not #{Check.describe(sink)}"
       end
-      (0...length).step(HostData::CHUNK) do |at|
-        piece = @native.read(route, offset + at, [HostData::CHUNK, length - at].min)
-        sink.is_a?(IO::Buffer) ? sink.set_string(piece, at) : sink.write(piece)
-      end
+      each_piece(route, offset, length) { |piece, at| sink.is_a?(IO::Buffer) ? sink.set_string(piece, at) : sink.write(piece) }
+    end
+
+    def each_piece(route, offset, length)
+      (0...length).step(HostData::CHUNK) { |at| yield @native.read(route, offset + at, [HostData::CHUNK, length - at].min), at }
     end
   end
 end

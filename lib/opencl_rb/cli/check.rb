@@ -28,7 +28,7 @@ module OpenCL
         log = OclgrindLog.new
         succeeded = Dir.mktmpdir("opencl_rb") do |vendors|
           File.write(File.join(vendors, "oclgrind.icd"), "#{driver}\n")
-          watch({ **SIMULATOR, "OCL_ICD_VENDORS" => vendors }, command, log)
+          watch({ **SIMULATOR, "OCL_ICD_VENDORS" => "#{vendors}/" }, command, log)
         end
         puts log.problems, verdict(log.problems.size, succeeded)
         log.problems.empty? && succeeded ? 0 : 1

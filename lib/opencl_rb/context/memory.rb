@@ -23,6 +23,14 @@ module OpenCL
       Scope.around(maker.make(data, bytes, size, fill), &block)
     end
 
+    # The quickest way to scratch memory: <tt>buffer(type, size:, fill: nil, pooled: true)</tt>.
+    # @return [Buffer]
+    def pooled_buffer(type, size)
+      element = ElementType.for(type)
+      memory = @pool_keeper.recycle(element.native, element.bytes_for(size))
+      memory ? Buffer.send(:new, self, memory, element) : buffer(type, size:, fill: nil, pooled: true)
+    end
+
     # A {#buffer} in shared virtual memory, whose addresses are the same on the host and the device.
     # @param fine [Boolean] fine-grained sharing
     # @return [Buffer]

@@ -16,7 +16,7 @@ module OpenCL
         def run(name:, range:, blocks:, arguments:)
           @blocks = blocks.transform_values { |start, bytes| [start, @context.buffer(:void, bytes:)] }
           values = arguments.map { |kind, details, _| send(kind, details) }
-          kernel = Native::Kernel.create(@program, name, [["", "unknown", "", false, nil, true, true]] * values.size, true)
+          kernel = Native::Kernel.create(@program, @context.queue.native, name, [["", "unknown", "", false, nil, true, true]] * values.size, true)
           perform(kernel, values, range, arguments.map(&:last))
         end
 

@@ -47,7 +47,7 @@ module OpenCL
         require "tmpdir"
         Dir.mktmpdir("opencl_rb") do |folder|
           File.write(File.join(folder, "only.icd"), "#{library}\n")
-          ENV.update("OCL_ICD_VENDORS" => folder, "OCL_ICD_FILENAMES" => nil)
+          ENV.update("OCL_ICD_VENDORS" => "#{folder}/", "OCL_ICD_FILENAMES" => nil)
           look(library: Loader::DEFAULT)[:platforms].then { |platforms| platforms if platforms.any? }
         end
       rescue LoaderError, SystemCallError

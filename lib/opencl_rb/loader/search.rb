@@ -38,7 +38,8 @@ module OpenCL
         crashing, sound = @registry.entries.select(&:library).partition { |entry| Isolation.try_driver(entry.library)&.crash }
         return if crashing.empty? || sound.empty?
 
-        overrides = { "OCL_ICD_VENDORS" => vendors_folder(sound.map(&:library).uniq), "OCL_ICD_FILENAMES" => nil }
+        # Khronos's loader needs the closing slash.
+        overrides = { "OCL_ICD_VENDORS" => "#{vendors_folder(sound.map(&:library).uniq)}/", "OCL_ICD_FILENAMES" => nil }
         return unless Isolation.look(@first, overrides:)&.usable?
 
         warn "opencl_rb: leaving out #{crashing.map(&:label).join(", ")}, whose driver crashes; `opencl_rb doctor` says more"

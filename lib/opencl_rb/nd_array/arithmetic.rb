@@ -5,19 +5,21 @@ module OpenCL
     # Beyond these an operand is evaluated, which bounds a long chain's depth, compile time and memory.
     HEAVIEST = 96
     MOST_INPUTS = 24
+    SURELY_SMALL = 18
     OPERATORS = %i[+ - * / % ** & | ^ << >> < <= > >=].freeze
 
     # A Ruby number on the left of an operator.
     Coerced = Struct.new(:number) do
       OPERATORS.each { |name| define_method(name) { |array| array.send(:apply, name, [number, array]) } }
     end
-    private_constant :HEAVIEST, :MOST_INPUTS, :OPERATORS, :Coerced
+    private_constant :HEAVIEST, :MOST_INPUTS, :SURELY_SMALL, :OPERATORS, :Coerced
 
     # The operators, comparisons and maths functions of docs/arrays.md. Each gives a lazy NDArray.
     Operations::BODIES.each_key do |name|
+      is_maths = Operations::MATHS.key?(name)
       case Operations.arity(name)
-      when 1 then define_method(name) { apply(name, [self]) }
-      when 2 then define_method(name) { |other| apply(name, [self, other]) }
+      when 1 then define_method(name) { (grow(name, nil) if !is_maths || Types.real?(@type)) || apply(name, [self]) }
+      when 2 then define_method(name) { |other| (grow(name, peer_node(other)) if (!is_maths || Types.real?(@type)) && peer?(other)) || apply(name, [self, other]) }
       else define_method(name) { |second, third| apply(name, [self, second, third]) }
       end
     end
@@ -56,6 +58,22 @@ module OpenCL
     alias clip clamp
 
     private
+
+    # Whether +other+ needs neither promotion nor broadcasting, as in most of any expression.
+    def peer?(other)
+      return other.type == @type && other.shape == @shape && other.runtime == @runtime if other.is_a?(NDArray)
+
+      other.is_a?(Float) && (@type == :double || (@type == :float && other.abs < Types::FLOAT_OVERFLOW))
+    end
+
+    def peer_node(other) = other.is_a?(Float) ? Constant.new(other, @type) : other.expression
+
+    # The short way to an operation among peers; nil once the expression is large enough to need checks.
+    def grow(name, right)
+      left = expression
+      weight = left.weight + (right ? right.weight : 0) + 1
+      derive(@shape, Application.new(Operations.function(name, @type), right ? [left, right] : [left], weight)) if weight <= SURELY_SMALL && @shape.size <= 4
+    end
 
     def apply(name, arguments)
       arguments = operands(arguments)
@@ -108,7 +126,7 @@ module OpenCL
       types = function.parameters.values
       nodes = Array.new(arguments.size) do |index|
         argument = arguments[index]
-        next Constant.new(argument, types[index]) unless argument.is_a?(NDArray)
+        next Constant.new(Types.fit(argument, types[index]), types[index]) unless argument.is_a?(NDArray)
 
         shape = shape ? Shapes.broadcast(shape, argument.shape) : argument.shape
         argument.expression
@@ -120,7 +138,7 @@ module OpenCL
     # A kernel's arguments must fit 1,024 bytes, and each leaf brings a stride for each axis.
     def too_large?(node, shape)
       most = [MOST_INPUTS, (120 - (2 * shape.size)) / (2 + shape.size)].min
-      node.weight > HEAVIEST || (node.inputs.size > most && node.inputs.uniq.size > most)
+      node.weight > HEAVIEST || (node.weight > most && [].tap { |inputs| node.describe(+"", inputs) }.size > most)
     end
 
     def lighten(arguments) = arguments.grep(NDArray).select(&:lazy?).max_by { |array| array.expression.weight }&.eval

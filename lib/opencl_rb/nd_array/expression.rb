@@ -2,29 +2,28 @@
 
 module OpenCL
   class NDArray
-    # The three kinds of node in an expression. Each has a +type+, its +inputs+ from left to right,
-    # a +weight+ that counts its nodes, and a +code+ that is equal for equal forms.
+    # The three kinds of node in an expression. Each has a +type+, and a +weight+ that counts its
+    # nodes. +describe+ adds its distinct inputs to a list, and its form to a key.
 
     # An array's elements, as they were when the leaf was made.
     class Leaf
-      attr_reader :view, :type, :inputs
+      attr_reader :view, :type
 
       def initialize(view, snapshot)
         @view = view
         @type = view.type
         @snapshot = snapshot
-        @inputs = [self]
       end
-
-      def code = type.name
 
       def weight = 1
 
-      def moved? = @snapshot&.copied? || false
+      def describe(key, inputs) = key << @type.name << (inputs.index(self) || (inputs.push(self).size - 1))
+
+      def moved? = @snapshot ? @snapshot.copied? : false
 
       # @return [Array(Buffer, Integer)] where the first element is now
       def place
-        return @place ||= [view.buffer, view.offset] unless moved?
+        return @view.place unless moved?
 
         buffer, start = @snapshot.place
         [buffer, start + view.offset - view.extent[:offset]]
@@ -33,39 +32,35 @@ module OpenCL
 
     # A number, which the kernel takes as an argument.
     class Constant
-      CODES = Types::SIZES.to_h { |type, _| [type, "=#{type}".freeze] }.freeze
+      attr_reader :value, :type
 
-      attr_reader :value, :type, :inputs
-
+      # +value+ must have passed Types.fit.
       def initialize(value, type)
-        @value = Types.fit(value, type)
+        @value = value
         @type = type
-        @inputs = [self]
       end
 
-      def code = CODES[type]
-
       def weight = 1
+
+      def describe(key, inputs) = key << "=" << @type.name << (inputs.index(self) || (inputs.push(self).size - 1))
     end
 
     # A Function applied to operands.
     class Application
-      attr_reader :function, :operands, :inputs, :code, :weight
+      attr_reader :function, :operands, :weight
 
-      def initialize(function, operands)
+      def initialize(function, operands, weight = operands.sum(1, &:weight))
         @function = function
         @operands = operands
-        @code = function.code.dup
-        @weight = 1
-        @inputs = []
-        operands.each do |operand|
-          @code << " " << operand.code
-          @weight += operand.weight
-          @inputs.concat(operand.inputs)
-        end
+        @weight = weight
       end
 
-      def type = function.type
+      def type = @function.type
+
+      def describe(key, inputs)
+        key << @function.code
+        @operands.each { |operand| operand.describe(key, inputs) }
+      end
     end
 
     # A scalar function in OpenCL C. In its +body+, T is the first parameter's type.

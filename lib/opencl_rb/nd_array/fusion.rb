@@ -12,32 +12,27 @@ module OpenCL
       # Yields a fusion, and again if another thread's write moved an input before the launch.
       # @param order [Array<Integer>] the axes in the order to walk them
       # @param target [View] where a map's results go
-      def self.of(expression, shape, order: nil, target: nil)
-        loop do
-          fusion = new(expression, shape, order, target)
-          result = yield fusion
-          return result unless fusion.stale?
-        end
+      def self.of(expression, shape, order = nil, target = nil)
+        fusion = new(expression, shape, order, target)
+        result = yield fusion
+        result = yield(fusion = new(expression, shape, order, target)) while fusion.stale?
+        result
       end
 
       def initialize(expression, shape, order, target)
         @expression = expression
-        @inputs = expression.inputs.uniq
-        @leaves = @inputs.grep(Leaf)
-        @moved = @leaves.count(&:moved?)
         @target = target
-        @places = @leaves.map(&:place)
-        @largest = @places.inject([Shapes.count(shape), target ? target.buffer.size : 0].max) { |most, (buffer, _)| [most, buffer.size].max }
-        lay_out(shape, order) unless order.nil? && dense?(shape)
-        @arguments = bind
-        @key = "#{expression.code}|#{repeats}|#{sides&.size}|#{@uniform}|#{index_type}|#{"target" if target}"
+        expression.describe(@key = +"", @inputs = [])
+        @largest = target ? target.buffer.size : 0
+        lay_out(shape, order) unless bind_densely(shape) && order.nil? && (target.nil? || target.dense?(shape))
+        @key << "|wide" if index_type == :ulong
       end
 
-      def stale? = @leaves.count(&:moved?) != @moved
+      def stale? = @unmoved.any?(&:moved?)
 
       def index_type = @largest < Runtime::NARROW ? :uint : :ulong
 
-      def uniform?(leaf) = @uniform ? @uniform[@leaves.index(leaf)] : false
+      def uniform?(leaf) = @uniform ? @uniform.include?(leaf) : false
 
       def target? = !@target.nil?
 
@@ -45,34 +40,46 @@ module OpenCL
 
       private
 
-      def aligned? = @places.all? { |_, offset| (offset % 4).zero? } && (@target.nil? || (@target.offset % 4).zero?)
+      # @return [Boolean] whether these arguments will do: all leaves are in order, and suit vector loads
+      def bind_densely(shape)
+        @arguments = []
+        @unmoved = []
+        is_dense = true
+        @inputs.each do |input|
+          next @arguments << input.value unless input.is_a?(Leaf)
 
-      def dense?(shape) = @leaves.all? { |leaf| leaf.view.contiguous? && leaf.view.shape == shape } && (@target.nil? || @target.contiguous?) && aligned?
+          view = input.view
+          buffer, offset = place = input.place
+          @unmoved << input if place.equal?(view.place)
+          @arguments << buffer << offset
+          @largest = buffer.size if buffer.size > @largest
+          is_dense &&= (offset % 4).zero? && view.contiguous? && view.shape == shape
+        end
+        is_dense
+      end
 
       def lay_out(shape, order)
-        lists = [*@leaves.map { |leaf| leaf.view.strides_within(shape) }, *([@target.strides] if @target)]
+        @largest = [@largest, Shapes.count(shape)].max
+        leaves = @inputs.grep(Leaf)
+        lists = [*leaves.map { |leaf| leaf.view.strides_within(shape) }, *([@target.strides] if @target)]
         shape, *lists = [shape, *lists].map { |list| list.values_at(*order) } if order
         sides, strides = Shapes.collapse(shape, lists)
-        if sides.one? && strides.flatten.all?(0..1) && aligned?
-          @uniform = strides.first(@leaves.size).map { |(stride)| stride.zero? }.then { |flags| flags if flags.any? }
-        else
-          @sides = sides
-          @strides = strides
-        end
+        sides.one? && strides.flatten.all?(0..1) && aligned? ? mark_uniform(leaves, strides) : add_strides(sides, strides)
       end
 
-      def bind
-        leaf = -1
-        arguments = @inputs.each_with_object([]) do |input, list|
-          next list << input.value unless input.is_a?(Leaf)
+      def aligned? = [*@arguments.each_cons(2).filter_map { |buffer, offset| offset if buffer.is_a?(Buffer) }, *@target&.offset].all? { |at| (at % 4).zero? }
 
-          list.concat(@places[leaf += 1])
-          list.concat(@strides[leaf]) if sides
-        end
-        sides ? arguments.concat(sides.drop(1), @target ? @strides.last : []) : arguments
+      def mark_uniform(leaves, strides)
+        @uniform = leaves.select.with_index { |_, index| strides[index] == [0] }
+        @key << "|#{@uniform.map { |leaf| @inputs.index(leaf) }}" if @uniform.any?
       end
 
-      def repeats = (expression.inputs.map { |input| @inputs.index(input) }.pack("C*") if @inputs.size != expression.inputs.size)
+      def add_strides(sides, strides)
+        @sides = sides
+        dense = @arguments
+        @arguments = @inputs.flat_map { |input| input.is_a?(Leaf) ? dense.shift(2) + strides.shift : dense.shift(1) } + sides.drop(1) + strides.flatten
+        @key << "|#{sides.size}#{"target" if @target}"
+      end
     end
     private_constant :Fusion
   end

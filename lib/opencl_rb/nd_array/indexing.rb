@@ -42,7 +42,7 @@ module OpenCL
       value, = operands([value])
       return view.buffer.fill(Types.fit(value, type), offset: view.offset, size:) if !value.is_a?(NDArray) && contiguous?
 
-      Mapper.new(@runtime).assign(value.is_a?(NDArray) ? assignable(value).expression : Constant.new(value, type), view)
+      Mapper.new(@runtime).assign(value.is_a?(NDArray) ? assignable(value).expression : Constant.new(Types.fit(value, type), type), view)
     end
 
     private

@@ -4,14 +4,18 @@ module OpenCL
   class NDArray
     # Runs an expression, element by element, into memory.
     class Mapper
-      TILE = 32
-      TILE_ROWS = 8
+      TRANSPOSING_GROUP = 256
+      SHORTEST_TRANSPOSED = 16
 
       def initialize(runtime)
         @runtime = runtime
       end
 
-      def evaluate(expression, shape) = @runtime.view(expression.type, shape).tap { |view| run(expression, view, nil) }
+      def evaluate(expression, shape)
+        view = @runtime.view(expression.type, shape)
+        run(expression, view, nil)
+        view
+      end
 
       def assign(expression, view)
         # An empty write moves the inputs that overlap the target out of its way.
@@ -21,7 +25,7 @@ module OpenCL
 
       def copy(view)
         result = @runtime.view(view.type, view.shape)
-        sides, (strides,) = Shapes.collapse(view.shape, [view.strides])
+        sides, (strides,) = view.shape.size == 2 ? [view.shape, [view.strides]] : Shapes.collapse(view.shape, [view.strides])
         if view.contiguous?
           view.buffer.copy_to(result.buffer, offset: view.offset, size: view.size)
         elsif transposed?(sides, strides)
@@ -40,21 +44,22 @@ module OpenCL
         count = view.size
         return if count.zero?
 
-        Fusion.of(expression, view.shape, target:) do |fusion|
+        Fusion.of(expression, view.shape, nil, target) do |fusion|
           kernel = @runtime.kernel(fusion.key, :map) { fusion.source.then { |code| [@runtime.source("map", {}, code), code.foreign?] } }
           @runtime.launch(kernel, [view.buffer, view.offset, count, *fusion.arguments], fusion.sides ? count : (count + 3) / 4)
         end
       end
 
       def transposed?(sides, strides)
-        sides.size.between?(2, 3) && strides[-2] == 1 && sides.last(2).min >= TILE / 2 && @runtime.wide_group >= TILE * TILE_ROWS
+        sides.size.between?(2, 3) && strides[-2] == 1 && sides.last(2).min >= SHORTEST_TRANSPOSED && @runtime.wide_group >= TRANSPOSING_GROUP
       end
 
       def transpose(view, result, (batches, rows, columns), (batch_stride, _, column_stride))
-        kernel = @runtime.fixed_kernel("transpose", :transpose, T: Types.storage(view.type), TILE:, TILE_ROWS:)
-        down, across = [rows, columns].map { |side| (side + TILE - 1) / TILE }
+        tile = Types::SIZES[view.type] <= 4 ? 64 : 32
+        kernel = @runtime.fixed_kernel("transpose", :transpose, T: Types.storage(view.type), TILE: tile, TILE_ROWS: TRANSPOSING_GROUP / tile)
+        down, across = [rows, columns].map { |side| (side + tile - 1) / tile }
         @runtime.launch(kernel, [result.buffer, view.buffer, view.offset, rows, columns, batch_stride, column_stride, down, across],
-                        batches * down * across * TILE * TILE_ROWS, TILE * TILE_ROWS)
+                        batches * down * across * TRANSPOSING_GROUP, TRANSPOSING_GROUP)
       end
     end
     private_constant :Mapper

@@ -21,7 +21,7 @@ module OpenCL
         "^": { integer: "a ^ b", bool: "a ^ b" }, "~": { integer: "~a", bool: "!a" },
         "<<": { integer: "(ulong)b < 8 * sizeof(T) ? (W)a << b : 0" },
         ">>": { integer: "(ulong)b < 8 * sizeof(T) ? a >> b : a < 0 ? (T)-1 : 0" },
-        abs: { real: "fabs(a)", signed: "a < 0 ? -(W)a : (W)a", unsigned: "a" }, square: { real: "a * a", integer: "(W)a * (W)a" },
+        abs: { real: "fabs(a)", signed: "abs(a)", unsigned: "a" }, square: { real: "a * a", integer: "(W)a * (W)a" },
         sign: { real: "a != a ? a : (T)((a > 0) - (a < 0))", integer: "(a > 0) - (a < 0)" },
         minimum: { any: "a < b || a != a ? a : b" }, maximum: { any: "a > b || a != a ? a : b" },
         **%i[floor ceil round rint trunc].to_h { |name| [name, { real: "#{name}(a)", integer: "a" }] },
@@ -54,7 +54,7 @@ module OpenCL
         def function(name, type) = @functions[name][type] ||= define(name, type)
 
         def cast(from, to)
-          body = Types.real?(from) && Types.integer?(to) ? "convert_#{to}_sat(a)" : "a"
+          body = Types.real?(from) && Types.integer?(to) ? "a != a ? 0 : convert_#{to}_sat(a)" : "a"
           @functions[from][to] ||= Function.new("#{to}(#{from})", to, { a: from }, to == :bool ? "a != 0" : body)
         end
 

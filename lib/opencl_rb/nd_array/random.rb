@@ -10,17 +10,17 @@ module OpenCL
       module_function
 
       def fill(runtime, array, name, seed, counter)
-        key = words(seed.nil? ? Random.new_seed % (2**64) : seed, 2, "seed:")
+        key = check(seed.nil? ? Random.new_seed % (2**64) : seed, 64, "seed:")
         blocks = ((array.size * Types::SIZES[array.type]) + 15) / 16
-        kernel = runtime.kernel(["random", array.type], name) { runtime.source("random", macros(array.type)) }
-        runtime.launch(kernel, [array, array.size, key, words(counter, 4, "counter:")], blocks)
+        kernel = runtime.kernel("random #{array.type}", name) { runtime.source("random", macros(array.type)) }
+        runtime.launch(kernel, [array.buffer, array.size, key, check(counter, 128, "counter:")[0, 64], counter >> 64], blocks)
         array
       end
 
-      def words(number, count, name)
-        raise RangeError, "#{name} must be from 0 to 2**#{32 * count} - 1" unless Check.instance(number, Integer, name).between?(0, (2**(32 * count)) - 1)
+      def check(number, bits, name)
+        return number if Check.instance(number, Integer, name) >= 0 && number.bit_length <= bits
 
-        Array.new(count) { |index| number[32 * index, 32] }
+        raise RangeError, "#{name} must be from 0 to 2**#{bits} - 1"
       end
 
       def macros(type)

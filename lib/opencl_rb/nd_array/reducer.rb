@@ -14,7 +14,7 @@ module OpenCL
       # +combine+ is a Function of two values. With +positions+ it says whether the first is the
       # better, and the result is the best one's position.
       Fold = Struct.new(:combine, :identity, :positions) do
-        def value_type = combine.parameters.values.first
+        def value_type = combine.parameters[:a]
 
         def result_type = positions ? :long : value_type
       end
@@ -24,18 +24,19 @@ module OpenCL
         @fold = fold
       end
 
+      # @param axes [Array<Integer>, nil] nil for all
       # @return [Buffer] a result for each place along the axes that are kept
       def run(expression, shape, axes)
-        kept = shape.each_index.to_a - axes
+        kept = axes ? shape.each_index.to_a - axes : []
         @outputs = Shapes.count(shape.values_at(*kept))
-        length = Shapes.count(shape.values_at(*axes))
+        length = Shapes.count(axes ? shape.values_at(*axes) : shape)
         @result = @runtime.buffer(@fold.result_type, @outputs)
         return @result if @outputs.zero?
 
         # Neighbouring items should read neighbouring elements.
         @by_columns = @outputs >= @runtime.team && kept.include?(shape.rindex { |side| side > 1 })
-        order = @by_columns ? axes.sort + kept : kept + axes.sort
-        Fusion.of(expression, shape, order: (order unless order == order.sort)) { |fusion| fold_all(fusion, length) }
+        order = axes && (@by_columns ? axes.sort + kept : kept + axes.sort)
+        Fusion.of(expression, shape, (order unless order == order&.sort)) { |fusion| fold_all(fusion, length) }
         @result
       end
 

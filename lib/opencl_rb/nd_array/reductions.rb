@@ -48,15 +48,22 @@ module OpenCL
 
     def fold(combine, identity, axis, keepdims, positions: false)
       combine = Operations.function(combine, type) if combine.is_a?(Symbol)
-      axes = Shapes.axes(axis, ndim)
+      axes = axis && Shapes.axes(axis, ndim)
       fold = Reducer::Fold.new(combine, identity, positions)
       results = Reducer.new(@runtime, fold).run(momentary_expression, shape, axes)
-      sides = shape.each_with_index.filter_map { |side, index| axes.include?(index) ? (1 if keepdims) : side }
-      array = from_view(View.new(results, fold.result_type, sides))
-      sides.empty? && !keepdims ? array.item.tap { results.release } : array
+      return only_value(results, fold.result_type) unless keepdims || (axes && axes.size < ndim)
+
+      sides = shape.each_index.filter_map { |index| axes.nil? || axes.include?(index) ? (1 if keepdims) : shape[index] }
+      from_view(View.new(results, fold.result_type, sides))
     end
 
     private
+
+    def only_value(buffer, type)
+      value, = buffer.to_a
+      buffer.release
+      type == :bool ? value != 0 : value
+    end
 
     def as_real = Types.real?(type) ? self : cast(@runtime.real)
 

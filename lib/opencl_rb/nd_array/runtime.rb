@@ -39,7 +39,7 @@ module OpenCL
         type
       end
 
-      def buffer(type, size) = context.buffer(Types.storage(type), size:, fill: nil, pooled: true)
+      def buffer(type, size) = @context.pooled_buffer(Types.storage(type), size)
 
       def view(type, shape) = View.new(buffer(type, Shapes.count(shape)), type, shape)
 
@@ -49,7 +49,7 @@ module OpenCL
       def kernel(key, name) = (@programs[key] || remember(key, *yield)).fetch(name)
 
       # A kernel of one of the .cl files, with these macros.
-      def fixed_kernel(file, name, **macros) = kernel([file, macros], name) { source(file, macros) }
+      def fixed_kernel(file, name, **macros) = kernel(macros.values.push(file).join(" "), name) { source(file, macros) }
 
       def source(file, macros, before = "")
         # Oclgrind cannot run what `restrict` leaves in an inlined function.

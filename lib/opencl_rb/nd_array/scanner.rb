@@ -4,7 +4,6 @@ module OpenCL
   class NDArray
     # Running folds along rows: the totals of tiles, a scan of those, then the tiles themselves.
     class Scanner
-      ROUNDS = 4
       # Rows up to this length get one item each, not a team.
       SHORT_ROW = 64
 
@@ -20,7 +19,7 @@ module OpenCL
         result = @runtime.view(expression.type, order ? shape.values_at(*order) : shape)
         return result if result.size.zero?
 
-        Fusion.of(expression, shape, order:) { |fusion| scan(fusion, result, length, exclusive ? 1 : 0) }
+        Fusion.of(expression, shape, order) { |fusion| scan(fusion, result, length, exclusive ? 1 : 0) }
         result
       end
 
@@ -32,7 +31,7 @@ module OpenCL
         return @runtime.launch(kernel(fusion, :short_rows), [result.buffer, rows, *common], rows) if length <= SHORT_ROW && rows > 1
 
         team = @runtime.team
-        tiles = (length + (team * ROUNDS * 4) - 1) / (team * ROUNDS * 4)
+        tiles = (length + (team * rounds * 4) - 1) / (team * rounds * 4)
         pass = ->(*buffers) { @runtime.launch(kernel(fusion, :tiles), [*buffers, tiles, *common], rows * tiles * team, team) }
         return pass.call(result.buffer, NULL, NULL) if tiles == 1
 
@@ -43,10 +42,13 @@ module OpenCL
         [totals, carries].each { |view| view.buffer.release }
       end
 
+      # How many vectors of four each item holds.
+      def rounds = Types::SIZES[@combine.type] <= 4 && @runtime.device.gpu? ? 8 : 4
+
       def kernel(fusion, name)
         @runtime.kernel("scan #{@combine.code} #{fusion.key}", name) do
           code = fusion.source
-          [@runtime.source("scan", { TEAM: @runtime.team, ROUNDS: }, FusionSource.with_combine(code, @combine)), code.foreign? || !@combine.preamble.nil?]
+          [@runtime.source("scan", { TEAM: @runtime.team, ROUNDS: rounds }, FusionSource.with_combine(code, @combine)), code.foreign? || !@combine.preamble.nil?]
         end
       end
     end

@@ -16,7 +16,7 @@ module OpenCL
         sides.freeze
       end
 
-      def count(shape) = shape.inject(1, :*)
+      def count(shape) = shape.size == 1 ? shape[0] : shape.inject(1, :*)
 
       def strides(shape)
         step = 1

@@ -65,7 +65,7 @@ module OpenCL
         type = @view.type
         macros = { KEY: Types.unsigned(type), INDEX: @index, POSITIONS: @with_positions ? 1 : 0, SIGNED: Types.signed?(type) ? 1 : 0,
                    INFINITE: { float: "0x7F800000U", double: "0x7FF0000000000000UL" }.fetch(type, 0), ITEMS: WARP_ITEMS }
-        @runtime.kernel([file, macros], name) { @runtime.source(file, macros, File.read("#{Runtime::KERNELS}/sort_order.cl")) }
+        @runtime.kernel(macros.values.push(file).join(" "), name) { @runtime.source(file, macros, File.read("#{Runtime::KERNELS}/sort_order.cl")) }
       end
     end
     private_constant :Sorter

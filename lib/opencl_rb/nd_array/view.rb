@@ -4,7 +4,7 @@ module OpenCL
   class NDArray
     # Where an array's elements are in a buffer.
     class View
-      attr_reader :buffer, :type, :shape, :offset
+      attr_reader :buffer, :type, :shape, :offset, :place
 
       # Without +strides+, it is row-major.
       def initialize(buffer, type, shape, strides = nil, offset = 0)
@@ -13,14 +13,17 @@ module OpenCL
         @shape = shape.freeze
         @strides = strides
         @offset = strides && shape.include?(0) ? 0 : offset
-        @contiguous = strides.nil? || shape.include?(0) || Shapes.collapse(shape, [strides]).last == [[1]]
+        @place = [buffer, @offset]
+        @contiguous = strides.nil? || shape.include?(0) || row_major?
       end
 
       def strides = @strides ||= Shapes.strides(shape)
 
-      def size = Shapes.count(shape)
+      def size = @size ||= Shapes.count(shape)
 
       def contiguous? = @contiguous
+
+      def dense?(wanted) = @contiguous && (offset % 4).zero? && shape == wanted
 
       def whole? = @contiguous && offset.zero? && size == buffer.size
 
@@ -45,6 +48,13 @@ module OpenCL
 
         reaches = shape.zip(strides).map { |side, stride| (side - 1) * stride }
         { offset: offset + reaches.select(&:negative?).sum, size: reaches.sum(&:abs) + 1 }
+      end
+
+      private
+
+      def row_major?
+        step = 1
+        (shape.size - 1).downto(0).all? { |axis| (shape[axis] == 1 || @strides[axis] == step) && (step *= shape[axis]) }
       end
     end
     private_constant :View

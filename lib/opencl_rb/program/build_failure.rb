@@ -45,6 +45,7 @@ module OpenCL
 
     def explanation(failure, diagnostics)
       hint = "; a function may be defined in no part, or in two" if @recipe.parts
+      hint = "; some packages of PoCL list built-in kernels but leave their sources out" if @recipe.kind == "built_in"
       return ": the driver gave #{failure.status} and an empty log, with #{options}#{hint}" if failure.log.empty?
 
       errors = diagnostics.select { |diagnostic| diagnostic.severity == :error }

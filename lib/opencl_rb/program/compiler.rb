@@ -60,9 +60,9 @@ module OpenCL
 
     private
 
-    # Intel's runtime calls a program without kernels no executable.
+    # Without kernels, NVIDIA crashes when asked for their names, and Intel's runtime sees no executable.
     def kernel_names(program)
-      Queries.list(program.info(0x1168))
+      Queries.number(program.info(0x1167)).zero? ? [] : Queries.list(program.info(0x1168))
     rescue DriverError => e
       e.status == :CL_INVALID_PROGRAM_EXECUTABLE ? [] : raise
     end

@@ -59,7 +59,7 @@ module OpenCL
     # On the side queue, so that it neither waits for the user's commands nor joins a recording.
     def run(program, count)
       queue = @context.queue.native.side
-      kernel = Native::Kernel.create(program, KERNEL, [["", "unknown", "", false, nil, true, true]], false)
+      kernel = Native::Kernel.create(program, queue, KERNEL, [["", "unknown", "", false, nil, true, true]], false)
       answers = Native::Memory.buffer(@context.native, ElementType.for(:ulong).native, 8 * count, 1)
       kernel.call(nil, queue, [Buffer.wrap(@context, answers, ElementType.for(:ulong))], 1, nil)
       answers.read_values(queue, 0, 8 * count)

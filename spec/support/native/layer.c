@@ -95,6 +95,10 @@ static cl_int free_launch(cl_command_queue q, cl_kernel k, cl_uint d, const size
 
 static cl_int program_info(cl_program program, cl_program_info name, size_t size, void *value, size_t *needed) {
   size_t used = 0;
+  static char discarded[1 << 24];
+  /* PoCL would write through the null pointer that stands for a device without a binary. */
+  if (has("no_second_binary") && name == CL_PROGRAM_BINARIES && value && size > sizeof(char *) && !((char **)value)[1])
+    ((char **)value)[1] = discarded;
   cl_int status = driver->clGetProgramInfo(program, name, size, value, &used);
   if (needed) *needed = used;
   if (status || !value) return status;

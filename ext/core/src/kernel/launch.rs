@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::Kernel;
 use super::range::{Range, Sizes};
-use super::signature::{Argument, Bytes};
+use super::signature::Argument;
 use crate::event::Event;
 use crate::memory::Memory;
 use crate::memory::usage::Use;
@@ -29,32 +29,13 @@ pub struct Launch {
     pub indirect: Vec<Arc<Memory>>,
 }
 
-/// An argument that the driver already holds, and need not be given again.
-#[derive(Clone)]
-pub(super) enum Binding {
-    Unset,
-    Memory(u64),
-    Value(Bytes),
-}
-
-impl Binding {
-    #[inline]
-    fn holds(&self, argument: &Argument) -> bool {
-        match (self, argument) {
-            (Self::Memory(id), Argument::Memory(memory)) => *id == memory.id,
-            (Self::Value(held), Argument::Value(bytes)) => held == bytes,
-            _ => false,
-        }
-    }
-}
-
 pub(super) fn optional(sizes: &Sizes) -> *const usize {
     if sizes.is_empty() { null() } else { sizes.as_ptr() }
 }
 
 impl Launch {
     #[inline]
-    pub(super) fn bind(&self, kernel: Raw, index: usize) -> Result<()> {
+    fn bind(&self, kernel: Raw, index: usize) -> Result<()> {
         let slot = index as u32;
         let object = |raw: Raw| cl!(clSetKernelArg(kernel.0, slot, size_of::<Raw>(), (&raw const raw).cast()));
         match &self.arguments[index] {
@@ -67,7 +48,14 @@ impl Launch {
         }
     }
 
-    pub(super) fn bind_indirect(&self, kernel: Raw) -> Result<()> {
+    #[inline]
+    pub(super) fn bind_all(&self, kernel: Raw) -> Result<()> {
+        for index in 0..self.arguments.len() {
+            self.bind(kernel, index).map_err(|error| error.about(format_args!("argument {}:", index + 1)))?;
+        }
+        if self.indirect.is_empty() {
+            return Ok(());
+        }
         let pointers: Vec<_> = self.indirect.iter().map(|memory| memory.raw).collect();
         cl!(clSetKernelExecInfo(
             kernel.0,
@@ -168,27 +156,19 @@ impl Kernel {
     pub fn run(&self, launch: &Launch, order: &Order, wants_event: bool) -> Result<Option<Arc<Event>>> {
         // A first launch may load or compile code.
         let is_slow = !self.has_run.load(Relaxed);
-        let command =
-            Command { label: &self.name, uses: &launch.uses(self), wants_event, is_slow, ..Command::default() };
+        let uses = launch.uses(self);
+        let has_svm = uses.iter().any(|used| used.memory.is_svm());
+        let command = Command { label: &self.name, uses: &uses, wants_event, is_slow, ..Command::default() };
         order.submit(command, |place| {
-            let (kernel, is_exported) = (self.handle.raw(), self.is_exported.load(Relaxed));
-            let mut bindings = self.bindings.lock();
-            for (index, (binding, argument)) in bindings.iter_mut().zip(&launch.arguments).enumerate() {
-                if is_exported || !binding.holds(argument) {
-                    *binding = Binding::Unset;
-                    launch.bind(kernel, index).map_err(|error| error.about(format_args!("argument {}:", index + 1)))?;
-                    match argument {
-                        Argument::Memory(memory) => *binding = Binding::Memory(memory.id),
-                        Argument::Value(bytes) => *binding = Binding::Value(bytes.clone()),
-                        _ => {}
-                    }
-                }
-            }
-            if !launch.indirect.is_empty() {
-                launch.bind_indirect(kernel)?;
-            }
+            // NVIDIA goes on checking a kernel's shared memory after the argument is replaced.
+            let own = has_svm.then(|| self.program.create_kernel(&self.name)).transpose()?;
+            let kernel = own.as_ref().unwrap_or(&self.handle).raw();
+            let mut bound = self.bound.lock();
+            bound.fill(None);
+            launch.bind_all(kernel)?;
+            launch.enqueue(kernel, place)?;
             self.has_run.store(true, Relaxed);
-            launch.enqueue(kernel, place)
+            Ok(())
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Kernels: their signatures, and checked launches.
 
 pub mod launch;
+pub mod quick;
 pub mod range;
 pub mod recording;
 pub mod signature;
@@ -14,7 +15,6 @@ use std::sync::atomic::AtomicBool;
 use opencl3::kernel::*;
 use parking_lot::Mutex;
 
-use self::launch::Binding;
 use self::range::GroupLimits;
 use self::signature::Parameter;
 use crate::info::Subject;
@@ -28,8 +28,9 @@ pub struct Kernel {
     pub parameters: Vec<Parameter>,
     /// One for each of the context's devices.
     pub limits: Vec<GroupLimits>,
-    /// What the driver holds for each argument. Its lock makes a launch atomic.
-    bindings: Mutex<Vec<Binding>>,
+    /// The bits or the buffer's id that the driver holds for each argument, where known. Its lock
+    /// makes a launch atomic.
+    bound: Mutex<Vec<Option<u64>>>,
     has_run: AtomicBool,
     is_exported: AtomicBool,
     pub program: Arc<Program>,
@@ -62,13 +63,13 @@ impl Kernel {
             .iter()
             .map(|device| GroupLimits::of(handle.raw(), device, allows_uneven_groups))
             .collect::<Result<_>>()?;
-        let bindings = Mutex::new(vec![Binding::Unset; count]);
+        let bound = Mutex::new(vec![None; count]);
         Ok(Arc::new(Self {
             handle,
             name,
             parameters,
             limits,
-            bindings,
+            bound,
             has_run: false.into(),
             is_exported: false.into(),
             program: program.clone(),

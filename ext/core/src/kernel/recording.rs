@@ -15,7 +15,7 @@ use crate::runtime::handle::Handle;
 use crate::runtime::host::Host;
 
 /// Steps between two chances to wait for the device.
-const BATCH: usize = 128;
+const BATCH: usize = 50;
 
 pub enum Step {
     /// Each has a driver's kernel of its own, whose arguments are set for good.
@@ -32,12 +32,7 @@ impl Step {
     /// For a launch that has passed `Kernel::check`.
     pub fn launch(kernel: Arc<Kernel>, launch: Launch) -> Result<Self> {
         let bound = kernel.program.create_kernel(&kernel.name)?;
-        for index in 0..launch.arguments.len() {
-            launch.bind(bound.raw(), index).map_err(|error| kernel.blame(index, error))?;
-        }
-        if !launch.indirect.is_empty() {
-            launch.bind_indirect(bound.raw())?;
-        }
+        launch.bind_all(bound.raw()).map_err(|error| kernel.blame_launch(error))?;
         Ok(Self::Launch { kernel, bound, launch: launch.into() })
     }
 

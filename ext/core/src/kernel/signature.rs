@@ -90,7 +90,7 @@ impl Parameter {
     }
 
     #[inline]
-    pub fn accept_memory(&self, memory: Arc<Memory>, element: &Element, context: &Context) -> Result<Argument> {
+    pub fn check_memory(&self, memory: &Memory, element: &Element, context: &Context) -> Result<()> {
         match (&memory.form, self.kind) {
             (_, Kind::Unknown) => {}
             (Form::Buffer | Form::Svm, Kind::Global | Kind::Constant) if self.points_to(element) => {}
@@ -105,10 +105,7 @@ impl Parameter {
             _ => return self.refuse("a buffer"),
         }
         context.admit(&memory.context, "memory")?;
-        if self.kind != Kind::Unknown {
-            self.check_access(&memory, context)?;
-        }
-        Ok(Argument::Memory(memory))
+        if self.kind == Kind::Unknown { Ok(()) } else { self.check_access(memory, context) }
     }
 
     #[inline]
@@ -134,7 +131,7 @@ impl Parameter {
     }
 
     #[cold]
-    fn refuse_element(&self, given: &Element) -> Result<Argument> {
+    fn refuse_element(&self, given: &Element) -> Result<()> {
         match &self.element {
             Some(wanted) => refuse!(Type, "got a buffer of {given}; use a :{wanted} buffer or buffer.as(:{wanted})"),
             None => refuse!(Type, "got a buffer of {given}; use a buffer of an OpenCL.struct, or buffer.as(:void)"),

@@ -5,7 +5,6 @@
 
 use std::sync::Arc;
 
-use cl3::memory::CL_MEM_READ_WRITE;
 use parking_lot::Mutex;
 
 use super::Memory;
@@ -56,7 +55,7 @@ impl Memory {
             })?;
             return Ok(PendingRead { event: lent.event.clone(), source: Source::Direct(lent.into()) });
         }
-        let snapshot = Self::buffer(&self.context, length, CL_MEM_READ_WRITE)?;
+        let snapshot = self.scratch(length)?;
         let event = Copy::new(self.clone(), offset, snapshot.clone(), 0, length)?.start(order)?;
         let (copied, side) = (event.clone(), order.queue.side()?.clone());
         let job = Job::start(move || {
@@ -78,7 +77,7 @@ impl Memory {
             })?;
             return Ok(lent.event);
         }
-        let relay = Self::buffer(&self.context, length, CL_MEM_READ_WRITE)?;
+        let relay = self.scratch(length)?;
         relay.write(&Order::on(order.queue.side()?, order.host), 0, source)?;
         Copy::new(relay, 0, self.clone(), offset, length)?.start(order)
     }

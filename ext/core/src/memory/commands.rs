@@ -41,18 +41,13 @@ impl Fill {
     pub(crate) fn enqueue(&self, place: Place) -> Result<()> {
         let Self { memory, offset, length, .. } = self;
         let pattern = self.simplest_pattern();
-        if *length == 0 {
-            enqueue!(place, clEnqueueMarkerWithWaitList())
-        } else if !pattern.len().is_power_of_two() || pattern.len() > 128 {
-            refuse!(Argument, "OpenCL cannot fill with a pattern of {} bytes", pattern.len())
-        } else if memory.is_svm() {
-            enqueue!(
-                place,
-                clEnqueueSVMMemFill(memory.svm_pointer(*offset), pattern.as_ptr().cast(), pattern.len(), *length)
-            )
-        } else {
-            enqueue!(place, clEnqueueFillBuffer(memory.raw.0, pattern.as_ptr().cast(), pattern.len(), *offset, *length))
+        if !pattern.len().is_power_of_two() || pattern.len() > 128 {
+            refuse!(Argument, "OpenCL cannot fill with a pattern of {} bytes", pattern.len());
         }
+        in_pieces(place, *length, |place, at, length| match memory.is_svm() {
+            true => enqueue!(place, clEnqueueSVMMemFill(memory.svm_pointer(offset + at), pattern.as_ptr().cast(), pattern.len(), length)),
+            false => enqueue!(place, clEnqueueFillBuffer(memory.raw.0, pattern.as_ptr().cast(), pattern.len(), offset + at, length)),
+        })
     }
 
     /// A pattern of one repeated byte becomes a `memset` in most drivers.
@@ -75,6 +70,10 @@ impl Copy {
         if source.usage.id == target.usage.id && overlap(&spans.0, &spans.1) {
             refuse!(Argument, "the source and target of a copy overlap; copy through `dup`");
         }
+        // A driver would take the shared memory for the host's, and miss what the device holds of it.
+        if source.is_svm() != target.is_svm() {
+            refuse!(Argument, "a copy between shared virtual memory and a buffer goes through the host, and cannot be recorded");
+        }
         Ok(Self { source, target, from, to, length })
     }
 
@@ -94,15 +93,24 @@ impl Copy {
 
     pub(crate) fn enqueue(&self, place: Place) -> Result<()> {
         let Self { source, target, from, to, length } = self;
-        match (source.is_svm(), target.is_svm()) {
-            _ if *length == 0 => enqueue!(place, clEnqueueMarkerWithWaitList()),
-            (false, false) => enqueue!(place, clEnqueueCopyBuffer(source.raw.0, target.raw.0, *from, *to, *length)),
-            // SAFETY: shared virtual memory is valid host memory, and `submit` keeps it alive.
-            (true, _) => unsafe { target.enqueue_write(place, *to, *length, source.svm_pointer(*from).cast()) },
-            // SAFETY: as above.
-            (false, true) => unsafe { source.enqueue_read(place, *from, *length, target.svm_pointer(*to).cast()) },
-        }
+        in_pieces(place, *length, |place, at, length| match source.is_svm() {
+            true => enqueue!(place, clEnqueueSVMMemcpy(0, target.svm_pointer(to + at), source.svm_pointer(from + at), length)),
+            false => enqueue!(place, clEnqueueCopyBuffer(source.raw.0, target.raw.0, from + at, to + at, length)),
+        })
     }
+}
+
+/// NVIDIA silently drops the bits of a fill's size beyond 32.
+fn in_pieces(place: Place, length: usize, enqueue: impl Fn(Place, usize, usize) -> Result<()>) -> Result<()> {
+    const PIECE: usize = 1 << 30;
+    if (1..=PIECE).contains(&length) {
+        return enqueue(place, 0, length);
+    }
+    let unsignalled = Place { event: std::ptr::null_mut(), ..place };
+    (0..length).step_by(PIECE).try_for_each(|at| enqueue(unsignalled, at, PIECE.min(length - at)))?;
+    // Without a wait list, a marker waits for all before it.
+    let last = if length == 0 { place } else { Place { count: 0, waits: std::ptr::null(), ..place } };
+    enqueue!(last, clEnqueueMarkerWithWaitList())
 }
 
 impl Memory {

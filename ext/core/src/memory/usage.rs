@@ -75,6 +75,12 @@ impl Usage {
         Ok(())
     }
 
+    /// Whether a command on the home queue needs no preparation.
+    #[inline]
+    pub(crate) fn is_plain(&self, writes: bool) -> bool {
+        !(self.is_entangled.load(Relaxed) || writes && self.has_snapshots())
+    }
+
     pub fn entangle(&self) {
         self.is_entangled.store(true, Relaxed);
     }

@@ -18,9 +18,9 @@ use crate::{Error, Result};
 
 /// The host waits when three times this load is in flight. PoCL would queue without limit, and
 /// NVIDIA's 1,024th pending launch blocks beyond the reach of interrupts.
-const LOAD_PER_CHECKPOINT: usize = 192;
+const LOAD_PER_CHECKPOINT: usize = 288;
 /// New memory counts as load, since its commands keep it from being freed.
-const BYTES_PER_LOAD: usize = 256 << 10;
+const BYTES_PER_LOAD: usize = 128 << 10;
 
 /// Where a command goes, what it waits for, and who is calling.
 #[derive(Clone, Copy)]
@@ -60,6 +60,35 @@ macro_rules! enqueue {
 }
 pub(crate) use enqueue;
 
+impl Queue {
+    /// Whether a command may go straight to the driver: no trace, and no checkpoint due.
+    #[inline]
+    pub(crate) fn is_uneventful(&self) -> bool {
+        !self.is_checkpoint_due() && self.context.fresh_bytes.load(Relaxed) < BYTES_PER_LOAD && !trace::is_on() && !self.lanes.is_timed.load(Relaxed)
+    }
+
+    #[inline]
+    fn is_checkpoint_due(&self) -> bool {
+        self.load.load(Relaxed) >= LOAD_PER_CHECKPOINT
+    }
+
+    fn add_checkpoint(&self, event: Arc<Event>) {
+        self.load.store(0, Relaxed);
+        self.dependents.lock().retain(|event| event.status() != Ok(0));
+        let mut checkpoints = self.checkpoints.lock();
+        checkpoints.push_back(event);
+        if checkpoints.len() > 2 {
+            checkpoints.pop_front();
+        }
+    }
+
+    /// Not atomic as a whole: a count that a race loses only delays a checkpoint.
+    #[inline]
+    pub(crate) fn add_load(&self, commands: usize) {
+        self.load.store(self.load.load(Relaxed) + commands, Relaxed);
+    }
+}
+
 impl<'a> Order<'a> {
     pub fn on(queue: &'a Arc<Queue>, host: &'a dyn Host) -> Self {
         Self { queue, after: &[], host }
@@ -81,7 +110,8 @@ impl<'a> Order<'a> {
         // Drivers keep their memory objects alive for a command, but not shared virtual memory.
         let shared: Vec<_> =
             command.uses.iter().filter(|used| used.memory.is_svm()).map(|used| used.memory.clone()).collect();
-        let needs_event = command.wants_event || is_traced || !waits.is_empty() || !shared.is_empty();
+        let is_checkpoint = queue.is_checkpoint_due();
+        let needs_event = command.wants_event || is_checkpoint || is_traced || !waits.is_empty() || !shared.is_empty();
 
         let call = || {
             let mut raw = Raw::NULL;
@@ -96,12 +126,15 @@ impl<'a> Order<'a> {
         let raw = if command.is_slow { unlocked(self.host, call) } else { call() }?;
 
         let serial = queue.count_command();
-        queue.load.store(queue.load.load(Relaxed) + 1 + command.extra_load, Relaxed);
+        queue.add_load(1 + command.extra_load);
         command.uses.iter().for_each(|used| used.memory.usage.note(queue, serial));
         if !needs_event {
             return Ok(None);
         }
         let event = Event::new(Handle::own(Kind::Event, raw), &queue.context, Arc::downgrade(queue));
+        if is_checkpoint {
+            queue.add_checkpoint(event.clone());
+        }
         if !shared.is_empty() {
             custodian::keep_until(event.clone(), shared);
         }
@@ -160,29 +193,19 @@ impl<'a> Order<'a> {
         if fresh.load(Relaxed) >= BYTES_PER_LOAD {
             queue.load.fetch_add(fresh.swap(0, Relaxed) / BYTES_PER_LOAD, Relaxed);
         }
-        if queue.load.load(Relaxed) < LOAD_PER_CHECKPOINT { Ok(()) } else { self.pass_checkpoint() }
+        if queue.is_checkpoint_due() { self.await_checkpoint() } else { Ok(()) }
     }
 
     #[cold]
-    fn pass_checkpoint(&self) -> Result<()> {
+    fn await_checkpoint(&self) -> Result<()> {
         let queue = self.queue;
-        // Behind a user event, waiting could keep its owner from ever completing it.
-        if queue.context.open_gates.load(Relaxed) == 0 {
-            let oldest = queue.checkpoints.lock().iter().rev().nth(1).cloned();
-            if let Some(oldest) = oldest {
-                // A failure is for the next real wait to report.
-                if oldest.wait(self.host, None) == Err(Error::Interrupted) {
-                    return Err(Error::Interrupted);
-                }
-                queue.checkpoints.lock().pop_front();
-            }
-            let marker = queue.marker()?;
-            queue.checkpoints.lock().push_back(marker);
-            queue.flush()?;
+        let oldest = queue.checkpoints.lock().iter().rev().nth(1).cloned();
+        // Behind a user event, waiting could keep its owner from ever completing it. A failure is
+        // for the next real wait to report.
+        match oldest.filter(|_| queue.context.open_gates.load(Relaxed) == 0).map(|oldest| oldest.wait(self.host, None)) {
+            Some(Err(Error::Interrupted)) => Err(Error::Interrupted),
+            _ => Ok(()),
         }
-        queue.dependents.lock().retain(|event| event.status() != Ok(0));
-        queue.load.store(0, Relaxed);
-        Ok(())
     }
 
     /// Adds the failures of earlier commands to the outcome of a wait.

@@ -38,7 +38,7 @@ pub enum Role {
 pub struct Queue {
     pub(crate) stages: Mutex<Vec<Arc<Mapping>>>,
     side: OnceCell<Arc<Queue>>,
-    /// Markers that bound how far the host runs ahead.
+    /// The last two commands that bound how far the host runs ahead.
     checkpoints: Mutex<VecDeque<Arc<Event>>>,
     /// Commands with a wait list, whose failure the next wait reports.
     dependents: Mutex<Vec<Arc<Event>>>,

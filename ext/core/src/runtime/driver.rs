@@ -45,6 +45,12 @@ pub(crate) fn enter() -> Result<(&'static OpenClRuntime, Option<ReentrantMutexGu
     }
 }
 
+/// The entry points, if any thread may call them now.
+#[inline]
+pub(crate) fn without_turns() -> Option<&'static OpenClRuntime> {
+    API.get().copied().filter(|_| !takes_turns() && !is_forked())
+}
+
 #[inline]
 pub(crate) fn check(function: &'static str, status: Option<i32>) -> Result<()> {
     match status {

@@ -99,8 +99,10 @@ impl Wait<'_> {
                     if is_done() != Ok(false) {
                         return;
                     }
-                    if start.elapsed() >= polling {
-                        break;
+                    match start.elapsed() {
+                        now if now >= polling => break,
+                        now if now >= waited + SLICE => return,
+                        _ => {}
                     }
                     std::thread::yield_now();
                 }

@@ -33,6 +33,16 @@ impl<T> Slot<T> {
         }
     }
 
+    /// The value, without a lock or a reference of its own.
+    ///
+    /// # Safety
+    /// No thread may release this slot while the borrow lasts.
+    #[inline]
+    pub unsafe fn borrow(&self) -> Option<&Arc<T>> {
+        // SAFETY: only a release writes to it.
+        unsafe { &*self.value.data_ptr() }.as_ref()
+    }
+
     pub fn is_released(&self) -> bool {
         self.value.lock().is_none()
     }

@@ -2,8 +2,10 @@
 // Only exact steps and fma touch the reals, so that every device gives the same bits.
 #pragma OPENCL FP_CONTRACT OFF
 
-static uint4 philox(uint2 key, uint4 origin, ulong block) {
-  ulong low = upsample(origin.y, origin.x) + block, high = upsample(origin.w, origin.z) + (low < block);
+static uint4 philox(ulong seed, ulong low, ulong high, ulong block) {
+  low += block;
+  high += low < block;
+  uint2 key = (uint2)((uint)seed, (uint)(seed >> 32));
   uint4 state = (uint4)((uint)low, (uint)(low >> 32), (uint)high, (uint)(high >> 32));
 #pragma unroll
   for (int round = 0; round < 10; round++) {
@@ -40,9 +42,9 @@ static void store(global T *out, ulong count, ulong block, BLOCK values) {
 #endif
 }
 
-kernel void uniform(global T *out, ulong count, uint2 key, uint4 origin) {
+kernel void uniform(global T *out, ulong count, ulong seed, ulong low, ulong high) {
   ulong block = (ulong)get_group_id(0) * get_local_size(0) + get_local_id(0);
-  store(out, count, block, uniform_block(philox(key, origin, block)));
+  store(out, count, block, uniform_block(philox(seed, low, high, block)));
 }
 
 #if REAL
@@ -80,10 +82,10 @@ static PAIR normal_pair(T distance, T turn) {
   return point * (root(-2 * logarithm(1 - distance)) * (quarter & 2 ? -1 : 1));
 }
 
-kernel void normal(global T *out, ulong count, uint2 key, uint4 origin) {
+kernel void normal(global T *out, ulong count, ulong seed, ulong low, ulong high) {
   ulong block = (ulong)get_group_id(0) * get_local_size(0) + get_local_id(0);
   if (block * LANES >= count) return;
-  BLOCK uniforms = uniform_block(philox(key, origin, block));
+  BLOCK uniforms = uniform_block(philox(seed, low, high, block));
 #if LANES == 4
   store(out, count, block, (BLOCK)(normal_pair(uniforms.s0, uniforms.s1), normal_pair(uniforms.s2, uniforms.s3)));
 #else

@@ -9,9 +9,12 @@ kernel void transpose(global T *restrict out, global const T *restrict in, long 
   out += (batch * rows + top) * columns + left;
   uint height = min(rows - top, (long)TILE), width = min(columns - left, (long)TILE);
 
+  // All loads start before the first is needed.
+  T held[TILE / TILE_ROWS];
 #pragma unroll
-  for (uint j = 0; j < TILE; j += TILE_ROWS)
-    if (y + j < width && x < height) tile[y + j][x] = in[(y + j) * column_stride + x];
+  for (uint j = 0; j < TILE; j += TILE_ROWS) held[j / TILE_ROWS] = y + j < width && x < height ? in[(y + j) * column_stride + x] : 0;
+#pragma unroll
+  for (uint j = 0; j < TILE; j += TILE_ROWS) tile[y + j][x] = held[j / TILE_ROWS];
   barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
   for (uint j = 0; j < TILE; j += TILE_ROWS)
