@@ -5,7 +5,7 @@ AllCops:
   Exclude: ["target/**/*", "tmp/**/*", "pkg/**/*", "vendor/**/*"]
 
 Layout/LineLength:
-  Max: 120
+  Max: 140
 
 Style/StringLiterals:
   EnforcedStyle: double_quotes
@@ -54,3 +54,13 @@ Metrics/BlockLength:
 # RSpec's own idiom: expect { }.to change { }.
 Lint/AmbiguousBlockAssociation:
   Exclude: ["**/*_spec.rb"]
+
+Layout/FirstArrayElementIndentation:
+  EnforcedStyle: consistent
+
+Layout/FirstHashElementIndentation:
+  EnforcedStyle: consistent
+
+# Formulas and comparisons read best in their usual letters.
+Naming/MethodParameterName:
+  MinNameLength: 1

@@ -75,7 +75,8 @@ RSpec.describe OpenCL::Buffer do
     skip "the device cannot allocate 4 GiB" if OpenCL.device.max_mem_alloc_size < (2**32) + 8
     OpenCL.buffer(:uchar, size: (2**32) + 8, fill: nil) do |buffer|
       buffer.fill(9).write([1], offset: 3).write([3], offset: (2**32) + 3)
-      expect([buffer[3, 2], buffer[(2**32) + 3, 2], buffer.size]).to eq([[1, 9], [3, 9], (2**32) + 8])
+      buffer.fill(5, offset: (2**32) + 5).copy_to(buffer, offset: 3, size: 1, to: (2**32) + 6)
+      expect([buffer[3, 2], buffer[(2**32) + 3, 5], buffer.size]).to eq([[1, 9], [3, 9, 5, 1, 5], (2**32) + 8])
     end
   end
 

@@ -21,6 +21,8 @@ RSpec.describe "elementwise operations" do
       }
       unary = { "-@": :-@.to_proc, "~": :~.to_proc, abs: :abs.to_proc, square: ->(a) { a * a }, sign: ->(a) { a <=> 0 }, floor: :itself.to_proc,
                 popcount: ->(a) { (a % (2**bits)).digits(2).sum }, clz: ->(a) { bits - (a % (2**bits)).bit_length } }
+      # Oclgrind's own add_sat is wrong for the least long.
+      table.delete(:add_sat) if simulator? && type == :long
       for_all(3) do |random|
         left, right = Array.new(2) { values_of(random, type, 37) }
         a, b = [left, right].map { |values| array(values, type:) }

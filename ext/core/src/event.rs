@@ -75,7 +75,12 @@ impl Event {
     }
 
     pub(crate) fn inherit_gates(&self, earlier: &[Arc<Self>]) {
-        let mut gates: Vec<_> = earlier.iter().flat_map(|event| event.gates()).filter(|gate| gate.load(SeqCst) != CL_COMPLETE).cloned().collect();
+        let mut gates: Vec<_> = earlier
+            .iter()
+            .flat_map(|event| event.gates())
+            .filter(|gate| gate.load(SeqCst) != CL_COMPLETE)
+            .cloned()
+            .collect();
         gates.sort_by_key(Arc::as_ptr);
         gates.dedup_by_key(|gate| Arc::as_ptr(gate));
         let _ = self.gates.set(gates);

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
 use magnus::{Module, RArray, RClass, RModule, RString, Ruby, Value};
 use opencl_rb_core::blas;
+use opencl_rb_core::memory::Memory;
 use opencl_rb_core::memory::asynchronous::PendingRead;
 use opencl_rb_core::memory::commands::{Copy, Fill};
 use opencl_rb_core::memory::rect::Rect;
-use opencl_rb_core::memory::Memory;
 use rb_sys::{RSTRING_LEN, RSTRING_PTR};
 
 use crate::boundary::Outcome;

@@ -150,7 +150,9 @@ unsafe fn append(array: VALUE, scalar: Scalar, bytes: &[u8]) {
     let mut batch = [0; BATCH];
     for bytes in bytes.chunks(batch.len() * scalar.size()) {
         let is_done = scalar == Scalar::Float && flonum::from_floats(bytes.as_chunks().0, &mut batch);
-        for (slot, bytes) in batch.iter_mut().zip(bytes.chunks_exact(scalar.size())).take(if is_done { 0 } else { BATCH }) {
+        for (slot, bytes) in
+            batch.iter_mut().zip(bytes.chunks_exact(scalar.size())).take(if is_done { 0 } else { BATCH })
+        {
             *slot = match scalar.decode(bytes) {
                 Number::Real(real) => DBL2NUM(real),
                 Number::Integer(integer) if scalar == Scalar::Ulong => ULONG2NUM(integer as u64),

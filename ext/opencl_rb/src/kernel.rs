@@ -19,11 +19,11 @@ use crate::device::query;
 use crate::event::NativeEvent;
 use crate::held::Held;
 use crate::queue::NativeQueue;
-use opencl_rb_core::queue::Queue;
-use opencl_rb_core::runtime::slot::Slot;
 use crate::recording::NativeStep;
 use crate::values::{FromRuby, Route};
 use crate::vm::Vm;
+use opencl_rb_core::queue::Queue;
+use opencl_rb_core::runtime::slot::Slot;
 
 #[magnus::wrap(class = "OpenCL::Native::Kernel", free_immediately)]
 pub struct NativeKernel {
@@ -70,7 +70,10 @@ fn create(
     allows_uneven_groups: bool,
 ) -> Outcome<NativeKernel> {
     let kernel = unlocked(vm, || Kernel::new(&program, name, parameters, allows_uneven_groups))?;
-    Ok(NativeKernel { held: Held::new("kernel", kernel.handle.raw(), &program.context, &kernel), queue: queue.held.slot.clone() })
+    Ok(NativeKernel {
+        held: Held::new("kernel", kernel.handle.raw(), &program.context, &kernel),
+        queue: queue.held.slot.clone(),
+    })
 }
 
 #[inline]

@@ -50,7 +50,9 @@ fn launch(owner: Value, arguments: &[Value], keywords: Value) -> Option<()> {
     let mut words = [MaybeUninit::<Word>::uninit(); MOST_ARGUMENTS];
     for ((word, value), parameter) in words.iter_mut().zip(arguments).zip(&kernel.parameters) {
         word.write(match (parameter.kind, &parameter.element) {
-            (Kind::Value, Some(Element::Numeric { scalar, lanes: 1 })) => Word::Bits { bits: scalar.bits_of(plain_number(value.as_raw())?)?, size: scalar.size() },
+            (Kind::Value, Some(Element::Numeric { scalar, lanes: 1 })) => {
+                Word::Bits { bits: scalar.bits_of(plain_number(value.as_raw())?)?, size: scalar.size() }
+            }
             (Kind::Global | Kind::Constant, _) => {
                 let native = native_of(*value)?;
                 let Some(buffer) = peek::<NativeMemory>(native) else {
@@ -77,14 +79,19 @@ fn range(keywords: Value) -> Option<Range> {
     static LOCAL: LazyId = LazyId::new("local");
     let lookup = |name| {
         // SAFETY: keywords come as a Hash, and looking a Symbol up in one runs no Ruby.
-        unsafe { Some(rb_sys::rb_hash_lookup2(keywords.as_raw(), ID2SYM(raw_id(name, keywords)), Qundef as VALUE)).filter(|&raw| raw != Qundef as VALUE).map(|raw| Value::from_raw(raw)) }
+        unsafe {
+            Some(rb_sys::rb_hash_lookup2(keywords.as_raw(), ID2SYM(raw_id(name, keywords)), Qundef as VALUE))
+                .filter(|&raw| raw != Qundef as VALUE)
+                .map(|raw| Value::from_raw(raw))
+        }
     };
     let mut range = Range::default();
     add_sizes(&mut range.global, lookup(&GLOBAL)?)?;
     // SAFETY: as above.
     match unsafe { RHASH_SIZE(keywords.as_raw()) } {
         1 => {}
-        2 => lookup(&LOCAL).and_then(|local| if local.is_nil() { Some(()) } else { add_sizes(&mut range.local, local) })?,
+        2 => lookup(&LOCAL)
+            .and_then(|local| if local.is_nil() { Some(()) } else { add_sizes(&mut range.local, local) })?,
         _ => return None,
     }
     Some(range)

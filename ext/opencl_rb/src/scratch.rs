@@ -18,7 +18,8 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new(length: usize) -> Result<Self> {
-        let spare = SPARE.try_lock().ok().filter(|spare| spare.len() >= length).map(|mut spare| std::mem::take(&mut *spare));
+        let spare =
+            SPARE.try_lock().ok().filter(|spare| spare.len() >= length).map(|mut spare| std::mem::take(&mut *spare));
         Ok(Self { block: spare.map_or_else(|| zeroed(length), Ok)?, length })
     }
 }

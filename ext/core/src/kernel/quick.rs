@@ -37,8 +37,15 @@ impl Kernel {
             Word::Bits { .. } => true,
         };
         let limits = &self.limits[queue.device_index];
-        let is_ready = self.has_run.load(Relaxed) && !self.is_exported.load(Relaxed) && queue.is_uneventful() && arguments.iter().zip(&self.parameters).all(is_plain);
-        if !is_ready || range.fit(limits).is_err() || range.is_empty() || limits.static_local_memory > queue.device().local_memory {
+        let is_ready = self.has_run.load(Relaxed)
+            && !self.is_exported.load(Relaxed)
+            && queue.is_uneventful()
+            && arguments.iter().zip(&self.parameters).all(is_plain);
+        if !is_ready
+            || range.fit(limits).is_err()
+            || range.is_empty()
+            || limits.static_local_memory > queue.device().local_memory
+        {
             return false;
         }
         if self.enqueue_quickly(queue.raw(), arguments, range).is_none() {
@@ -70,6 +77,16 @@ impl Kernel {
             }
         }
         let (dimensions, global) = (range.global.len() as u32, range.global.as_ptr());
-        succeeded(api.clEnqueueNDRangeKernel(queue.0, kernel, dimensions, null(), global, optional(&range.local), 0, null(), null_mut()))
+        succeeded(api.clEnqueueNDRangeKernel(
+            queue.0,
+            kernel,
+            dimensions,
+            null(),
+            global,
+            optional(&range.local),
+            0,
+            null(),
+            null_mut(),
+        ))
     }
 }

@@ -10,6 +10,8 @@ use crate::event::Event;
 use crate::queue::command::{Command, Order, Place, enqueue};
 use crate::{Result, refuse};
 
+const PIECE: usize = 128 << 20;
+
 pub struct Fill {
     pub memory: Arc<Memory>,
     pattern: Vec<u8>,
@@ -44,9 +46,37 @@ impl Fill {
         if !pattern.len().is_power_of_two() || pattern.len() > 128 {
             refuse!(Argument, "OpenCL cannot fill with a pattern of {} bytes", pattern.len());
         }
-        in_pieces(place, *length, |place, at, length| match memory.is_svm() {
-            true => enqueue!(place, clEnqueueSVMMemFill(memory.svm_pointer(offset + at), pattern.as_ptr().cast(), pattern.len(), length)),
-            false => enqueue!(place, clEnqueueFillBuffer(memory.raw.0, pattern.as_ptr().cast(), pattern.len(), offset + at, length)),
+        let is_nvidia = memory.context.devices[0].is_nvidia;
+        match memory.is_svm() {
+            _ if *length == 0 => enqueue!(place, clEnqueueMarkerWithWaitList()),
+            true => in_pieces(place, *length, |place, at, length| {
+                enqueue!(
+                    place,
+                    clEnqueueSVMMemFill(
+                        memory.svm_pointer(offset + at),
+                        pattern.as_ptr().cast(),
+                        pattern.len(),
+                        length
+                    )
+                )
+            }),
+            false if is_nvidia && memory.origin + offset + length > i32::MAX as usize => self.enqueue_as_copies(place),
+            false => enqueue!(
+                place,
+                clEnqueueFillBuffer(memory.raw.0, pattern.as_ptr().cast(), pattern.len(), *offset, *length)
+            ),
+        }
+    }
+
+    /// NVIDIA's fill counts in 32 bits: it drops the rest of a size, and faults at such an offset.
+    fn enqueue_as_copies(&self, place: Place) -> Result<()> {
+        let sample = self.memory.scratch(self.length.min(PIECE))?;
+        let unsignalled = Place { event: std::ptr::null_mut(), ..place };
+        Self::new(sample.clone(), self.pattern.clone(), 0, sample.size)?.enqueue(unsignalled)?;
+        let place = Place { count: 0, waits: std::ptr::null(), ..place };
+        enqueue!(Place { event: std::ptr::null_mut(), ..place }, clEnqueueBarrierWithWaitList())?;
+        in_pieces(place, self.length, |place, at, length| {
+            enqueue!(place, clEnqueueCopyBuffer(sample.raw.0, self.memory.raw.0, 0, self.offset + at, length))
         })
     }
 
@@ -72,7 +102,10 @@ impl Copy {
         }
         // A driver would take the shared memory for the host's, and miss what the device holds of it.
         if source.is_svm() != target.is_svm() {
-            refuse!(Argument, "a copy between shared virtual memory and a buffer goes through the host, and cannot be recorded");
+            refuse!(
+                Argument,
+                "a copy between shared virtual memory and a buffer goes through the host, and cannot be recorded"
+            );
         }
         Ok(Self { source, target, from, to, length })
     }
@@ -93,24 +126,19 @@ impl Copy {
 
     pub(crate) fn enqueue(&self, place: Place) -> Result<()> {
         let Self { source, target, from, to, length } = self;
-        in_pieces(place, *length, |place, at, length| match source.is_svm() {
-            true => enqueue!(place, clEnqueueSVMMemcpy(0, target.svm_pointer(to + at), source.svm_pointer(from + at), length)),
-            false => enqueue!(place, clEnqueueCopyBuffer(source.raw.0, target.raw.0, from + at, to + at, length)),
-        })
+        match source.is_svm() {
+            _ if *length == 0 => enqueue!(place, clEnqueueMarkerWithWaitList()),
+            true => enqueue!(place, clEnqueueSVMMemcpy(0, target.svm_pointer(*to), source.svm_pointer(*from), *length)),
+            false => enqueue!(place, clEnqueueCopyBuffer(source.raw.0, target.raw.0, *from, *to, *length)),
+        }
     }
 }
 
-/// NVIDIA silently drops the bits of a fill's size beyond 32.
 fn in_pieces(place: Place, length: usize, enqueue: impl Fn(Place, usize, usize) -> Result<()>) -> Result<()> {
-    const PIECE: usize = 1 << 30;
-    if (1..=PIECE).contains(&length) {
-        return enqueue(place, 0, length);
-    }
     let unsignalled = Place { event: std::ptr::null_mut(), ..place };
     (0..length).step_by(PIECE).try_for_each(|at| enqueue(unsignalled, at, PIECE.min(length - at)))?;
     // Without a wait list, a marker waits for all before it.
-    let last = if length == 0 { place } else { Place { count: 0, waits: std::ptr::null(), ..place } };
-    enqueue!(last, clEnqueueMarkerWithWaitList())
+    enqueue!(Place { count: 0, waits: std::ptr::null(), ..place }, clEnqueueMarkerWithWaitList())
 }
 
 impl Memory {

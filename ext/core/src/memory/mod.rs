@@ -135,7 +135,11 @@ impl Memory {
 
     /// New memory that a device copy can join with this.
     fn scratch(&self, size: usize) -> Result<Arc<Self>> {
-        if self.is_svm() { Self::svm(&self.context, size, CL_MEM_READ_WRITE) } else { Self::buffer(&self.context, size, CL_MEM_READ_WRITE) }
+        if self.is_svm() {
+            Self::svm(&self.context, size, CL_MEM_READ_WRITE)
+        } else {
+            Self::buffer(&self.context, size, CL_MEM_READ_WRITE)
+        }
     }
 
     pub fn pipe(context: &Arc<Context>, packet_size: u32, capacity: u32) -> Result<Arc<Self>> {

@@ -49,7 +49,9 @@ impl Memory {
         let whole = std::iter::successors(Some(self), |memory| memory.parent.as_ref()).last().unwrap_or(self);
         let copy = match self.is_svm() {
             true => self.scratch(span.len())?,
-            false => Self::recycled(&self.context, span.len()).map_or_else(|| Self::pooled(&self.context, span.len()), Ok)?,
+            false => {
+                Self::recycled(&self.context, span.len()).map_or_else(|| Self::pooled(&self.context, span.len()), Ok)?
+            }
         };
         Copy::new(whole.clone(), span.start, copy.clone(), 0, span.len())?.run(&Order::on(&home, host), false)?;
         for snapshot in snapshots {

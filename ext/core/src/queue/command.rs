@@ -64,7 +64,10 @@ impl Queue {
     /// Whether a command may go straight to the driver: no trace, and no checkpoint due.
     #[inline]
     pub(crate) fn is_uneventful(&self) -> bool {
-        !self.is_checkpoint_due() && self.context.fresh_bytes.load(Relaxed) < BYTES_PER_LOAD && !trace::is_on() && !self.lanes.is_timed.load(Relaxed)
+        !self.is_checkpoint_due()
+            && self.context.fresh_bytes.load(Relaxed) < BYTES_PER_LOAD
+            && !trace::is_on()
+            && !self.lanes.is_timed.load(Relaxed)
     }
 
     #[inline]
@@ -202,7 +205,8 @@ impl<'a> Order<'a> {
         let oldest = queue.checkpoints.lock().iter().rev().nth(1).cloned();
         // Behind a user event, waiting could keep its owner from ever completing it. A failure is
         // for the next real wait to report.
-        match oldest.filter(|_| queue.context.open_gates.load(Relaxed) == 0).map(|oldest| oldest.wait(self.host, None)) {
+        match oldest.filter(|_| queue.context.open_gates.load(Relaxed) == 0).map(|oldest| oldest.wait(self.host, None))
+        {
             Some(Err(Error::Interrupted)) => Err(Error::Interrupted),
             _ => Ok(()),
         }

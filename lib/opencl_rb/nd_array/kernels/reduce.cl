@@ -45,7 +45,7 @@ kernel void rows(global RESULT *results, global void *partials, ELEMENT identity
   accumulator a = NOTHING, b = a, c = a, d = a;
 #ifdef FETCH
   if (base % 4 == 0) {
-#pragma unroll 4
+#pragma unroll 8
     for (; at + 4 <= stop; at += TEAM * 4) {
       VALUE4 four = FETCH4(base + at);
       a = merge(a, lift(four.s0, at));
