@@ -5,7 +5,7 @@ AllCops:
   Exclude: ["target/**/*", "tmp/**/*", "pkg/**/*", "vendor/**/*"]
 
 Layout/LineLength:
-  Max: 140
+  Max: 120
 
 Style/StringLiterals:
   EnforcedStyle: double_quotes
@@ -42,10 +42,10 @@ Metrics/MethodLength:
   Max: 20
 
 Metrics/ClassLength:
-  Max: 140
+  Max: 150
 
 Metrics/ModuleLength:
-  Max: 140
+  Max: 150
 
 Metrics/BlockLength:
   Max: 40

@@ -11,12 +11,13 @@ Gem::Specification.new do |spec|
                      "GC-safe release, and exceptions in place of driver crashes."
   spec.license = "MIT"
   spec.homepage = "https://rubygems.org/gems/opencl_rb"
-  spec.metadata = { "documentation_uri" => "https://www.rubydoc.info/gems/opencl_rb", "rubygems_mfa_required" => "true" }
+  spec.metadata = { "documentation_uri" => "https://www.rubydoc.info/gems/opencl_rb",
+                    "rubygems_mfa_required" => "true" }
   spec.required_ruby_version = ">= 3.1"
   spec.requirements = ["Linux", "an OpenCL loader and driver", "to build: Rust 1.88 or later, and libclang"]
 
-  spec.files = Dir.glob(%w[lib/**/*.{rb,cl} sig/**/*.rbs docs/*.{md,png} ext/*/src/**/*.rs ext/*/Cargo.toml ext/opencl_rb/extconf.rb
-                           Cargo.{toml,lock} README.md LICENSE .yardopts], base: __dir__)
+  spec.files = Dir.glob(%w[lib/**/*.{rb,cl} sig/**/*.rbs docs/*.{md,png} ext/*/src/**/*.rs ext/*/Cargo.toml
+                           ext/opencl_rb/extconf.rb Cargo.{toml,lock} README.md LICENSE .yardopts], base: __dir__)
   spec.extensions = ["ext/opencl_rb/extconf.rb"]
   spec.bindir = "exe"
   spec.executables = ["opencl_rb"]

@@ -10,13 +10,14 @@ expression = ->(a, b, c) { ((((a * a) + (b * b)).sqrt * 0.5) + c).eval }
 compare = lambda do |title, size, repeats, peers, more = {}, &work|
   requests = peers.transform_values { |request| python[*request, size, repeats] }
   Bench.compare(title, Bench.ours(repeats, &work), { **requests, **more }, rounds: 7)
-  puts OpenCL.profile { 10.times(&work) } if ARGV.include?("--profile")
+  puts(OpenCL.profile { 10.times(&work) }) if ARGV.include?("--profile")
 end
 Bench.heading("Arrays")
 
 unless OpenCL.device.gpu?
   large = operands[2**24]
-  compare.call("the expression, 2^24", 2**24, 10, { "PyOpenCL" => %i[pyopencl expression], "NumPy" => %i[numpy expression] }) { expression[*large] }
+  peers = { "PyOpenCL" => %i[pyopencl expression], "NumPy" => %i[numpy expression] }
+  compare.call("the expression, 2^24", 2**24, 10, peers) { expression[*large] }
   exit
 end
 
@@ -30,7 +31,8 @@ keys = OpenCL::NDArray.random(SIZE, type: :uint, seed: 0)
 # Two copies move as many bytes as the expression does.
 copies = Bench.ours(100) { 2.times { large[1].buffer.copy_to(large[2].buffer) } }
 
-compare.call("the expression", SIZE, 100, { "PyOpenCL" => %i[pyopencl expression], "CuPy fused" => %i[cupy fused] }, { "device copy" => copies }) { expression[*large] }
+peers = { "PyOpenCL" => %i[pyopencl expression], "CuPy fused" => %i[cupy fused] }
+compare.call("the expression", SIZE, 100, peers, { "device copy" => copies }) { expression[*large] }
 compare.call("the expression, 1,000 elements", 1000, 5000, { "CuPy" => %i[cupy expression] }) { expression[*small] }
 compare.call("sum, to a number", SIZE, 100, { "CuPy" => %i[cupy sum] }) { a.sum }
 compare.call("sum, left on the device", SIZE, 100, { "CuPy" => %i[cupy sum_on_device] }) { a.sum(keepdims: true) }

@@ -18,10 +18,13 @@ module Bench
   class Peer
     def initialize(*command, source: SOURCE)
       # PyOpenCL's wheel brings a loader of its own, which knows neither layers nor every driver.
-      @pipe = IO.popen({ "LD_PRELOAD" => "libOpenCL.so.1", "PYTHONWARNINGS" => "ignore" }, [*command, OpenCL.device.name, source], "r+")
+      @pipe = IO.popen({ "LD_PRELOAD" => "libOpenCL.so.1", "PYTHONWARNINGS" => "ignore" },
+                       [*command, OpenCL.device.name, source], "r+")
     end
 
-    def [](*request) = -> { Float(@pipe.tap { |pipe| pipe.puts(request.join(" ")) }.gets || abort("a peer failed at #{request}")) }
+    def [](*request)
+      -> { Float(@pipe.tap { |pipe| pipe.puts(request.join(" ")) }.gets || abort("a peer failed at #{request}")) }
+    end
 
     def close = @pipe.close
   end
@@ -32,7 +35,9 @@ module Bench
 
   def c = Peer.new(compile("#{__dir__}/peer.c", "peer", "-lOpenCL"))
 
-  def compile(path, name, *flags) = "#{SCRATCH}/#{name}".tap { |out| system("gcc", "-O2", path, "-o", out, *flags, exception: true) }
+  def compile(path, name, *flags)
+    "#{SCRATCH}/#{name}".tap { |out| system("gcc", "-O2", path, "-o", out, *flags, exception: true) }
+  end
 
   def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
@@ -49,13 +54,20 @@ module Bench
 
   # @param peers [Hash{String => Proc}] each gives seconds
   def compare(title, own, peers, rounds: 9, per: 1, bytes: nil)
-    times = Array.new(rounds + 1) { [own, *peers.values].map(&:call) }.drop(1).transpose.map { |series| median(series) / per }
+    samples = Array.new(rounds + 1) { [own, *peers.values].map(&:call) }
+    times = samples.drop(1).transpose.map { |series| median(series) / per }
     show = ->(time) { bytes ? format("%.1f GB/s", bytes / time / 1e9) : duration(time) }
-    others = peers.keys.zip(times.drop(1)).map { |name, time| "#{name} #{show[time]} (#{format("%.2f", time / times.first)}x)" }
+    others = peers.keys.zip(times.drop(1)).map do |name, time|
+      "#{name} #{show[time]} (#{format("%.2f", time / times.first)}x)"
+    end
     puts "#{title.ljust(38)} #{show[times.first].rjust(10)}   #{others.join(", ")}"
   end
 
-  def duration(time) = time < 0.01 ? format("%.#{time < 1e-5 ? 2 : 0}f us", time * 1e6) : format("%.1f ms", time * 1e3)
+  def duration(time)
+    return format("%.1f ms", time * 1e3) if time >= 0.01
+
+    format("%.#{time < 1e-5 ? 2 : 0}f us", time * 1e6)
+  end
 
   def heading(topic) = puts("\n#{topic} on #{OpenCL.device.name}, Ruby #{RUBY_VERSION}. (Nx): we are N times as fast.")
 

@@ -20,10 +20,12 @@ end
 c = Bench.c
 
 Bench.heading(ENV["OPENCL_LAYERS"] ? "Launches that do nothing" : "Launches")
-Bench.compare("call, 4 arguments", Bench.ours { (LAUNCHES / 2).times(&pair) }, { "C" => c[:launches], "PyOpenCL" => Bench.python[:launches] }, per: LAUNCHES)
+Bench.compare("call, 4 arguments", Bench.ours { (LAUNCHES / 2).times(&pair) },
+              { "C" => c[:launches], "PyOpenCL" => Bench.python[:launches] }, per: LAUNCHES)
 exit if ENV["OPENCL_LAYERS"]
 
 steps = OpenCL.record { 50.times(&pair) }
-Bench.compare("replay of 100 launches, each", Bench.ours { (LAUNCHES / 100).times { steps.call } }, { "C" => c[:launches] }, per: LAUNCHES)
+Bench.compare("replay of 100 launches, each", Bench.ours { (LAUNCHES / 100).times { steps.call } },
+              { "C" => c[:launches] }, per: LAUNCHES)
 sizes = Array.new(10) { 50_000.times(&pair) && Bench.memory("VmRSS") }
 puts format("a million launches: %.1f MiB after the first 100,000, %.1f MiB at the end", sizes.first, sizes.last)

@@ -21,8 +21,11 @@ python = Bench.python
 c = Bench.c
 buffer = OpenCL.buffer(:uchar, size: BYTES)
 pinned = OpenCL.pinned(:uchar, string)
-Bench.compare("write a 256 MiB String", Bench.ours { buffer.write(string) }, { "PyOpenCL" => python[:write] }, bytes: BYTES)
+Bench.compare("write a 256 MiB String", Bench.ours { buffer.write(string) }, { "PyOpenCL" => python[:write] },
+              bytes: BYTES)
 # `clear` frees the String at once, as Python does its array.
 Bench.compare("read to a new String", Bench.ours { buffer.read.clear }, { "PyOpenCL" => python[:read] }, bytes: BYTES)
-Bench.compare("write from pinned memory", Bench.ours { buffer.write(pinned) }, { "C" => c[:pinned_write] }, bytes: BYTES)
-Bench.compare("read to pinned memory", Bench.ours { buffer.read(into: pinned) }, { "C" => c[:pinned_read] }, bytes: BYTES)
+Bench.compare("write from pinned memory", Bench.ours { buffer.write(pinned) }, { "C" => c[:pinned_write] },
+              bytes: BYTES)
+Bench.compare("read to pinned memory", Bench.ours { buffer.read(into: pinned) }, { "C" => c[:pinned_read] },
+              bytes: BYTES)

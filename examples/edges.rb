@@ -32,8 +32,8 @@ exact = OpenCL.sampler
 plane = -> { OpenCL.image(:r, :float, size:) }
 
 # A separable filter: one list of weights across, and one down.
-filter = lambda do |image, across, down|
-  { [1, 0] => across, [0, 1] => down }.inject(image) do |source, (direction, weights)|
+filter = lambda do |image, row, column|
+  { [1, 0] => row, [0, 1] => column }.inject(image) do |source, (direction, weights)|
     plane.call.tap do |target|
       OpenCL.buffer(:float, weights) do |buffer|
         program[:convolve].call(source, exact, buffer, weights.size / 2, direction, target, global: size)
@@ -49,7 +49,9 @@ OpenCL.image(:rgba, :unorm_int8, size: [picture.width, picture.height], bytes: p
 end
 bell = [1, 4, 6, 4, 1].map { |weight| weight / 16.0 }
 smoothed = filter[grey, bell, bell]
-strength = as_array[filter[smoothed, [-1, 0, 1], [1, 2, 1]]].hypot(as_array[filter[smoothed, [1, 2, 1], [-1, 0, 1]]]).eval
+across = as_array[filter[smoothed, [-1, 0, 1], [1, 2, 1]]]
+down = as_array[filter[smoothed, [1, 2, 1], [-1, 0, 1]]]
+strength = across.hypot(down).eval
 
 threshold = [strength.flatten.sort[strength.size * 9 / 10], 0.01].max
 edges = strength >= threshold

@@ -35,7 +35,9 @@ module OpenCL
     Profile: "profile", Sampler: "sampler", Snapshot: "snapshot", StructType: "struct_type", UserEvent: "user_event"
   }.each { |name, file| autoload name, File.join(__dir__, "opencl_rb", file) }
 
-  { Callbacks: "callbacks", CLI: "cli", Doctor: "doctor", Isolation: "isolation", NumoBridge: "numo_bridge" }.each do |name, file|
+  {
+    Callbacks: "callbacks", CLI: "cli", Doctor: "doctor", Isolation: "isolation", NumoBridge: "numo_bridge"
+  }.each do |name, file|
     autoload name, File.join(__dir__, "opencl_rb", file)
     private_constant name
   end

@@ -6,14 +6,17 @@ task(spec: :compile) { sh(*Toolbox.rspec) }
 namespace :spec do
   Toolbox::DRIVERS.each do |name, vendors|
     desc "Run the specs on #{name}"
-    task(name => :compile) { sh({ "OCL_ICD_VENDORS" => Toolbox.installed(vendors) }, *Toolbox.rspec, "--tag", "~own_driver") }
+    task(name => :compile) do
+      sh({ "OCL_ICD_VENDORS" => Toolbox.installed(vendors) }, *Toolbox.rspec, "--tag", "~own_driver")
+    end
   end
 
   task drivers: Toolbox::DRIVERS.keys
 
   desc "Run the specs on Ruby 4.0, with this Ruby's gems"
   task ruby4: Toolbox.extension("4.0") do
-    gems = [IO.popen(Toolbox::UNBUNDLED, [Toolbox.ruby("4.0"), "-e", "print Gem.default_dir"], &:read), *Gem.path.grep(%r{/all\z})]
+    gems = [IO.popen(Toolbox::UNBUNDLED, [Toolbox.ruby("4.0"), "-e", "print Gem.default_dir"], &:read),
+            *Gem.path.grep(%r{/all\z})]
     sh({ **Toolbox::UNBUNDLED, "GEM_PATH" => gems.join(":") }, *Toolbox.rspec(Toolbox.ruby("4.0")))
   end
 

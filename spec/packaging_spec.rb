@@ -8,7 +8,11 @@ RSpec.describe "the packaged gem", :packaging do
   let(:env) { { **Toolbox::UNBUNDLED, "GEM_HOME" => home, "GEM_PATH" => home } }
   let(:no_cargo) { { "PATH" => "/usr/bin:/bin", "HOME" => folder_of({}), "CARGO_HOME" => nil, "CARGO" => nil } }
   let(:saxpy) { "#{Processes::ROOT}/examples/saxpy.rb" }
-  let(:source_gem) { "#{SCRATCH}/source.gem".tap { |path| succeeding(gem_command(RbConfig.ruby, "build", "-C", Processes::ROOT, "opencl_rb.gemspec", "-o", path)) } }
+  let(:source_gem) do
+    "#{SCRATCH}/source.gem".tap do |path|
+      succeeding(gem_command(RbConfig.ruby, "build", "-C", Processes::ROOT, "opencl_rb.gemspec", "-o", path))
+    end
+  end
 
   def gem_command(ruby, *arguments, more: {})
     run(ruby, "-rrubygems/gem_runner", "-e", "Gem::GemRunner.new.run(ARGV)", *arguments, env: { **env, **more }, timeout: 1200, chdir: home)
@@ -40,8 +44,10 @@ RSpec.describe "the packaged gem", :packaging do
   end
 
   it "names a missing cargo or libclang, with the fix" do
-    { no_cargo => /cargo was not found.\nFix: install Rust/, { "LIBCLANG_PATH" => "/none" } => /libclang was not found.\nFix: sudo apt-get/ }.each do |more, message|
-      expect(gem_command(RbConfig.ruby, "install", "--local", source_gem, more:)).to have_attributes(err: message, status: have_attributes(success?: false))
+    { no_cargo => /cargo was not found.\nFix: install Rust/,
+      { "LIBCLANG_PATH" => "/none" } => /libclang was not found.\nFix: sudo apt-get/ }.each do |more, message|
+      expect(gem_command(RbConfig.ruby, "install", "--local", source_gem, more:))
+        .to have_attributes(err: message, status: have_attributes(success?: false))
     end
   end
 

@@ -25,6 +25,11 @@ RSpec.describe "two machines, by PoCL-Remote", :remote do
     expect(result.lines).to match([/: 669\z/, /: 560\z/, "1229 primes below 10000, on 2 devices"])
   end
 
+  it "leaves the script's input to the script" do
+    script = '$stdin.reopen(__FILE__); OpenCL.buffer(:int, [1]).to_a; p STDIN.gets == File.foreach(__FILE__).first'
+    expect(with_two_servers(script).out).to eq("true\n")
+  end
+
   it "raises when a server dies, and the process lives" do
     result = with_two_servers(<<~RUBY)
       cl = OpenCL::Context.new(OpenCL.devices)
@@ -36,6 +41,6 @@ RSpec.describe "two machines, by PoCL-Remote", :remote do
       attempt { event.wait(timeout: 5) }
       p :alive
     RUBY
-    expect(result.lines).to match([/\AOpenCL::(Timeout|Driver)Error/, ":alive"])
+    expect(result.lines).to match([/\AOpenCL::DriverError: .*CL_DEVICE_NOT_AVAILABLE/, ":alive"])
   end
 end

@@ -24,15 +24,20 @@ end
 
 def for_make(word) = word.shellescape.gsub("$", "$$")
 
-refuse("it runs on Linux only, and this is #{RUBY_PLATFORM}", "use Linux, or WSL") unless RUBY_PLATFORM.include?("linux")
+unless RUBY_PLATFORM.include?("linux")
+  refuse("it runs on Linux only, and this is #{RUBY_PLATFORM}", "use Linux, or WSL")
+end
 cargo = ENV["CARGO"] || find_program("cargo", File.join(ENV["CARGO_HOME"] || "#{ENV.fetch("HOME", "")}/.cargo", "bin"))
 refuse("cargo was not found", "install Rust 1.88 or later with rustup (https://rustup.rs), or set CARGO") unless cargo
-refuse("libclang was not found", "sudo apt-get install libclang-19-dev (Fedora: clang-devel), or set LIBCLANG_PATH") unless libclang?
+unless libclang?
+  refuse("libclang was not found", "sudo apt-get install libclang-19-dev (Fedora: clang-devel), or set LIBCLANG_PATH")
+end
 unless File.exist?(File.join(RbConfig::CONFIG["rubyhdrdir"], "ruby.h"))
   refuse("Ruby's headers were not found", "sudo apt-get install ruby-dev (Fedora: ruby-devel)")
 end
 
-build = "PATH=#{for_make(File.dirname(cargo))}:\"$$PATH\" RUBY=#{for_make(RbConfig.ruby)} #{for_make(cargo)} build --release --locked " \
+build = "PATH=#{for_make(File.dirname(cargo))}:\"$$PATH\" RUBY=#{for_make(RbConfig.ruby)} #{for_make(cargo)} build " \
+        "--release --locked " \
         "--manifest-path #{for_make(File.join(__dir__, "Cargo.toml"))} --target-dir build"
 
 File.write("Makefile", <<~MAKE)

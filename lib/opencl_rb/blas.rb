@@ -14,11 +14,15 @@ module OpenCL
       def multiply(left, right, product, sizes:)
         buffers = [left, right, product].each { |buffer| Check.instance(buffer, Buffer, "each matrix") }
         types = buffers.map(&:type).uniq
-        raise TypeError, "the matrices must be all :float or all :double, not #{types}" unless types in [:float] | [:double]
-        raise ArgumentError, "the product needs memory of its own" if product.shares_memory?(left) || product.shares_memory?(right)
+        unless types in [:float] | [:double]
+          raise TypeError, "the matrices must be all :float or all :double, not #{types}"
+        end
+        if product.shares_memory?(left) || product.shares_memory?(right)
+          raise ArgumentError, "the product needs memory of its own"
+        end
 
         sizes = Check.sizes(sizes, "sizes:").map { |size| Check.positive(size, "each size") }
-        Native.clblast_multiply(Route.for(product.context), buffers.map { |buffer| buffer.native }, sizes, types == [:double])
+        Native.clblast_multiply(Route.for(product.context), buffers.map(&:native), sizes, types == [:double])
         product
       end
     end

@@ -27,7 +27,8 @@ module OpenCL
     # Wraps another library's +cl_mem+, and retains it.
     def self.from_raw_handle(address, type, context: OpenCL.context)
       element = ElementType.for(type)
-      new(context, Native::Memory.import(Route.context(context), element.native, Check.positive(address, "a handle")), element)
+      Check.positive(address, "a handle")
+      new(context, Native::Memory.import(Route.context(context), element.native, address), element)
     end
 
     def initialize(context, native, element, host_access = :read_write, svm = nil)
@@ -59,7 +60,8 @@ module OpenCL
     # A buffer over a part of this one. The offset in bytes must suit the device's +mem_base_addr_align+.
     # @return [Buffer]
     def sub_buffer(offset:, size: nil, &block)
-      Scope.around(Buffer.wrap(context, @native.sub_buffer(*byte_span(offset, size)), @element, host_access, @svm), &block)
+      part = @native.sub_buffer(*byte_span(offset, size))
+      Scope.around(Buffer.wrap(context, part, @element, host_access, @svm), &block)
     end
 
     # Whether the two are parts of one allocation.
@@ -90,22 +92,30 @@ module OpenCL
       if svm? == target.svm? || OpenCL.recording?
         perform(:copy, [target], [from, target.native, start, length], queue, after)
       else
-        each_piece(Route.for(context, queue, after), from, length) { |piece, at| target.native.write(Route.for(target.context, queue), start + at, piece) }
+        each_piece(Route.for(context, queue, after), from, length) do |piece, at|
+          target.native.write(Route.for(target.context, queue), start + at, piece)
+        end
       end
       target
     end
 
     # @return [Buffer] a new buffer with the same contents
     def dup
-      copy = svm? ? context.svm(type, size:, fill: nil, fine: @svm == :fine) : context.buffer(type, size:, fill: nil, access:, host_access:)
-      Scope.set_up(copy) { copy_to(copy) }
+      copy = if svm?
+               context.svm(type, size:, fill: nil, fine: @svm == :fine)
+             else
+               context.buffer(type, size:, fill: nil, access:, host_access:)
+             end
+      Scope.prepare(copy) { copy_to(copy) }
     end
 
     def clone(freeze: nil) = freeze ? dup.freeze : dup
 
     # A range's present contents, whatever is written later. Nothing is copied before such a write.
     # @return [Snapshot]
-    def snapshot(offset: 0, size: nil) = Snapshot.wrap(self, Native::Snapshot.take(@native, *byte_span(offset, size)), offset)
+    def snapshot(offset: 0, size: nil)
+      Snapshot.wrap(self, Native::Snapshot.take(@native, *byte_span(offset, size)), offset)
+    end
 
     # Moves the memory to the queue's device, or to the host, ahead of its use.
     # @return [Event]
@@ -129,7 +139,8 @@ module OpenCL
     def require_same_type(other)
       return if other.type == type || other.type == :void || type == :void
 
-      raise TypeError, "cannot copy between #{@element.name} and #{other.type}; for the raw bytes, use buffer.as(#{other.type.inspect})"
+      raise TypeError, "cannot copy between #{@element.name} and #{other.type}; for the raw bytes, " \
+                       "use buffer.as(#{other.type.inspect})"
     end
 
     def perform(command, others, arguments, queue, after)
@@ -144,7 +155,8 @@ module OpenCL
       filled = @element.bytesize
       @native.write(Route.for(context, queue, after), start, @element.pack_one(value))
       while filled < length
-        @native.copy(Route.for(context, queue, queue&.marker), start, @native, start + filled, [filled, length - filled].min)
+        @native.copy(Route.for(context, queue, queue&.marker), start, @native, start + filled,
+                     [filled, length - filled].min)
         filled *= 2
       end
       self

@@ -86,7 +86,7 @@ module OpenCL
     def suggestion(word, dictionary)
       return "" unless defined?(DidYouMean::SpellChecker)
 
-      guess = DidYouMean::SpellChecker.new(dictionary: dictionary).correct(word.to_s.scrub).first
+      guess = DidYouMean::SpellChecker.new(dictionary:).correct(word.to_s.scrub).first
       guess ? "\nDid you mean?  #{guess.inspect}" : ""
     end
 

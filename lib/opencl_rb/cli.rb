@@ -8,7 +8,8 @@ module OpenCL
   module CLI
     COMMANDS = {
       "info" => "List platforms and devices", "doctor" => "Explain what OpenCL finds here, and how to mend it",
-      "build" => "Compile a file; print its diagnostics or write a dump", "check" => "Run a script on Oclgrind, to find bad accesses and races",
+      "build" => "Compile a file; print its diagnostics or write a dump",
+      "check" => "Run a script on Oclgrind, to find bad accesses and races",
       "debug" => "Run a script under gdb, stopping in a kernel", "console" => "Open irb with a device ready",
       "bench" => "Measure this machine's launch cost and bandwidths"
     }.freeze
@@ -43,7 +44,8 @@ module OpenCL
         raise ArgumentError, "cannot read #{script}" unless File.file?(script)
 
         folders = [File.expand_path("..", __dir__), Isolation::Helper.extension_folder].uniq
-        [RbConfig.ruby, *folders.map { |folder| "-I#{folder}" }, "-ropencl_rb/cli/script_hooks", "--", script, *arguments]
+        [RbConfig.ruby, *folders.map { |folder| "-I#{folder}" }, "-ropencl_rb/cli/script_hooks", "--", script,
+         *arguments]
       end
     end
 
@@ -53,7 +55,9 @@ module OpenCL
         name, *rest = arguments
         return inform(VERSION) if %w[-v --version version].include?(name)
         return inform(help) if [nil, "-h", "--help", "help"].include?(name)
-        raise OptionParser::InvalidArgument, "#{name}#{Check.suggestion(name, COMMANDS.keys)}" unless COMMANDS.key?(name)
+        unless COMMANDS.key?(name)
+          raise OptionParser::InvalidArgument, "#{name}#{Check.suggestion(name, COMMANDS.keys)}"
+        end
 
         require_relative "cli/#{name}"
         const_get("#{name.capitalize}Command").new(name).call(rest)
@@ -65,7 +69,9 @@ module OpenCL
 
       private
 
-      def help = "Usage: opencl_rb COMMAND [--help]\n\n#{COMMANDS.map { |name, purpose| "  #{name.ljust(9)}#{purpose}\n" }.join}"
+      def help
+        "Usage: opencl_rb COMMAND [--help]\n\n#{COMMANDS.map { |name, purpose| "  #{name.ljust(9)}#{purpose}\n" }.join}"
+      end
 
       def inform(text) = 0.tap { puts text }
 

@@ -49,6 +49,8 @@ module OpenCL
 
     private
 
-    def summary = [device.name.inspect, ("out of order" if out_of_order?), ("profiling" if profiling?)].compact.join(", ")
+    def summary
+      [device.name.inspect, ("out of order" if out_of_order?), ("profiling" if profiling?)].compact.join(", ")
+    end
   end
 end

@@ -23,7 +23,9 @@ module OpenCL
       def from_raw_handle(address)
         OpenCL.platforms
         native = Native::Context.import(Check.positive(address, "a handle"))
-        allocate.tap { |context| context.send(:adopt, native, native.devices.map { |it| Device.from_raw_handle(it.address) }, false) }
+        allocate.tap do |context|
+          context.send(:adopt, native, native.devices.map { |it| Device.from_raw_handle(it.address) }, false)
+        end
       end
     end
 
@@ -32,7 +34,7 @@ module OpenCL
     def initialize(devices = nil, profiling: false, **unknown) # rubocop:disable Lint/MissingSuper -- adopt does its work
       Check.no_keywords(unknown, self, :initialize, "Context.new")
       devices = (devices.is_a?(Array) ? devices : [devices]).map { |device| OpenCL.device(device) }.uniq
-      adopt(Native::Context.create(devices.map { |device| device.native }), devices, profiling)
+      adopt(Native::Context.create(devices.map(&:native)), devices, profiling)
     end
 
     # @return [Device] the first
@@ -41,7 +43,8 @@ module OpenCL
     # @return [CommandQueue] a new queue
     def command_queue(device = self.device, out_of_order: false, profiling: false, **unknown, &block)
       Check.no_keywords(unknown, self, :command_queue)
-      index = devices.index(Check.instance(device, Device, "device")) or raise ArgumentError, "#{device.name} is not in this context"
+      index = devices.index(Check.instance(device, Device, "device")) or
+        raise ArgumentError, "#{device.name} is not in this context"
       Features.require(:out_of_order, [device]) if out_of_order
       native = Native::Queue.create(@native, index, (out_of_order ? 1 : 0) | (profiling ? 2 : 0), false)
       Scope.around(CommandQueue.wrap(self, native), &block)

@@ -36,7 +36,9 @@ module OpenCL
     end
 
     # @return [Hash{Symbol => Object}] every query; nil where the driver has no answer
-    def info = QUERIES.to_h { |name, _| [name, public_send(name)] }.merge(type:, platform:, parent_device:, reference_count:)
+    def info
+      QUERIES.to_h { |name, _| [name, public_send(name)] }.merge(type:, platform:, parent_device:, reference_count:)
+    end
 
     # @return [Symbol] +:cpu+, +:gpu+, +:accelerator+ or +:custom+; the first, for a simulator of all
     def type = types.first || :custom
@@ -63,7 +65,11 @@ module OpenCL
       raise ArgumentError, "give one of equally:, counts: and affinity:" unless [equally, counts, affinity].one?
 
       Features.require(:partitioning, [self])
-      way, values = affinity ? domain(affinity) : [equally ? :equally : :by_counts, units(counts || [equally])]
+      way, values = if affinity
+                      domain(affinity)
+                    else
+                      [equally ? :equally : :by_counts, units(counts || [equally])]
+                    end
       raise UnsupportedError, "#{name} cannot be partitioned #{way}" unless partition_properties.include?(way)
 
       @native.partition([PARTITIONS[way], *values]).map { |part| Device.wrap(part, platform, self) }

@@ -87,14 +87,17 @@ module OpenCL
     # Fills a region from tightly packed pixels in +buffer+.
     # @return [self]
     def copy_from(buffer, offset: 0, origin: nil, size: nil, queue: nil, after: nil)
-      exchange([Route.for(context, queue, after), @geometry.region(origin, size)], Check.instance(buffer, Buffer, "the source"), offset, false)
+      exchange([Route.for(context, queue, after), @geometry.region(origin, size)],
+               Check.instance(buffer, Buffer, "the source"), offset, false)
       self
     end
 
     # @return [Image] a new image with the same pixels
     def dup
       backing = context.buffer(:void, size: bytesize, fill: nil) if kind == :image1d_buffer
-      Scope.set_up(context.image(channel_order, channel_type, size:, layers:, access:, buffer: backing)) { |copy| copy_to(copy) }
+      Scope.prepare(context.image(channel_order, channel_type, size:, layers:, access:, buffer: backing)) do |copy|
+        copy_to(copy)
+      end
     end
 
     def clone(freeze: nil) = freeze ? dup.freeze : dup
@@ -110,7 +113,8 @@ module OpenCL
     def exchange(request, buffer, offset, to_buffer)
       element = ElementType.for(buffer.type)
       unless [:void, format.scalar.type].include?(element.scalar)
-        raise TypeError, "#{channel_type} pixels are stored as #{format.scalar.name}, not #{element.name}; use buffer.as(:#{format.scalar.name})"
+        raise TypeError, "#{channel_type} pixels are stored as #{format.scalar.name}, not #{element.name}; " \
+                         "use buffer.as(:#{format.scalar.name})"
       end
 
       @native.exchange(*request, buffer.native, element.bytes_for(offset), to_buffer)

@@ -19,7 +19,8 @@ module OpenCL
         return crash || "cannot be loaded (#{error})" unless platforms
         return "sees no platform" if platforms.empty?
 
-        "sees #{platforms.map { |name, devices| "#{name} (#{devices.empty? ? "no device" : devices.join(", ")})" }.join("; ")}"
+        seen = platforms.map { |name, devices| "#{name} (#{devices.empty? ? "no device" : devices.join(", ")})" }
+        "sees #{seen.join("; ")}"
       end
     end
 
@@ -30,7 +31,8 @@ module OpenCL
       # @return [Hash, nil] the build's report; nil if no helper can be started
       def build(context, recipe, binaries:, timeout:)
         roots = context.devices.map { |device| root_of(device) }
-        request = { **where(roots.uniq), recipe: narrow(recipe, roots.uniq.map { |root| roots.index(root) }).to_data, binaries: }
+        narrowed = narrow(recipe, roots.uniq.map { |root| roots.index(root) })
+        request = { **where(roots.uniq), recipe: narrowed.to_data, binaries: }
         # Loading a damaged binary may leave a helper unsound without killing it.
         reply = ask(:build, request, timeout:, keep: recipe.kind != "binary") or return
         raise Compiler::Failure.new(*reply[:failure]) if reply[:failure]
@@ -49,12 +51,15 @@ module OpenCL
 
       # How a helper finds the same devices.
       def where(roots)
-        { library: Loader.library, devices: roots.map { |device| [device.platform.name, device.platform.devices.index(device), device.name] } }
+        { library: Loader.library,
+          devices: roots.map { |device| [device.platform.name, device.platform.devices.index(device), device.name] } }
       end
 
       def root_of(device) = device.parent_device ? root_of(device.parent_device) : device
 
-      def narrow(recipe, indices) = recipe.kind == "binary" ? recipe.with(code: recipe.code.values_at(*indices)) : recipe
+      def narrow(recipe, indices)
+        recipe.kind == "binary" ? recipe.with(code: recipe.code.values_at(*indices)) : recipe
+      end
 
       # @yieldparam output [String] what the helper printed
       def ask(operation, request, timeout:, keep:)
@@ -82,14 +87,18 @@ module OpenCL
       def start(environment)
         Helper.new(environment)
       rescue CannotStart => e
-        warn "opencl_rb: cannot start a helper process (#{e.message}); a driver's crash will end this process" unless @has_warned
+        unless @has_warned
+          warn "opencl_rb: cannot start a helper process (#{e.message}); a driver's crash will end this process"
+        end
         @has_warned = true
         nil
       end
 
       def sight(operation, library, environment)
         helper = start(environment) or return
-        Sight.new(**helper.request(operation, { library: }, LOOK_TIMEOUT)).tap { |sight| helper = nil if yield(sight) && @idle.push(helper) }
+        Sight.new(**helper.request(operation, { library: }, LOOK_TIMEOUT)).tap do |sight|
+          helper = nil if yield(sight) && @idle.push(helper)
+        end
       rescue Death => e
         Sight.new(crash: "crashes (#{e.message})")
       rescue TimeoutError

@@ -42,7 +42,8 @@ module OpenCL
     # @return [Event]
     def enqueue(*arguments, global:, local: nil, offset: nil, queue: nil, after: nil, svm: nil, **unknown)
       Check.no_keywords(unknown, self, :enqueue, name)
-      Event.wrap(context, @native.enqueue(self, Route.for(context, queue, after), arguments, [global, local, offset], svm && indirect(svm)))
+      route = Route.for(context, queue, after)
+      Event.wrap(context, @native.enqueue(self, route, arguments, [global, local, offset], svm && indirect(svm)))
     end
 
     # @return [String] the kernel's +__attribute__+s
@@ -55,22 +56,29 @@ module OpenCL
     # Where the extension sends a call that is not of the commonest kind.
     def call_in_full(arguments, keywords) = launch(arguments, **keywords.to_h)
 
-    def launch(arguments, global: nil, local: nil, offset: nil, queue: nil, after: nil, svm: nil, isolate: false, timeout: nil, **unknown)
+    def launch(arguments, global: nil, local: nil, offset: nil, queue: nil, after: nil, svm: nil, isolate: false,
+               timeout: nil, **unknown)
       Check.no_keywords(unknown, self, :launch, name)
       raise ArgumentError, "#{name}: missing keyword: :global" if global.nil?
-      return @native.call(self, @queue, arguments, global, local) unless offset || queue || after || svm || isolate || timeout || Recorder.current
+      unless offset || queue || after || svm || isolate || timeout || Recorder.current
+        return @native.call(self, @queue, arguments, global, local)
+      end
 
-      launch_with(arguments, [global, local, offset], svm, { queue:, after:, isolate:, timeout: Check.timeout(timeout) })
+      launch_with(arguments, [global, local, offset], svm,
+                  { queue:, after:, isolate:, timeout: Check.timeout(timeout) })
     end
 
     def launch_with(arguments, range, svm, keywords)
       if (recorder = Recorder.current)
         arguments = arguments.each_with_index.map { |value, index| adapt(index, value) }
-        return recorder.add(self, arguments, keywords) { |queue| @native.step(self, queue, arguments, range, indirect(svm)) }
+        return recorder.add(self, arguments, keywords) do |queue|
+          @native.step(self, queue, arguments, range, indirect(svm))
+        end
       end
       return isolated(arguments, range, svm, keywords) if keywords[:isolate]
 
-      event = @native.enqueue(self, Route.for(context, *keywords.values_at(:queue, :after)), arguments, range, indirect(svm))
+      route = Route.for(context, keywords[:queue], keywords[:after])
+      event = @native.enqueue(self, route, arguments, range, indirect(svm))
       Scope.around(event) { event.wait(keywords[:timeout]) if keywords[:timeout] }
     rescue TimeoutError => e
       raise TimeoutError, "#{name}: #{e.message}"

@@ -5,6 +5,8 @@ module OpenCL
   module Loader
     using Internals
 
+    autoload :StandardInput, File.join(__dir__, "loader/standard_input")
+
     DEFAULT = "libOpenCL.so.1"
     @lock = Mutex.new
 
@@ -33,6 +35,7 @@ module OpenCL
 
       # Opens exactly this library, with no precautions.
       def adopt(library, overrides = {})
+        StandardInput.shelter if Settings.text("POCL_DEVICES")&.b&.include?("remote")
         @environment = ENV.to_h.merge(overrides).compact
         natives = with_loader_settings(overrides) { Native.open_loader(library) }
         @library = library
@@ -45,9 +48,12 @@ module OpenCL
 
       def search
         require_relative "loader/search"
-        adopt(*Search.new.choice).tap { |platforms| @failure = NoPlatformError.new("no OpenCL platform was found") if platforms.empty? }
+        adopt(*Search.new.choice).tap do |platforms|
+          @failure = NoPlatformError.new("no OpenCL platform was found") if platforms.empty?
+        end
       rescue UnavailableError => e
-        @failure = Settings.library && e.is_a?(LoaderError) ? LoaderError.new("OPENCL_RB_LIBRARY=#{Settings.library} is unusable: #{e.message}") : e
+        is_named = Settings.library && e.is_a?(LoaderError)
+        @failure = is_named ? LoaderError.new("OPENCL_RB_LIBRARY=#{Settings.library} is unusable: #{e.message}") : e
         @found = [].freeze
       end
 

@@ -65,10 +65,14 @@ module OpenCL
     def to_binary = with_buffer { |memory, offset| memory.read(offset:, size:) }
 
     # @return [Numo::NArray] a copy of the same shape; +Numo::Bit+ for booleans
-    def to_numo = NumoBridge.import(Types.storage(type), shape, to_binary).then { |array| type == :bool ? array.ne(0) : array }
+    def to_numo
+      NumoBridge.import(Types.storage(type), shape, to_binary).then { |array| type == :bool ? array.ne(0) : array }
+    end
 
     # @return [Numeric, Boolean] the only element
-    def item = size == 1 ? [to_a].flatten.first : raise(ArgumentError, "item needs one element, and this array has #{size}")
+    def item
+      size == 1 ? [to_a].flatten.first : raise(ArgumentError, "item needs one element, and this array has #{size}")
+    end
 
     # @return [String] the OpenCL C of the kernel that computes it
     def to_source = Mapper.new(@runtime).source(momentary_expression, shape)
@@ -86,7 +90,8 @@ module OpenCL
     def ==(other)
       return to_a == other if other.is_a?(Array)
 
-      other.is_a?(NDArray) && shape == other.shape && (other.context.equal?(context) ? eq(other).all? : to_a == other.to_a)
+      other.is_a?(NDArray) && shape == other.shape &&
+        (other.context.equal?(context) ? eq(other).all? : to_a == other.to_a)
     end
 
     protected
@@ -133,5 +138,7 @@ module OpenCL
   end
 end
 
-%w[types shapes view expression operations runtime fusion fusion_source mapper creation arithmetic shaping indexing reducer
-   reductions scanner scans sorter sorting selection random matmul custom printing].each { |part| require_relative "nd_array/#{part}" }
+%w[
+  types shapes view expression operations runtime fusion fusion_source mapper creation arithmetic shaping indexing
+  reducer reductions scanner scans sorter sorting selection random matmul custom printing
+].each { |part| require_relative "nd_array/#{part}" }

@@ -53,7 +53,8 @@ module OpenCL
       lines = [["", "count", "total ms", "mean ms", "GB/s"], *rows.map { |row| cells(row) }]
       widths = lines.transpose.map { |column| column.map(&:size).max }
       lines.map do |name, *numbers|
-        "#{[name.ljust(widths[0]), *numbers.zip(widths.drop(1)).map { |cell, width| cell.rjust(width) }].join("  ").rstrip}\n"
+        columns = numbers.zip(widths.drop(1)).map { |cell, width| cell.rjust(width) }
+        "#{[name.ljust(widths[0]), *columns].join("  ").rstrip}\n"
       end.join
     end
 
@@ -81,7 +82,8 @@ module OpenCL
       slices = spans.sort_by(&:start).map do |span|
         lane = ends.index { |ended| ended <= span.start } || ends.size
         ends[lane] = span.start + span.seconds
-        { name: span.name, ph: "X", pid: track, tid: (track << 16) + lane, ts: span.start * 1e6, dur: span.seconds * 1e6, args: { bytes: span.bytes } }
+        { name: span.name, ph: "X", pid: track, tid: (track << 16) + lane, ts: span.start * 1e6,
+          dur: span.seconds * 1e6, args: { bytes: span.bytes } }
       end
       [{ name: "process_name", ph: "M", pid: track, args: { name: "queue #{track}" } }, *slices]
     end

@@ -1,7 +1,9 @@
 # frozen_string_literal: true
 
-%w[text comments options envelope cache flattener source debugging heredoc diagnostic log_parser recipe recursion
-   compiler build_failure progress builder dump probe layout_check signatures].each { |part| require_relative "program/#{part}" }
+%w[
+  text comments options envelope cache flattener source debugging heredoc diagnostic log_parser recipe recursion
+  pocl_binary compiler build_failure progress builder dump probe layout_check signatures
+].each { |part| require_relative "program/#{part}" }
 
 module OpenCL
   # Built code, and its kernels.
@@ -16,7 +18,8 @@ module OpenCL
     def self.from_raw_handle(address, context: OpenCL.context)
       native = Native::Program.import(Route.context(context), Check.positive(address, "a handle"))
       compiler = Compiler.new(context)
-      new(context, native, nil, nil, compiler.log(native), Signatures.new({ "kernels" => compiler.describe(native) }, nil, nil))
+      new(context, native, nil, nil, compiler.log(native),
+          Signatures.new({ "kernels" => compiler.describe(native) }, nil, nil))
     end
 
     def initialize(context, native, recipe, source, log, signatures)
@@ -82,7 +85,9 @@ module OpenCL
     def recipe_as_part(linking_context)
       @native.ensure_live
       raise ArgumentError, "a part belongs to another context" unless context.equal?(linking_context)
-      raise ArgumentError, "link takes parts from compile, and libraries; not finished programs" if @recipe.nil? || @recipe.executable?
+      if @recipe.nil? || @recipe.executable?
+        raise ArgumentError, "link takes parts from compile, and libraries; not finished programs"
+      end
 
       @recipe
     end
@@ -91,7 +96,8 @@ module OpenCL
       name = Check.string(key, "a kernel's name")
       unless kernel_names.include?(name)
         hint = " (this is a part: link it first)" if @recipe && !@recipe.executable?
-        raise KeyError.new("no kernel named #{name.inspect}; the program has #{kernel_names.empty? ? "none" : kernel_names.join(", ")}" \
+        raise KeyError.new("no kernel named #{name.inspect}; " \
+                           "the program has #{kernel_names.empty? ? "none" : kernel_names.join(", ")}" \
                            "#{hint}#{Check.suggestion(name, kernel_names)}", receiver: self, key:)
       end
 
@@ -107,6 +113,9 @@ module OpenCL
       live_kernel(name) || (@kernels[name] = kernel)
     end
 
-    def summary = kernel_names.then { |names| names.size > 6 ? "#{names.first(5).join(", ")} and #{names.size - 5} more" : names.join(", ") }
+    def summary
+      names = kernel_names
+      names.size > 6 ? "#{names.first(5).join(", ")} and #{names.size - 5} more" : names.join(", ")
+    end
   end
 end

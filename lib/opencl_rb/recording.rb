@@ -71,7 +71,7 @@ module OpenCL
       Thread.current.thread_variable_set(:opencl_rb_recorder, self)
       yield
       native = Native::Recording.create(@context.queue.native, @steps)
-      Recording.wrap(@context, native, @steps.size, @participants.uniq.map { |resource| resource.native })
+      Recording.wrap(@context, native, @steps.size, @participants.uniq.map(&:native))
     ensure
       Thread.current.thread_variable_set(:opencl_rb_recorder, nil)
       Native.count_recorder(false)
@@ -80,7 +80,9 @@ module OpenCL
     # @yield [queue] the native queue; gives the native step
     def add(owner, arguments, keywords)
       raise ArgumentError, "this recording belongs to another context" unless owner.context.equal?(@context)
-      raise ArgumentError, "a recorded step takes no #{keywords.find { |_, value| value }.first}:" if keywords.any? { |_, value| value }
+      if keywords.any? { |_, value| value }
+        raise ArgumentError, "a recorded step takes no #{keywords.find { |_, value| value }.first}:"
+      end
 
       @steps << yield(@context.queue.native)
       @participants.push(owner, *arguments.grep(Resource))

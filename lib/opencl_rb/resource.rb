@@ -52,7 +52,7 @@ module OpenCL
     end
 
     # Releases +resource+ unless the block, which sets it up, runs to its end.
-    def self.set_up(resource)
+    def self.prepare(resource)
       yield resource
       ready = resource
     ensure

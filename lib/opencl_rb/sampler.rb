@@ -15,7 +15,9 @@ module OpenCL
 
     def initialize(context, filter, addressing, normalized)
       codes = [Check.choice(addressing, ADDRESSING, "addressing:"), Check.choice(filter, FILTERS, "filter:")]
-      raise ArgumentError, "addressing: :#{addressing} needs normalized: true" if addressing.end_with?("repeat") && !normalized
+      if addressing.end_with?("repeat") && !normalized
+        raise ArgumentError, "addressing: :#{addressing} needs normalized: true"
+      end
 
       super(context, Native::Sampler.create(context.native, normalized, *codes))
       @filter = filter

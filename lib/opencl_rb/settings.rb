@@ -32,9 +32,10 @@ module OpenCL
 
       def number(name, default)
         value = text(name) or return default
-        Float(value, exception: false).tap do |number|
-          raise ArgumentError, "#{name}=#{value} must be a number, zero or more" unless number&.finite? && number >= 0
-        end
+        number = Float(value, exception: false)
+        return number if (0...Float::INFINITY).cover?(number)
+
+        raise ArgumentError, "#{name}=#{value} must be a number, zero or more"
       end
     end
   end

@@ -53,7 +53,8 @@ module OpenCL
       events = events.flatten.each { |event| Check.instance(event, Event, "each event").status }
       events.each { |event| event.wait(timeout: deadline && [deadline - Units.now, 0].max) }
     rescue TimeoutError
-      raise TimeoutError, "#{events.count { |event| !event.complete? }} of #{events.size} events still unfinished after #{timeout} s"
+      raise TimeoutError, "#{events.count { |event| !event.complete? }} of #{events.size} events still unfinished " \
+                          "after #{timeout} s"
     end
 
     # A value of a stated type, for a parameter whose type the driver does not tell.
@@ -68,7 +69,8 @@ module OpenCL
     # @return [Literal]
     def local(type, count)
       element = ElementType.for(type)
-      Literal.wrap(Native::Literal.local(element.native, element.bytes_for(count)), element.type, "OpenCL.local(#{type.inspect}, #{count})")
+      Literal.wrap(Native::Literal.local(element.native, element.bytes_for(count)), element.type,
+                   "OpenCL.local(#{type.inspect}, #{count})")
     end
 
     # @example

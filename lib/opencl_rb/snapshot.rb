@@ -23,7 +23,8 @@ module OpenCL
       source = @place.first
       element = ElementType.for(source.type)
       copy, offset = @native.copy(element.native)
-      @place = [Buffer.wrap(source.context, copy, element, :read_write, (:coarse if source.svm?)), offset / element.bytesize].freeze
+      @place = [Buffer.wrap(source.context, copy, element, :read_write, (:coarse if source.svm?)),
+                offset / element.bytesize].freeze
       @moved = true
       @place
     end

@@ -22,7 +22,7 @@ module OpenCL
         bytes = element.pack_one(fields)
         @type = element.type
         @native = Native::Literal.value(element.native, bytes)
-        @fields = element.unpack(bytes).first.freeze
+        @fields, = element.unpack(bytes).each(&:freeze)
         freeze
       end
 

@@ -7,7 +7,7 @@ module OpenCL
 
     def bytes(count)
       power = count.zero? ? 0 : [Math.log(count, 1024).floor, 4].min
-      "#{(count.fdiv(1024**power)).round(1).to_s.delete_suffix(".0")} #{%w[B KiB MiB GiB TiB][power]}"
+      "#{count.fdiv(1024**power).round(1).to_s.delete_suffix(".0")} #{%w[B KiB MiB GiB TiB][power]}"
     end
 
     # A float shows the digits that it has, not those of the double that holds it.

@@ -19,7 +19,9 @@ module OpenCL
     # @param code [Integer] a negative status
     # @return [self]
     def fail(code = -14)
-      raise ArgumentError, "a failure's code must be negative, not #{code}" unless Check.instance(code, Integer, "code").negative?
+      unless Check.instance(code, Integer, "code").negative?
+        raise ArgumentError, "a failure's code must be negative, not #{code}"
+      end
 
       @gate.end(code)
       self

@@ -34,7 +34,8 @@ RSpec.describe OpenCL::Buffer do
   end
 
   it "starts as zeros, a fill, bytes or a Range" do
-    expect([OpenCL.buffer(:int, size: 2), OpenCL.buffer(:int, size: 2, fill: 7), OpenCL.buffer(:uchar, bytes: "é"), OpenCL.buffer(:int, 1..2)].map(&:to_a))
+    expect([OpenCL.buffer(:int, size: 2), OpenCL.buffer(:int, size: 2, fill: 7), OpenCL.buffer(:uchar, bytes: "é"),
+            OpenCL.buffer(:int, 1..2)].map(&:to_a))
       .to eq([[0, 0], [7, 7], [195, 169], [1, 2]])
     expect(OpenCL.buffer(:void, bytes: "raw").read).to eq("raw").and have_attributes(encoding: Encoding::BINARY)
   end
@@ -43,7 +44,8 @@ RSpec.describe OpenCL::Buffer do
     buffer = ints(0, 1, 2, 3, 4, 5)
     buffer.write([10], offset: 1).write([20].pack("l"), offset: 2).fill(9, offset: 4, size: 1)
     buffer[-1] = 50
-    expect([buffer.to_a, buffer[1], buffer[-2..], buffer[1, 2], buffer.read(offset: 5)]).to eq([[0, 10, 20, 3, 9, 50], 10, [9, 50], [10, 20], [50].pack("l")])
+    expect([buffer.to_a, buffer[1], buffer[-2..], buffer[1, 2], buffer.read(offset: 5)])
+      .to eq([[0, 10, 20, 3, 9, 50], 10, [9, 50], [10, 20], [50].pack("l")])
     expect(buffer.copy_to(ints(0, 0, 0), offset: 1, size: 2, to: 1).to_a).to eq([0, 10, 20])
     expect(buffer.sum).to eq(92)
   end
@@ -59,7 +61,8 @@ RSpec.describe OpenCL::Buffer do
 
   it "may be empty" do
     empty = OpenCL.buffer(:int, [])
-    expect([empty.to_a, empty.read, empty.fill(1).write([]).dup.size, empty.read_async.value, empty.mapped(&:to_a)]).to eq([[], "", 0, "", []])
+    expect([empty.to_a, empty.read, empty.fill(1).write([]).dup.size, empty.read_async.value, empty.mapped(&:to_a)])
+      .to eq([[], "", 0, "", []])
     expect(empty.write_async("").wait).to be_complete
   end
 

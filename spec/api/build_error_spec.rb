@@ -44,11 +44,13 @@ RSpec.describe OpenCL::BuildError do
 
   it "says when the log is empty, with the status, device and options", :subprocess, :own_driver do
     result = ruby('attempt { OpenCL.build("oops", options: "-w") }', env: layer(:empty_log))
-    expect(result.out).to match(/BuildError: the source failed to build on \w+.*CL_BUILD_PROGRAM_FAILURE \(-11\) and an empty log, with options "-w"/)
+    expect(result.out)
+      .to match(/BuildError: the source failed to build on \w+.*CL_BUILD_PROGRAM_FAILURE \(-11\) and an empty log, with options "-w"/)
   end
 
   it "reads any log" do
-    pieces = ["error: ", "warning", ":", "<kernel>", "<string>", "0", "3", "9" * 30, "\n", " ", "é", '"', ", line ", ": error: ", ":1:1", ":2:900"]
+    pieces = ["error: ", "warning", ":", "<kernel>", "<string>", "0", "3", "9" * 30, "\n", " ", "é", '"', ", line ", ": error: ", ":1:1",
+              ":2:900"]
     source = internal("Source").from_string("é one\ntwo\n")
     for_all(400) do |random|
       log = Array.new(random.range(0, 30)) { random.choose(*pieces) }.join

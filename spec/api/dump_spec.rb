@@ -13,7 +13,8 @@ RSpec.describe "a program's dump" do
     it "opens #{with_source ? "with" : "without"} its source, and still checks arguments" do
       dump = program.dump(source: with_source)
       loaded = OpenCL.load_program(dump)
-      expect([answer_of(loaded), answer_of(OpenCL.load_program(loaded.dump)), loaded.source&.chomp]).to eq([42, 42, (source if with_source)])
+      expect([answer_of(loaded), answer_of(OpenCL.load_program(loaded.dump)), loaded.source&.chomp])
+        .to eq([42, 42, (source if with_source)])
       expect { loaded[:answer].call(floats(0), global: 1) }.to raise_error(TypeError, /global number \*out.*:int buffer/)
     end
   end
@@ -46,7 +47,8 @@ RSpec.describe "a program's dump" do
   end
 
   it "reads or refuses anything behind a right checksum" do
-    body = File.binread("#{__dir__}/../support/version1.dump").then { |dump| envelope.seal(envelope.unseal(dump).tap { |it| it["devices"][0]["binary"] = "".b }) }[...-32]
+    body = File.binread("#{__dir__}/../support/version1.dump")
+               .then { |dump| envelope.seal(envelope.unseal(dump).tap { |it| it["devices"][0]["binary"] = "".b }) }[...-32]
     outcomes = []
     for_all(1500) do |random|
       bytes = body.dup
@@ -61,7 +63,7 @@ RSpec.describe "a program's dump" do
   it "refuses a truncated or corrupt raw binary, and goes on" do
     binary = OpenCL.build(answering(99)).binaries.values.first
     corrupt = binary.dup.tap { |bytes| bytes[12, bytes.size / 2] = Random.new(3).bytes(bytes.size / 2) }
-    ["", "not a binary", binary[0, binary.size * 9 / 10], corrupt].each do |bytes|
+    ["", "not a binary", binary[0, 20], binary[0, binary.size * 9 / 10], corrupt].each do |bytes|
       expect { OpenCL.build_binary(bytes) }.to raise_error(OpenCL::InvalidBinaryError)
     end
     expect(answer_of(OpenCL.build_binary(binary))).to eq(99)

@@ -103,7 +103,8 @@ RSpec.describe OpenCL::Event do
     it "fails what waits for it, which raises at the next wait, once" do
       kernel(:put).call(out, 1, global: 1, after: gate)
       gate.fail(-5)
-      expect { OpenCL.finish }.to raise_error(OpenCL::DriverError) { |error| expect(error).to have_attributes(code: -5, status: :CL_OUT_OF_RESOURCES) }
+      expect { OpenCL.finish }
+        .to raise_error(OpenCL::DriverError) { |error| expect(error).to have_attributes(code: -5, status: :CL_OUT_OF_RESOURCES) }
       expect(out.to_a).to eq([0])
       expect { kernel(:put).call(out, 1, global: 1, after: gate) }.to raise_error(OpenCL::DriverError)
     end

@@ -12,7 +12,8 @@ RSpec.describe OpenCL::Image, requires: :images do
   it "is read through a sampler" do
     image = OpenCL.image(:rgba, :unorm_int8, size: [2, 1], bytes: [0, 0, 0, 255, 255, 0, 0, 255].pack("C*"))
     out = OpenCL.buffer(:float4, size: 1)
-    { {} => [[1.9, 0.5], 1], { filter: :linear } => [[1, 0.5], 0.5], { addressing: :repeat, normalized: true } => [[1.1, 0.5], 0] }.each do |settings, (at, red)|
+    { {} => [[1.9, 0.5], 1], { filter: :linear } => [[1, 0.5], 0.5], { addressing: :repeat, normalized: true } => [[1.1, 0.5], 0] }
+      .each do |settings, (at, red)|
       OpenCL.sampler(**settings) { |sampler| program[:sample].call(image, sampler, at, out, global: 1) }
       expect(out).to match_values([[red, 0, 0, 1]]).within(0.01)
     end
@@ -24,7 +25,8 @@ RSpec.describe OpenCL::Image, requires: :images do
     expect(image).to have_attributes(to_a: [[0, 0, 0, 255], [255, 0, 0, 255]], width: 2, height: 1, depth: 1, pixel_size: 4, bytesize: 8)
   end
 
-  { image1d: [[6]], image2d: [[3, 2]], image3d: [[3, 2, 2]], image1d_array: [[3], 2], image2d_array: [[3, 2], 2] }.each do |kind, (size, layers)|
+  { image1d: [[6]], image2d: [[3, 2]], image3d: [[3, 2, 2]], image1d_array: [[3], 2], image2d_array: [[3, 2], 2] }
+    .each do |kind, (size, layers)|
     it "reads, writes, fills and copies an #{kind}" do
       sides = [*size, *layers]
       pixels = Array.new(sides.inject(:*)) { |index| [index, 0, 0, -index] }
@@ -54,7 +56,8 @@ RSpec.describe OpenCL::Image, requires: :images do
 
   it "lies over a buffer in two dimensions", requires: :image2d_from_buffer do
     width = [OpenCL.device.image_pitch_alignment, 2].max
-    expect(OpenCL.image(:r, :float, size: [width, 2], buffer: OpenCL.buffer(:float, 0...2 * width)).to_a(origin: [1, 1], size: [1, 1])).to eq([width + 1])
+    expect(OpenCL.image(:r, :float, size: [width, 2], buffer: OpenCL.buffer(:float, 0...2 * width)).to_a(origin: [1, 1], size: [1, 1]))
+      .to eq([width + 1])
   end
 
   it "lists its formats, and refuses others" do

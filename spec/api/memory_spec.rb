@@ -42,7 +42,8 @@ RSpec.describe "memory" do
     OpenCL::Context.open do |cl|
       cl.buffer(:int, [1] * 1000, pooled: true).release
       expect(cl.memory_usage[:pooled]).to be >= 4000
-      expect { cl.buffer(:int, size: 1000, pooled: true) { |again| expect(again.to_a).to all(be_zero) } }.not_to(change { cl.memory_usage[:allocated] })
+      expect { cl.buffer(:int, size: 1000, pooled: true) { |again| expect(again.to_a).to all(be_zero) } }
+        .not_to(change { cl.memory_usage[:allocated] })
       expect(cl.trim.memory_usage[:pooled]).to eq(0)
     end
   end

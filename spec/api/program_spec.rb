@@ -13,7 +13,8 @@ RSpec.describe OpenCL::Program do
   end
 
   it "passes define values intact" do
-    defines = { TEXT: '"a  \"b\" \\\\ é // c"', SUM: "1 +\n 2", "TWICE(x)" => "(2 * (x))", NEGATIVE: -3, REAL: 0.25, YES: true, TYPE: :int, EMPTY: nil }
+    defines = { TEXT: '"a  \"b\" \\\\ é // c"', SUM: "1 +\n 2", "TWICE(x)" => "(2 * (x))", NEGATIVE: -3, REAL: 0.25, YES: true, TYPE: :int,
+                EMPTY: nil }
     program = OpenCL.build(answering("EMPTY (TYPE)(sizeof(TEXT) * 1000 + TWICE(SUM) * 100 - NEGATIVE * 10 + REAL * 4 + YES + FLAG)"),
                            define: defines, options: %(-cl-mad-enable -D "FLAG=(1 + 1)"))
     expect(answer_of(program)).to eq(17_634)
@@ -22,8 +23,10 @@ RSpec.describe OpenCL::Program do
   it "refuses malformed input at once, by name" do
     {
       { options: "-D" } => /-D needs a value/, { options: "-I -w" } => /-I needs a value/, { options: "fast" } => /"fast" is not a flag/,
-      { options: "-w\0" } => /options: holds a NUL/, { options: '-D "A' } => /unclosed quote/, { define: { "1x" => 1 } } => /"1x" is not a macro/,
-      { define: { A: "\0" } } => /value of A holds a NUL/, { include: "/no/such" } => %r{/no/such is not a folder}, { inclde: "." } => /Did you mean\?  :include/
+      { options: "-w\0" } => /options: holds a NUL/, { options: '-D "A' } => /unclosed quote/,
+      { define: { "1x" => 1 } } => /"1x" is not a macro/,
+      { define: { A: "\0" } } => /value of A holds a NUL/, { include: "/no/such" } => %r{/no/such is not a folder},
+      { inclde: "." } => /Did you mean\?  :include/
     }.each { |keywords, message| expect { OpenCL.build("", **keywords) }.to raise_error(ArgumentError, message) }
     expect { OpenCL.build("a\0") }.to raise_error(ArgumentError, /source holds a NUL/)
     expect { Kernels.program["a\0"] }.to raise_error(ArgumentError, /NUL/)
@@ -61,13 +64,17 @@ RSpec.describe OpenCL::Program do
   end
 
   describe "from SPIR-V", requires: :spirv do
-    let(:spirv) { succeeding(run("spirv-as", "--target-env", "spv1.0", "-o", "#{SCRATCH}/a.spv", "#{__dir__}/../support/answer.spvasm")) && File.binread("#{SCRATCH}/a.spv") }
+    let(:spirv) do
+      succeeding(run("spirv-as", "--target-env", "spv1.0", "-o", "#{SCRATCH}/a.spv", "#{__dir__}/../support/answer.spvasm")) &&
+        File.binread("#{SCRATCH}/a.spv")
+    end
 
     before { needs "spirv-as" }
 
     it "takes specialization constants" do
       expect([{}, { 3 => -8 }].map { |constants| answer_of(OpenCL.build_spirv(spirv, constants:)) }).to eq([42, -8])
-      expect { OpenCL.build_spirv(spirv, constants: { 4 => 1 }) }.to raise_error(ArgumentError, /no specialization constant 4; it has \[3\]/)
+      expect { OpenCL.build_spirv(spirv, constants: { 4 => 1 }) }
+        .to raise_error(ArgumentError, /no specialization constant 4; it has \[3\]/)
       expect { OpenCL.build_spirv(spirv, constants: { 3 => 1.5 }) }.to raise_error(TypeError, /constant 3/)
     end
 
@@ -76,17 +83,16 @@ RSpec.describe OpenCL::Program do
     end
   end
 
-  it "runs a built-in kernel", :subprocess, :own_driver do
+  it "runs a built-in kernel", :subprocess, requires: :built_in_kernels do
     # Packages of PoCL leave the built-in kernels' sources out, so this one gets a prefix that has one.
-    library = Dir.glob("/usr/lib/*-linux-gnu/#{pocl_icd.chomp}").first
-    prefix = folder_of({ "lib/arch/.keep" => "", "share/pocl/common_builtin_kernels.cl" => <<~CL })
+    library = File.read("/proc/self/maps")[%r{/.*/libpocl\.so\S*}]
+    prefix = folder_of({ "lib/.keep" => "", "share/pocl/common_builtin_kernels.cl" => <<~CL })
       kernel void pocl_add_i8(global const char *a, global const char *b, global char *sum) {
         sum[get_global_id(0)] = a[get_global_id(0)] + b[get_global_id(0)];
       }
     CL
-    FileUtils.ln_s([library, "#{File.dirname(library)}/pocl"], "#{prefix}/lib/arch")
-    FileUtils.ln_s(Dir.glob("/usr/share/pocl/*"), "#{prefix}/share/pocl")
-    result = ruby(<<~RUBY, env: vendors("pocl.icd" => "#{prefix}/lib/arch/#{File.basename(library)}\n"))
+    %w[lib share/pocl].each { |folder| FileUtils.ln_s(Dir.glob("#{File.dirname(library, 2)}/#{folder}/*"), "#{prefix}/#{folder}") }
+    result = ruby(<<~RUBY, env: vendors("pocl.icd" => "#{prefix}/lib/#{File.basename(library)}\n"))
       buffers = [[1, 2], [10, 20], [0, 0]].map { |values| OpenCL.buffer(:char, values) }
       OpenCL.built_in_kernels("pocl.add.i8").kernels.first.call(*buffers, global: 2)
       p buffers.last.to_a

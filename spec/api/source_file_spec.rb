@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 RSpec.describe "source files" do
-  clean = %(// café\n#include "value.h"\n#define SUM VALUE + \\\n  2\n#{"kernel void answer(global int *out) { out[0] = SUM; }"} // end\n)
+  clean = %(// café\n#include "value.h"\n#define SUM VALUE + \\\n  2\nkernel void answer(global int *out) { out[0] = SUM; } // end\n)
   header = "/* naïve */\n#define VALUE 40\n"
 
   {
@@ -19,22 +19,25 @@ RSpec.describe "source files" do
 
   it "builds under LANG=C, from within an accented folder", :subprocess do
     folder = folder_of({ "é.cl" => clean, "value.h" => header, "bad.cl" => "/* é */ oops" }, "mes données")
-    result = ruby('p OpenCL.build_file(Dir["*.cl"].max).kernel_names; attempt { OpenCL.build_file("bad.cl") }', env: { "LANG" => "C", "LC_ALL" => "C" }, chdir: folder)
+    result = ruby('p OpenCL.build_file(Dir["*.cl"].max).kernel_names; attempt { OpenCL.build_file("bad.cl") }',
+                  env: { "LANG" => "C", "LC_ALL" => "C" }, chdir: folder)
     expect(result.out).to start_with(%(["answer"]\n)).and include("mes données/bad.cl:1:9: error")
   end
 
   it "refuses what is no source file, by name" do
     folder = folder_of({ "picture.cl" => "\x89PNG\r\n\x1A\n\0\0\0\rIHDR" })
     File.open("#{folder}/huge.cl", "w") { |file| file.truncate((64 << 20) + 1) }
-    { "missing.cl" => "No such file", "." => "is a folder", "picture.cl" => "is a binary file", "huge.cl" => "64 MiB at most" }.each do |name, reason|
+    { "missing.cl" => "No such file", "." => "is a folder", "picture.cl" => "is a binary file", "huge.cl" => "64 MiB at most" }
+      .each do |name, reason|
       expect { OpenCL.build_file("#{folder}/#{name}") }.to raise_error(ArgumentError, /#{Regexp.escape("#{folder}/#{name}")}.*#{reason}/)
     end
   end
 
   it "includes as a C compiler does" do
     folder = folder_of(
-      { "main.cl" => %(#if 0\n#include "absent.h"\n#include "once.h"\n#endif\n/* #include "trap.h" */\n#include <a.h> /* two\nlines */\n#include "once.h"\n) +
-                     %(#include "lib/../once.h"\n# include "again.h"\n#include "again.h"\n#{answering("a() + b() + once() + AGAIN")}),
+      { "main.cl" => %(#if 0\n#include "absent.h"\n#include "once.h"\n#endif\n/* #include "trap.h" */\n) \
+                     "#include <a.h> /* two\nlines */\n#include \"once.h\"\n#include \"lib/../once.h\"\n" \
+                     "# include \"again.h\"\n#include \"again.h\"\n#{answering("a() + b() + once() + AGAIN")}",
         "lib/a.h" => %(#ifndef A_H\n#define A_H\n#include "b.h"\nint a(void) { return 1; }\n#endif\n),
         "lib/b.h" => %(#ifndef B_H\n#define B_H\n#include "a.h"\nint b(void) { return 10; }\n#endif\n),
         "once.h" => "#pragma once\nint once(void) { return 100; }", "trap.h" => "#error",
@@ -44,7 +47,9 @@ RSpec.describe "source files" do
   end
 
   it "builds headers that all include each other" do
-    headers = (0...40).to_h { |n| ["h#{n}.h", "#ifndef H#{n}\n#define H#{n} #{n}\n#{(0...40).map { |m| %(#include "h#{m}.h"\n) }.join}#endif\n"] }
+    headers = (0...40).to_h do |n|
+      ["h#{n}.h", "#ifndef H#{n}\n#define H#{n} #{n}\n#{(0...40).map { |m| %(#include "h#{m}.h"\n) }.join}#endif\n"]
+    end
     expect(answer_of(OpenCL.build(%(#include "h0.h"\n#{answering("H39")}), headers:))).to eq(39)
   end
 

@@ -48,7 +48,8 @@ RSpec.describe OpenCL::StructType do
     buffer = OpenCL.buffer(body, [sun])
     take.call(buffer, global: 1)
     expect(buffer[0][:tag]).to eq(9)
-    expect { take.call(OpenCL.buffer(OpenCL.struct("Other", tag: :int), size: 1), global: 1) }.to raise_error(OpenCL::UnsupportedError, /cannot be checked/)
+    expect { take.call(OpenCL.buffer(OpenCL.struct("Other", tag: :int), size: 1), global: 1) }
+      .to raise_error(OpenCL::UnsupportedError, /cannot be checked/)
   end
 
   it "names the field at fault" do

@@ -41,7 +41,8 @@ RSpec.describe "array algorithms" do
       values = values_of(random, :float, 500)
       bins = random.choose(1, 7, 3000)
       counts, edges = array(values, type: :float).histogram(bins:, range: random.choose(nil, -10..10)).map(&:to_a)
-      found = values.select { |value| value.between?(edges.first, edges.last) }.map { |value| (edges.bsearch_index { |edge| edge > value } || bins) - 1 }.tally
+      found = values.select { |value| value.between?(edges.first, edges.last) }
+                    .map { |value| (edges.bsearch_index { |edge| edge > value } || bins) - 1 }.tally
       expect(counts).to eq(Array.new(bins) { |bin| found.fetch(bin, 0) })
     end
   end
@@ -49,10 +50,13 @@ RSpec.describe "array algorithms" do
   describe "random numbers" do
     # The known answers that Philox's authors publish with Random123.
     {
-      [0, 0] => [0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8], [(2**64) - 1, (2**128) - 1] => [0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd],
+      [0, 0] => [0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8],
+      [(2**64) - 1, (2**128) - 1] => [0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd],
       [0x299f31d0_a4093822, 0x03707344_13198a2e_85a308d3_243f6a88] => [0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1]
     }.each do |(seed, counter), words|
-      it("match Philox4x32-10 for key #{seed.to_s(16)}") { expect(OpenCL::NDArray.random(4, type: :uint, seed:, counter:).to_a).to eq(words) }
+      it("match Philox4x32-10 for key #{seed.to_s(16)}") do
+        expect(OpenCL::NDArray.random(4, type: :uint, seed:, counter:).to_a).to eq(words)
+      end
     end
 
     it "are uniform from their top bits, and go on where a counter says" do
@@ -82,7 +86,9 @@ RSpec.describe "array algorithms" do
     [%i[float tiled], %i[long tiled], [:float, nil], [:double, nil]].each do |type, engine|
       it "multiplies #{type} by #{engine || "default"} as plain Ruby does" do
         for_all(3) do |random|
-          rows, inner, columns = [[1, 33, simulator? ? 5 : 130], [1, 17, 35], [1, 37, simulator? ? 5 : 129]].map { |sizes| random.choose(*sizes) }
+          rows, inner, columns = [[1, 33, simulator? ? 5 : 130], [1, 17, 35], [1, 37, simulator? ? 5 : 129]].map do |sizes|
+            random.choose(*sizes)
+          end
           left, right = [[rows, inner], [inner, columns]].map { |shape| nest(Array.new(shape.inject(:*)) { random.range(-9, 9) }, shape) }
           result = awkward(random, left.flatten, [rows, inner], type).matmul(array(right, type:), engine:)
           expect(result.to_a).to eq(product(left, right))

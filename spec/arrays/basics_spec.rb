@@ -11,7 +11,8 @@ RSpec.describe OpenCL::NDArray do
   end
 
   it "makes filled arrays and sequences" do
-    made = [described_class.zeros(2), described_class.ones([1, 2], type: :bool), described_class.full([2], 7, type: :int), described_class.arange(3),
+    made = [described_class.zeros(2), described_class.ones([1, 2], type: :bool), described_class.full([2], 7, type: :int),
+            described_class.arange(3),
             described_class.arange(5, 0, -2), described_class.arange(0, 1, 0.5), described_class.linspace(0, 1, 3), described_class.eye(2)]
     expect(made.map(&:to_a)).to eq([[0, 0], [[true, true]], [7, 7], [0, 1, 2], [5, 3, 1], [0, 0.5], [0, 0.5, 1], [[1, 0], [0, 1]]])
   end
@@ -36,14 +37,16 @@ RSpec.describe OpenCL::NDArray do
   end
 
   it "compares whole arrays with ==" do
-    expect([matrix == matrix.dup, matrix == matrix.transpose, matrix == matrix.flatten, matrix == [[1, 2], [3, 4]]]).to eq([true, false, false, true])
+    expect([matrix == matrix.dup, matrix == matrix.transpose, matrix == matrix.flatten, matrix == [[1, 2], [3, 4]]])
+      .to eq([true, false, false, true])
   end
 
   it "works when empty" do
     none = described_class.zeros(0, 3)
     expect([(none + 1).to_a, none.transpose.to_a, none.sum, none.sum(axis: 0).to_a, none.max(axis: 1).to_a, none.all?, none.cumsum.shape])
       .to eq([[], [[], [], []], 0, [0, 0, 0], [], true, [0, 3]])
-    expect([none.sort.size, none.unique.size, none[none > 1].size, none.take([]).size, none.histogram(bins: 1).first.to_a, none[0..].shape]).to eq([0, 0, 0, 0, [0], [0, 3]])
+    expect([none.sort.size, none.unique.size, none[none > 1].size, none.take([]).size, none.histogram(bins: 1).first.to_a, none[0..].shape])
+      .to eq([0, 0, 0, 0, [0], [0, 3]])
     expect([none.transpose.matmul(none).to_a, none.mean]).to match([[[0] * 3] * 3, be_nan])
   end
 
@@ -85,7 +88,8 @@ RSpec.describe OpenCL::NDArray do
       huge = described_class.ones(size, type: :uchar, context:)
       huge[-2] = 0
       huge[-3..] = huge[-3..] + 2
-      expect([(huge * 2).sum, huge.argmax, (huge + 1)[-3..].to_a, huge.cummax[-4..].to_a]).to eq([2 * (size + 5), size - 3, [4, 3, 4], [1, 3, 3, 3]])
+      expect([(huge * 2).sum, huge.argmax, (huge + 1)[-3..].to_a, huge.cummax[-4..].to_a])
+        .to eq([2 * (size + 5), size - 3, [4, 3, 4], [1, 3, 3, 3]])
       expect([huge[(-1..) % -1].argmin, (huge > 1).nonzero.to_a]).to eq([3, [size - 3, size - 2, size - 1]])
     end
   end

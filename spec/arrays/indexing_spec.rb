@@ -7,7 +7,9 @@ RSpec.describe "indexing arrays" do
                   [(first..) % 2, first.step(side - 1, 2).to_a], [(last..first) % -1, last.downto(first).to_a])
   end
 
-  def places(shape, picks) = picks.first.product(*picks.drop(1)).map { |place| place.zip(shape).inject(0) { |at, (index, side)| (at * side) + index } }
+  def places(shape, picks)
+    picks.first.product(*picks.drop(1)).map { |place| place.zip(shape).inject(0) { |at, (index, side)| (at * side) + index } }
+  end
 
   it "slices, and assigns to slices, as plain Ruby would" do
     for_all(40) do |random|
@@ -34,7 +36,8 @@ RSpec.describe "indexing arrays" do
   it "reshapes and transposes as views" do
     a = OpenCL::NDArray.arange(6)
     a.reshape(2, -1).transpose[2, 0] = 9
-    expect([a.to_a, a.reshape(2, 3).transpose.flatten.to_a, a.expand_dims(0).shape, a[false, :new].shape]).to eq([[0, 1, 9, 3, 4, 5], [0, 3, 1, 4, 9, 5], [1, 6], [6, 1]])
+    expect([a.to_a, a.reshape(2, 3).transpose.flatten.to_a, a.expand_dims(0).shape, a[false, :new].shape])
+      .to eq([[0, 1, 9, 3, 4, 5], [0, 3, 1, 4, 9, 5], [1, 6], [6, 1]])
     expect { a.broadcast_to(2, 6)[true, 0] = 1 }.to raise_error(ArgumentError, /broadcast view/)
   end
 

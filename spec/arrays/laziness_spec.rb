@@ -21,7 +21,8 @@ RSpec.describe "lazy arrays" do
 
   {
     "assignment" => -> { a[1] = 9 }, "a view" => -> { a[1..].fill(9) }, "Buffer#write" => -> { a.buffer.write_async([9, 9, 9]) },
-    "a kernel" => -> { kernel(:put).call(a, 9, global: 3) }, "another queue" => -> { kernel(:put).call(a, 9, global: 3, queue: OpenCL.command_queue) },
+    "a kernel" => -> { kernel(:put).call(a, 9, global: 3) },
+    "another queue" => -> { kernel(:put).call(a, 9, global: 3, queue: OpenCL.command_queue) },
     "a mapping" => -> { a.buffer.mapped { |view| view[1] = 9 } }, "another type" => -> { a.buffer.as(:uint).fill(9) },
     "a sub-buffer" => -> { a.buffer.sub_buffer(offset: 0, size: 2).fill(9) }, "a copy" => -> { ints(9, 9).copy_to(a.buffer) },
     "a recording" => -> { a.buffer.then { |buffer| OpenCL.record { buffer.fill(9) }.call } },

@@ -13,7 +13,8 @@ RSpec.describe "reductions and scans" do
 
   variance = ->(line) { line.sum { |value| (value - (line.sum / line.size))**2 } / (line.size - 1) }
   {
-    sum: [:short, :sum.to_proc], prod: [:uchar, ->(line) { line.inject { |a, b| a * b % (2**64) } }], min: [:ulong, :min.to_proc], max: [:float, :max.to_proc],
+    sum: [:short, :sum.to_proc], prod: [:uchar, ->(line) { line.inject { |a, b| a * b % (2**64) } }], min: [:ulong, :min.to_proc],
+    max: [:float, :max.to_proc],
     argmin: [:char, ->(line) { line.index(line.min) }], argmax: [:double, ->(line) { line.index(line.max) }], any?: [:bool, :any?.to_proc],
     all?: [:bool, :all?.to_proc], mean: [:int, ->(line) { line.sum.fdiv(line.size) }, 1e-5], var: [:double, variance, 1e-9]
   }.each do |name, (type, rule, tolerance)|
@@ -27,7 +28,8 @@ RSpec.describe "reductions and scans" do
 
   it "reduces several axes, keeps dimensions, and takes dot products" do
     cube = OpenCL::NDArray.arange(8).reshape(2, 2, 2)
-    expect([cube.sum(axis: [0, -1]).to_a, cube.sum(keepdims: true).to_a, cube.dot([1, 2], axis: 2).to_a]).to eq([[10, 18], [[[28]]], [[2, 8], [14, 20]]])
+    expect([cube.sum(axis: [0, -1]).to_a, cube.sum(keepdims: true).to_a, cube.dot([1, 2], axis: 2).to_a])
+      .to eq([[10, 18], [[[28]]], [[2, 8], [14, 20]]])
     expect([array([2**30, 1]).dot([8, 1]), array([1.0, 3.0]).stddev(ddof: 0)]).to eq([(2**33) + 1, 1.0])
   end
 
@@ -37,16 +39,19 @@ RSpec.describe "reductions and scans" do
   end
 
   it "sums floats as accurately as pairwise summation" do
-    count = simulator? ? 1 << 15 : 1 << 24
+    count = 2**(simulator? ? 15 : 24)
     tenths = OpenCL::NDArray.full([count], 0.1)
     expect(tenths.sum).to be_within(5e-5).percent_of(tenths[0] * count)
     expect(tenths.reshape(-1, 256).sum(axis: 0)[3]).to be_within(5e-5).percent_of(tenths[0] * count / 256)
   end
 
-  { cumsum: [:int, :+.to_proc], cumprod: [:ulong, ->(a, b) { a * b % (2**64) }], cummin: [:float, ->(*two) { two.min }], cummax: [:uchar, ->(*two) { two.max }] }.each do |name, (type, rule)|
+  { cumsum: [:int, :+.to_proc], cumprod: [:ulong, ->(a, b) { a * b % (2**64) }], cummin: [:float, ->(*two) { two.min }],
+    cummax: [:uchar, ->(*two) { two.max }] }.each do |name, (type, rule)|
     it "takes the #{name} as plain Ruby does" do
       each_case(8, type) do |subject, values, shape, axis|
-        expected = along(values, shape, axis) { |line| line.drop(1).inject(line.first(1)) { |all, value| all << rule.call(all.last, value) } }
+        expected = along(values, shape, axis) do |line|
+          line.drop(1).inject(line.first(1)) { |all, value| all << rule.call(all.last, value) }
+        end
         expect(subject.send(name, axis:).to_a).to eq(nest(expected, shape))
       end
     end
@@ -55,7 +60,8 @@ RSpec.describe "reductions and scans" do
   it "scans and sums across many tiles" do
     count = simulator? ? 70_001 : 20_000_003
     numbers = OpenCL::NDArray.arange(count, type: :long)
-    expect([numbers.cumsum(exclusive: true) == (numbers * (numbers - 1)) / 2, numbers.sum, numbers.argmax]).to eq([true, count * (count - 1) / 2, count - 1])
+    expect([numbers.cumsum(exclusive: true) == (numbers * (numbers - 1)) / 2, numbers.sum, numbers.argmax])
+      .to eq([true, count * (count - 1) / 2, count - 1])
   end
 
   it "takes a user's reduction, and a scan that is not commutative" do

@@ -24,8 +24,9 @@ RSpec.describe "an isolated launch" do
 
   it "raises for a wild write, and leaves the buffers" do
     out = ints(1)
-    expect { kernel(:wild).call(out, 2**40, global: 1, isolate: true) }.to raise_error(OpenCL::KernelCrashError, /wild crashed on .*unchanged/) do |error|
-      expect(error.signal).to simulator? || gpu? ? be_nil : eq("SIGSEGV")
+    expect { kernel(:wild).call(out, 2**40, global: 1, isolate: true) }
+      .to raise_error(OpenCL::KernelCrashError, /wild crashed on .*unchanged/) do |error|
+      expect(error.signal).to eq(("SIGSEGV" unless simulator? || gpu?))
     end
     expect(out.to_a).to eq([1])
   end

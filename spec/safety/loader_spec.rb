@@ -11,17 +11,23 @@ RSpec.describe "finding a loader and its drivers", :own_driver do
     JSON.parse(result.out).tap { |report| expect(result.status.exitstatus).to eq(report["can_run"] ? 0 : 1) }
   end
 
-  def finding(report, pattern) = report["findings"].find { |each| each["problem"].match?(pattern) } || raise("no #{pattern.inspect} in #{report}")
+  def finding(report, pattern)
+    report["findings"].find { |each| each["problem"].match?(pattern) } || raise("no #{pattern.inspect} in #{report}")
+  end
 
   # Runs a finding's command for a user without root, then asks the doctor again.
   def mended(env, finding)
     command = "#{finding["fix_without_root"]} && exec \"$@\""
-    JSON.parse(run("bash", "-c", command, "-", *Processes::RUBY, "#{Processes::ROOT}/exe/opencl_rb", "doctor", "--json", env: { **env, "HOME" => folder_of({}) }).out)
+    JSON.parse(run("bash", "-c", command, "-", *Processes::RUBY, "#{Processes::ROOT}/exe/opencl_rb", "doctor", "--json",
+                   env: { **env, "HOME" => folder_of({}) }).out)
   end
 
   def thirty_two_bit = File.binread(Processes::OCL_ICD).tap { |bytes| bytes.setbyte(4, 1) }
 
-  def on_library_path(files) = { **vendors("pocl.icd" => pocl_icd), "OPENCL_RB_LIBRARY" => nil, "LD_LIBRARY_PATH" => [folder_of(files), *ENV.fetch("LD_LIBRARY_PATH", nil)].join(":") }
+  def on_library_path(files)
+    { **vendors("pocl.icd" => pocl_icd), "OPENCL_RB_LIBRARY" => nil,
+                                         "LD_LIBRARY_PATH" => [folder_of(files), *ENV.fetch("LD_LIBRARY_PATH", nil)].join(":") }
+  end
 
   it "reports a sound machine" do
     result = cli("doctor", env: Processes::SYSTEM_POCL)
@@ -41,7 +47,8 @@ RSpec.describe "finding a loader and its drivers", :own_driver do
     libraries = folder_of({ "old.so" => thirty_two_bit })
     File.symlink("gone.so", "#{libraries}/link.so")
     { "libnone.so\n" => /libnone.so cannot be loaded .*No such file/, "" => /names no library/, "#{libraries}/old.so" => /32-bit/,
-      "#{libraries}/link.so" => /dangling link to gone.so/, "libm.so.6" => /not an OpenCL driver/, native_library("crashing_driver") => /crashes \(SIGSEGV\)/ }.each do |content, reason|
+      "#{libraries}/link.so" => /dangling link to gone.so/, "libm.so.6" => /not an OpenCL driver/,
+      native_library("crashing_driver") => /crashes \(SIGSEGV\)/ }.each do |content, reason|
       env = vendors("bad.icd" => content, "pocl.icd" => pocl_icd)
       report = mended(env, finding(doctor(env), /bad\.icd.*#{reason}/))
       expect(report["drivers"].map { |driver| File.basename(driver["file"]) }).to eq(["pocl.icd"])
@@ -67,8 +74,10 @@ RSpec.describe "finding a loader and its drivers", :own_driver do
 
   it "tells which variables the loader obeys" do
     report = doctor({ **vendors("pocl.icd" => pocl_icd), "OCL_ICD_FILENAMES" => pocl_icd.chomp, "LD_PRELOAD" => Processes::OCL_ICD })
-    expect(report["variables"].to_h { |each| each.values_at("name", "obeyed") }).to include("OCL_ICD_VENDORS" => true, "OCL_ICD_FILENAMES" => false)
-    expect([finding(report, /OCL_ICD_FILENAMES is set, but .* ignores it/), finding(report, /LD_PRELOAD/)]).to all(include("fix" => /\A(unset|export) /))
+    expect(report["variables"].to_h { |each| each.values_at("name", "obeyed") })
+      .to include("OCL_ICD_VENDORS" => true, "OCL_ICD_FILENAMES" => false)
+    expect([finding(report, /OCL_ICD_FILENAMES is set, but .* ignores it/), finding(report, /LD_PRELOAD/)])
+      .to all(include("fix" => /\A(unset|export) /))
   end
 
   it "passes over a 32-bit loader, and reports it" do
@@ -77,7 +86,8 @@ RSpec.describe "finding a loader and its drivers", :own_driver do
     expect(finding(doctor(env), /libOpenCL.so.1 is a 32-bit library/)["fix"]).to include("LD_LIBRARY_PATH")
   end
 
-  { "sees no platform" => -> { File.binread(native_library("blind_loader")) }, "cannot be loaded" => -> { "not a library" * 100 } }.each do |fault, content|
+  { "sees no platform" => -> { File.binread(native_library("blind_loader")) }, "cannot be loaded" => -> { "not a library" * 100 } }
+    .each do |fault, content|
     it "uses another loader, and says so once, when the first #{fault}" do
       env = on_library_path("libOpenCL.so.1" => instance_exec(&content))
       result = ruby("#{list}; p OpenCL.build('kernel void k() {}').kernel_names", env:)
@@ -103,7 +113,9 @@ RSpec.describe "finding a loader and its drivers", :own_driver do
   context "with two platforms" do
     before { needs Processes::OCLGRIND }
 
-    def both(*faults) = { **layer(*faults), **vendors("a.icd" => pocl_icd, "b.icd" => Processes::OCLGRIND), "OCL_ICD_PLATFORM_SORT" => "none" }
+    def both(*faults)
+      { **layer(*faults), **vendors("a.icd" => pocl_icd, "b.icd" => Processes::OCLGRIND), "OCL_ICD_PLATFORM_SORT" => "none" }
+    end
 
     it "does not let a broken one hide the other" do
       expect(ruby(list, env: both(:broken_pocl)).lines).to eq(%w[true Oclgrind])

@@ -62,7 +62,8 @@ RSpec.describe "the process around OpenCL" do
   end
 
   it "never raises in the GC when releases fail", :own_driver do
-    result = ruby("30.times { kernels[:put].enqueue(OpenCL.buffer(:int, [0]), 1, global: 1).wait }; GC.start; OpenCL.context.release; p :alive", env: layer(:failing_releases))
+    result = ruby("30.times { kernels[:put].enqueue(OpenCL.buffer(:int, [0]), 1, global: 1).wait }; GC.start; OpenCL.context.release; " \
+                  "p :alive", env: layer(:failing_releases))
     expect(result).to have_attributes(out: ":alive\n", err: "")
   end
 
@@ -100,6 +101,7 @@ RSpec.describe "the process around OpenCL" do
 
   it "touches no driver on require, and refuses to share its module with opencl_ruby_ffi" do
     expect(ruby('p File.read("/proc/self/maps").include?("libOpenCL")').out).to eq("false\n")
-    expect(run(*Processes::RUBY, "-e", 'module OpenCL; def self.clGetPlatformIDs; end; end; require "opencl_rb"').err).to match(/opencl_ruby_ffi.*LoadError/)
+    expect(run(*Processes::RUBY, "-e", 'module OpenCL; def self.clGetPlatformIDs; end; end; require "opencl_rb"').err)
+      .to match(/opencl_ruby_ffi.*LoadError/)
   end
 end

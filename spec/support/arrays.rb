@@ -32,12 +32,17 @@ module Arrays
     steps = shape.map { random.choose(1, 2, -1) }
     runs = shape.zip(steps).map { |side, step| step.positive? ? (1..(1 + ((side - 1) * step))).step(step) : (side..1).step(step) }
     room = shape.zip(steps).map { |side, step| (side * step.abs) + 1 }.values_at(*order)
-    places = runs.map(&:to_a)
-    stored = [values.first] * room.inject(:*)
-    coordinates(shape).zip(values) do |place, value|
-      stored[order.zip(room).inject(0) { |at, (axis, side)| (at * side) + places[axis][place[axis]] }] = value
-    end
+    stored = scattered(values, shape, runs.map(&:to_a), order.zip(room))
     array(stored, type:).reshape(room).transpose(order.each_index.map { |axis| order.index(axis) })[*runs]
+  end
+
+  # Storage with each value at its +places+; +layout+ gives the stored axes and their sides.
+  def scattered(values, shape, places, layout)
+    stored = [values.first] * layout.map(&:last).inject(:*)
+    coordinates(shape).zip(values) do |place, value|
+      stored[layout.inject(0) { |at, (axis, side)| (at * side) + places[axis][place[axis]] }] = value
+    end
+    stored
   end
 
   # The flat indices of each line along +axes+, in row-major order of the other axes.

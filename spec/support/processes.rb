@@ -63,7 +63,9 @@ module Processes
   # A tool that CI always has, and that another machine may lack.
   def needs(*paths)
     lacking = paths.reject { |path| File.exist?(path) || ENV["PATH"].split(":").any? { |folder| File.exist?("#{folder}/#{path}") } }
-    ENV["CI"] ? raise("#{lacking.join(", ")} is missing") : skip("#{lacking.join(", ")} is not installed") if lacking.any?
+    return if lacking.empty?
+
+    ENV["CI"] ? raise("#{lacking.join(", ")} is missing") : skip("#{lacking.join(", ")} is not installed")
   end
 
   def eventually(seconds = 20)

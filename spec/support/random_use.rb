@@ -14,28 +14,37 @@ CL
 
 class RandomUser
   TYPES = [:int, :int, :float, :float, :float3, :void, :uchar, :half, OpenCL.struct("S", a: :int, b: [:char, 3])].freeze
-  ODD = [nil, -1, 2**31, 2**63, 2**64, 10**40, 0.5, Float::NAN, 1r, 2i, "", "text\0", :name, [], [nil], [[1], 2], {}, 1.., true, Object.new].freeze
+  ODD = [nil, -1, 2**31, 2**63, 2**64, 10**40, 0.5, Float::NAN, 1r, 2i, "", "text\0", :name, [], [nil], [[1], 2], {}, 1.., true, Object.new]
+        .freeze
   CALLS = [
     proc { context.buffer(type, size: number, fill: number, pooled: flip) }, proc { context.buffer(type, numbers) },
-    proc { context.buffer(type, bytes: maybe("\0" * 48)) }, proc { context.svm(type, size: number) }, proc { context.pinned(type, size: number) },
+    proc { context.buffer(type, bytes: maybe("\0" * 48)) }, proc { context.svm(type, size: number) },
+    proc { context.pinned(type, size: number) },
     proc { context.command_queue(profiling: flip) }, proc { context.sampler(filter: maybe(:linear)) },
-    proc { context.image(:rgba, maybe(:float), size: [number, number]) }, proc { OpenCL.local(type, number) }, proc { OpenCL.scalar(type, number) },
+    proc { context.image(:rgba, maybe(:float), size: [number, number]) }, proc { OpenCL.local(type, number) },
+    proc { OpenCL.scalar(type, number) },
     proc { own(:Buffer).to_a(offset: number, size: number, **order) }, proc { own(:Buffer).write(numbers, offset: number, **order) },
     proc { own(:Buffer)[maybe(number..number.then { |last| last if last.is_a?(Integer) })] }, proc { own(:Buffer)[number] = number },
-    proc { own(:Buffer).fill(number, offset: number, **order) }, proc { own(:Buffer).copy_to(pick(:Buffer), size: number, to: number, **order) },
+    proc { own(:Buffer).fill(number, offset: number, **order) },
+    proc { own(:Buffer).copy_to(pick(:Buffer), size: number, to: number, **order) },
     proc { own(:Buffer).as(type) }, proc { own(:Buffer).dup }, proc { own(:Buffer).sub_buffer(offset: maybe(0), size: number) },
     proc { own(:Buffer).read_async(**order) }, proc { own(:Buffer).write_async(flip ? numbers : pick(:HostView), **order) },
-    proc { own(:Buffer).read(size: number, into: pick(:HostView)) }, proc { own(:Buffer).snapshot(offset: number) }, proc { own(:Snapshot).place.first },
+    proc { own(:Buffer).read(size: number, into: pick(:HostView)) }, proc { own(:Buffer).snapshot(offset: number) },
+    proc { own(:Snapshot).place.first },
     proc { own(:Buffer).mapped(maybe(:write), size: number) { |view| view.tap { step } } },
     proc { own(:Buffer).read_rect(shape: maybe([2, 2]), origin: [number, 0], size: maybe([1, 2])) },
     proc { own(:HostView).write(numbers, offset: number) }, proc { own(:HostView).to_a }, proc { own(:AsyncRead).to_a },
-    proc { own(:Image).fill(number, origin: [number, number]).read }, proc { own(:Image).copy_to(pick(flip ? :Image : :Buffer), to: maybe(nil)) },
-    proc { launch(:call) }, proc { launch(:enqueue, **order) }, proc { @program[maybe(:look)].call(pick(:Image), pick(:Sampler), global: 1) },
+    proc { own(:Image).fill(number, origin: [number, number]).read },
+    proc { own(:Image).copy_to(pick(flip ? :Image : :Buffer), to: maybe(nil)) },
+    proc { launch(:call) }, proc { launch(:enqueue, **order) },
+    proc { @program[maybe(:look)].call(pick(:Image), pick(:Sampler), global: 1) },
     proc { context.record { launch(:call) } }, proc { own(:Recording).call(after: maybe(nil)) },
-    proc { own(:Event).wait(timeout: maybe(30)).duration }, proc { own(:Event).on_complete(&:inspect) }, proc { OpenCL.wait(pick(:Event), pick(:Event)) },
+    proc { own(:Event).wait(timeout: maybe(30)).duration }, proc { own(:Event).on_complete(&:inspect) },
+    proc { OpenCL.wait(pick(:Event), pick(:Event)) },
     proc { own(:CommandQueue).barrier(after: pick(:Event)) }, proc { own(:CommandQueue).finish },
     proc { context.build("", options: odd, define: { A: odd }, timeout: maybe(nil), isolate: false) if @random.rand(20).zero? },
-    proc { own(:Resource).inspect }, proc { own(:Resource) == pick(:Resource) }, proc { own(:Resource).release }, proc { own(:Resource).release },
+    proc { own(:Resource).inspect }, proc { own(:Resource) == pick(:Resource) }, proc { own(:Resource).release },
+    proc { own(:Resource).release },
     proc { @random.rand(25).zero? ? GC.compact : GC.start(full_mark: false) }
   ].freeze
 
@@ -67,7 +76,11 @@ class RandomUser
 
   def maybe(value) = @random.rand(12).zero? ? odd : value
 
-  def number = @random.rand(15).zero? ? odd.then { |value| value.equal?(2**31) ? 2**60 : value } : [0, 0, 1, 2, 4, 12].sample(random: @random)
+  def number
+    return [0, 0, 1, 2, 4, 12].sample(random: @random) if @random.rand(15).positive?
+
+    odd.then { |value| value.equal?(2**31) ? 2**60 : value }
+  end
 
   def numbers = maybe(Array.new(@random.rand(5)) { number })
 
@@ -77,11 +90,12 @@ class RandomUser
 
   def pick(name) = maybe(own(name))
 
-  def order = flip ? {} : { queue: pick(:CommandQueue), after: flip ? nil : pick(:Event) }
+  def order = flip ? {} : { queue: pick(:CommandQueue), after: (pick(:Event) if flip) }
 
   def launch(method, **keywords)
     buffers = %i[int float].map { |wanted| maybe(@objects.grep(OpenCL::Buffer).select { |it| it.type == wanted }.sample(random: @random)) }
-    @program[:touch].public_send(method, *buffers, maybe(OpenCL.local(:int, 4)), number, maybe([1, 2]), global: @random.rand(9).zero? ? -1 : 4, local: maybe(2), **keywords)
+    @program[:touch].public_send(method, *buffers, maybe(OpenCL.local(:int, 4)), number, maybe([1, 2]),
+                                 global: @random.rand(9).zero? ? -1 : 4, local: maybe(2), **keywords)
   end
 end
 
@@ -89,4 +103,6 @@ program = OpenCL.build(SOURCE)
 objects = []
 users = Array.new(3) { |index| RandomUser.new(Integer(ARGV[0]) + index, program, objects) }
 users.map { |user| Thread.new { (1500 * Integer(ARGV[1])).times { user.step } } }.each(&:join)
-users.map(&:outcomes).inject { |all, more| all.merge(more) { |_, first, second| first + second } }.each { |name, count| puts "#{name} #{count}" }
+users.map(&:outcomes).inject { |all, more| all.merge(more) { |_, first, second| first + second } }.each do |name, count|
+  puts "#{name} #{count}"
+end

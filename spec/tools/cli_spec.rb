@@ -16,7 +16,8 @@ RSpec.describe "the opencl_rb command" do
     folder = folder_of({ "a.cl" => answering("VALUE") })
     expect(succeeding(cli("build", "a.cl", "-D", "VALUE=3", "-o", "a.dump", chdir: folder)).out).to eq("answer(global int *out)\n")
     expect(answer_of(OpenCL.load_program(File.binread("#{folder}/a.dump")))).to eq(3)
-    expect(cli("build", "a.cl", chdir: folder)).to have_attributes(err: /a\.cl:1:48: error: .*VALUE/, status: have_attributes(exitstatus: 1))
+    expect(cli("build", "a.cl", chdir: folder))
+      .to have_attributes(err: /a\.cl:1:48: error: .*VALUE/, status: have_attributes(exitstatus: 1))
   end
 
   it "measures the machine" do
@@ -64,6 +65,7 @@ RSpec.describe "the opencl_rb command" do
       CL
     RUBY
     result = cli("debug", "user.rb", "--kernel", "scale", "--batch", chdir: folder)
-    expect(result.out).to match(/scale \(values=0x\h+, factor=21\) at .*user.rb:4\n4\s+values\[get_global_id\(0\)\] \*= factor;/).and include("factor = 21")
+    expect(result.out).to match(/scale \(values=0x\h+, factor=21\) at .*user.rb:4\n4\s+values\[get_global_id\(0\)\] \*= factor;/)
+      .and include("factor = 21")
   end
 end

@@ -5,7 +5,9 @@ require "chunky_png"
 RSpec.describe "the examples" do
   let(:folder) { folder_of({}) }
 
-  def example(name, *arguments) = succeeding(run(*Processes::RUBY, "#{Processes::ROOT}/examples/#{name}.rb", *arguments.map(&:to_s), chdir: folder))
+  def example(name, *arguments)
+    succeeding(run(*Processes::RUBY, "#{Processes::ROOT}/examples/#{name}.rb", *arguments.map(&:to_s), chdir: folder))
+  end
 
   def picture(width, height, &)
     pixels = Array.new(width * height) { |index| ChunkyPNG::Color.rgba(*yield(index % width, index / width)) }
@@ -73,7 +75,8 @@ RSpec.describe "the examples" do
   end
 
   it "passes the example project's own specs" do
-    result = run(*Processes::RUBY, "-e", 'load Gem.bin_path("rspec-core", "rspec")', "spec", chdir: "#{Processes::ROOT}/examples/rspec_project")
+    result = run(*Processes::RUBY, "-e", 'load Gem.bin_path("rspec-core", "rspec")', "spec",
+                 chdir: "#{Processes::ROOT}/examples/rspec_project")
     expect(succeeding(result).out).to include("#{3 * OpenCL.devices.size} examples, 0 failures")
   end
 end

@@ -32,9 +32,11 @@ RSpec.describe "on a terminal", :own_driver do
   it "opens irb with a device ready, where objects show, methods list and complete, and typos get advice" do
     terminal(*Processes::RUBY, "#{Processes::ROOT}/exe/opencl_rb", "console") do |type|
       expect(type["", /irb.*> /]).to include(OpenCL.device.name)
-      expect(type["buffer = cl.buffer(:int, [1, 2]); buffer\r", /int\[2\] \[1, 2\]/]).to include("OpenCL::Buffer")
-      expect(type["ls buffer\r", /write_async/]).to include("copy_to")
-      expect(type["buffer.bytes\t\r", /=> .*8/]).to include("bytesize")
+      expect(type["buffer = cl.buffer(:int, [1, 2]); buffer\r", /int\[2\] \[1, 2\].*irb.*> /m]).to include("OpenCL::Buffer")
+      expect(type["ls buffer\r", /write_async.*irb.*> /m]).to include("copy_to")
+      type["buffer.bytes", /buffer\.bytes/]
+      type["\t", /buffer\.bytesize/]
+      expect(type["\r", /=> .*irb.*> /m]).to match(/=> \S*8/)
       expect(type["buffer.fill(0, ofset: 1)\r", /Did you mean.*\n/]).to include(":offset")
       expect(type["buffer.tap(&:release)\r", /released/]).to include("OpenCL::Buffer")
     end

@@ -7,6 +7,7 @@ use opencl3::device::*;
 use opencl3::error_codes::CL_DEVICE_NOT_FOUND;
 
 use crate::info::Subject;
+use crate::runtime::driver;
 use crate::runtime::handle::{Handle, Kind, Raw};
 use crate::{Error, Result};
 
@@ -20,6 +21,8 @@ pub struct Device {
     pub is_nvidia: bool,
     /// Oclgrind, which runs nothing until a flush and then runs it inside that call.
     pub is_simulator: bool,
+    /// Reached through PoCL-Remote.
+    pub is_remote: bool,
     pub max_allocation: usize,
     pub global_memory: usize,
     pub local_memory: usize,
@@ -36,8 +39,13 @@ impl Device {
         let info = Subject::Device(raw);
         let name = info.text(CL_DEVICE_NAME)?;
         let size = |query| info.value::<u64>(query).map(|size| size as usize);
+        let is_remote = info.text(CL_DEVICE_VERSION)?.contains("pocl-remote");
+        if is_remote {
+            driver::linger();
+        }
         Ok(Arc::new(Self {
             raw,
+            is_remote,
             platform: info.handle(CL_DEVICE_PLATFORM)?,
             is_cpu: info.value::<u64>(CL_DEVICE_TYPE)? & CL_DEVICE_TYPE_CPU != 0,
             is_nvidia: info.value::<u32>(CL_DEVICE_VENDOR_ID)? == NVIDIA_VENDOR_ID,
@@ -69,6 +77,11 @@ impl Device {
 
     pub fn import(raw: Raw) -> Result<Arc<Self>> {
         Self::describe(raw, Some(Handle::retain(Kind::Device, raw)?))
+    }
+
+    /// PoCL-Remote calls the commands of a server that has died complete.
+    pub(crate) fn is_lost(&self) -> bool {
+        self.is_remote && Subject::Device(self.raw).value::<u32>(CL_DEVICE_AVAILABLE) != Ok(1)
     }
 
     pub fn partition(&self, properties: &[isize]) -> Result<Vec<Arc<Self>>> {

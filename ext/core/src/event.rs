@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use once_cell::sync::OnceCell;
-use opencl3::error_codes::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+use opencl3::error_codes::{CL_DEVICE_NOT_AVAILABLE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST};
 use opencl3::event::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_EVENT_CONTEXT, CL_RUNNING};
 
 use crate::context::Context;
@@ -66,8 +66,16 @@ impl Event {
         let status = driver::unless_occupied(query).unwrap_or(Ok(CL_RUNNING))?;
         let failure = self.gates().map(|gate| gate.load(SeqCst)).find(|&outcome| outcome < 0);
         let status = failure.filter(|_| status <= CL_COMPLETE).unwrap_or(status);
+        if status == CL_COMPLETE && self.has_lost_its_device() {
+            return Ok(CL_DEVICE_NOT_AVAILABLE);
+        }
         self.has_completed.fetch_or(status == CL_COMPLETE, SeqCst);
         Ok(status)
+    }
+
+    fn has_lost_its_device(&self) -> bool {
+        self.context.devices.iter().any(|device| device.is_lost())
+            && self.queue.upgrade().is_none_or(|queue| queue.device().is_lost())
     }
 
     fn gates(&self) -> impl Iterator<Item = &Arc<AtomicI32>> {

@@ -37,6 +37,11 @@ fn crash_quietly(_: &Vm) -> Outcome<()> {
     Ok(())
 }
 
+fn silence_standard_input(_: &Vm) -> Outcome<()> {
+    spawn::silence_standard_input();
+    Ok(())
+}
+
 /// A kernel's `printf` may go through C's buffers.
 fn flush_c_output(_: &Vm) -> Outcome<()> {
     exit::flush_c_output();
@@ -57,6 +62,7 @@ pub fn init(_: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     // SAFETY: the hook calls no Ruby. It runs after the last object has been freed.
     unsafe { rb_sys::ruby_vm_at_exit(Some(at_exit)) };
     expose!(native => ensure_unforked(), await_releases(limit), count_driver_platforms(library));
+    expose!(native => silence_standard_input());
     expose!(native => spawn_detached(arguments, environment, descriptors), crash_quietly(), flush_c_output(), panic(message));
     Ok(())
 }

@@ -8,7 +8,8 @@ module OpenCL
     CHUNK = 16 << 20
     FORMATS = {
       "c" => :char, "C" => :uchar, "s" => :short, "S" => :ushort, "l" => :int, "L" => :uint, "i" => :int, "I" => :uint,
-      "q" => :long, "Q" => :ulong, "l!" => :long, "L!" => :ulong, "f" => :float, "e" => :float, "d" => :double, "E" => :double
+      "q" => :long, "Q" => :ulong, "l!" => :long, "L!" => :ulong,
+      "f" => :float, "e" => :float, "d" => :double, "E" => :double
     }.freeze
 
     class << self
@@ -33,7 +34,9 @@ module OpenCL
       end
 
       def bounded(range)
-        range.begin && range.end.is_a?(Integer) ? range : raise(ArgumentError, "#{range} is not a Range of Integers with two ends")
+        return range if range.begin && range.end.is_a?(Integer)
+
+        raise ArgumentError, "#{range} is not a Range of Integers with two ends"
       end
 
       private

@@ -19,8 +19,8 @@ module OpenCL
     # Writes one element, or an Array of as many as a Range covers.
     def []=(index, value)
       offset, length = locate(index, nil)
-      return write([value], offset:) unless length
-      if Check.instance(value, Array, "the value").size != length
+      value = [value] unless length
+      if length && Check.instance(value, Array, "the value").size != length
         raise ArgumentError, "got #{value.size} values for the #{length} elements of #{index}"
       end
 
@@ -42,7 +42,11 @@ module OpenCL
       return [position(index, count ? size : size - 1), count && Check.size(count, "a count")] unless index.is_a?(Range)
 
       first = position(index.begin || 0, size)
-      past = index.end ? position(index.end, index.exclude_end? ? size : size - 1) + (index.exclude_end? ? 0 : 1) : size
+      past = if index.end
+               position(index.end, index.exclude_end? ? size : size - 1) + (index.exclude_end? ? 0 : 1)
+             else
+               size
+             end
       [first, [past - first, 0].max]
     end
 

@@ -30,14 +30,18 @@ module OpenCL
     def copy_rect_to(target, shape:, size:, origin: nil, to: nil, target_shape: shape, queue: nil, after: nil)
       require_same_type(Check.instance(target, Buffer, "the target"))
       rects = [rectangle(shape, origin, size), target.rectangle(target_shape, to, size)]
-      @native.copy_rect(Route.for(context, queue, after), rects[0], target.native, rects[1], region(size)) unless size.include?(0)
+      unless size.include?(0)
+        @native.copy_rect(Route.for(context, queue, after), rects[0], target.native, rects[1], region(size))
+      end
       target
     end
 
     protected
 
     def rectangle(shape, origin, box)
-      shape, box = { "shape:" => shape, "size:" => box }.map { |name, sides| Check.sizes(Check.instance(sides, Array, name), name) }
+      shape, box = { "shape:" => shape, "size:" => box }.map do |name, sides|
+        Check.sizes(Check.instance(sides, Array, name), name)
+      end
       origin = origin ? Check.sizes(origin, "origin:") : [0] * shape.size
       unless box.size == shape.size && origin.size == shape.size
         raise ArgumentError, "shape: #{shape}, origin: #{origin} and size: #{box} must have as many dimensions"

@@ -48,7 +48,8 @@ module OpenCL
       route = host_route(:read, queue, after)
       return exchange(Check.instance(into, HostView, "into:"), route, byte_span(offset, size), false) if into
 
-      AsyncRead.wrap(context, *Allocator.retrying(context) { @native.read_async(route, *byte_span(offset, size)) }, @element)
+      event, pending = Allocator.retrying(context) { @native.read_async(route, *byte_span(offset, size)) }
+      AsyncRead.wrap(context, event, pending, @element)
     end
 
     # The data is copied before this returns, unless it is pinned memory.
@@ -60,7 +61,8 @@ module OpenCL
 
       source = HostData.for(data, @element)
       piece = source.whole
-      Event.wrap(context, Allocator.retrying(context) { @native.write_async(route, byte_span(offset, source.size).first, piece) })
+      start, = byte_span(offset, source.size)
+      Event.wrap(context, Allocator.retrying(context) { @native.write_async(route, start, piece) })
     end
 
     # Lends the buffer's memory to the block. Commands cannot use the mapped range meanwhile.
@@ -72,7 +74,8 @@ module OpenCL
       raise ArgumentError, "mapped needs a block" unless block
 
       host_route(:read, nil, nil) if mode == :read_write
-      mapping = Native::Mapping.map(@native, host_route(writes ? :write : :read, queue, after), *byte_span(offset, size), writes)
+      mapping = Native::Mapping.map(@native, host_route(writes ? :write : :read, queue, after),
+                                    *byte_span(offset, size), writes)
       Scope.around(HostView.wrap(context, mapping, @element, Check.span(offset, size, self.size), mode), &block)
     end
 
@@ -96,7 +99,9 @@ module OpenCL
     def await(event) = Scope.around(event) { event.wait }
 
     def exchange(view, route, (offset, length), to_buffer)
-      raise ArgumentError, "only pinned memory takes part in transfers; use the view's own read and write" unless view.pinned?
+      unless view.pinned?
+        raise ArgumentError, "only pinned memory takes part in transfers; use the view's own read and write"
+      end
 
       require_same_type(view)
       Event.wrap(context, view.native.transfer(route, @native, offset, length, to_buffer))
@@ -108,11 +113,15 @@ module OpenCL
       elsif !sink.respond_to?(:write) || sink.is_a?(Resource)
         raise TypeError, "into: must be pinned memory, an IO::Buffer or an IO; not #{Check.describe(sink)}"
       end
-      each_piece(route, offset, length) { |piece, at| sink.is_a?(IO::Buffer) ? sink.set_string(piece, at) : sink.write(piece) }
+      each_piece(route, offset, length) do |piece, at|
+        sink.is_a?(IO::Buffer) ? sink.set_string(piece, at) : sink.write(piece)
+      end
     end
 
     def each_piece(route, offset, length)
-      (0...length).step(HostData::CHUNK) { |at| yield @native.read(route, offset + at, [HostData::CHUNK, length - at].min), at }
+      (0...length).step(HostData::CHUNK) do |at|
+        yield @native.read(route, offset + at, [HostData::CHUNK, length - at].min), at
+      end
     end
   end
 end

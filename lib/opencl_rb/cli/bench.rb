@@ -18,7 +18,8 @@ module OpenCL
         use_device
         puts OpenCL.context.device.name
         launches
-        bandwidths([Check.positive(@settings.fetch(:size, 64), "--size") << 20, OpenCL.context.device.global_mem_size / 8].min)
+        bandwidths([Check.positive(@settings.fetch(:size, 64), "--size") << 20,
+                    OpenCL.context.device.global_mem_size / 8].min)
         0
       end
 
@@ -35,7 +36,8 @@ module OpenCL
         pinned = OpenCL.pinned(:uchar, string)
         { "write from a String" => -> { buffer.write(string) }, "read to a String" => -> { buffer.read.clear },
           "write from pinned" => -> { buffer.write(pinned) }, "read to pinned" => -> { buffer.read(into: pinned) },
-          "copy on the device" => -> { buffer.copy_to(other) } }.each { |name, transfer| show(name, bytes / time(&transfer) / 1e9, "GB/s") }
+          "copy on the device" => -> { buffer.copy_to(other) } }
+          .each { |name, transfer| show(name, bytes / time(&transfer) / 1e9, "GB/s") }
       end
 
       # The median, after one run to warm up.

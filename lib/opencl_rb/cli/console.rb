@@ -14,7 +14,8 @@ module OpenCL
         context = OpenCL.context
         TOPLEVEL_BINDING.receiver.define_singleton_method(:cl) { OpenCL.context }
         TOPLEVEL_BINDING.receiver.define_singleton_method(:device) { OpenCL.context.device }
-        puts "opencl_rb #{VERSION} on #{context.device.name}. `device` and `cl`, its context, are ready.", "Try: cl.array([1, 2, 3]) * 2"
+        puts "opencl_rb #{VERSION} on #{context.device.name}. `device` and `cl`, its context, are ready.",
+             "Try: cl.array([1, 2, 3]) * 2"
         ARGV.clear
         IRB.start
         0

@@ -24,13 +24,15 @@ module OpenCL
         ENV["OPENCL_RB_DEVICE"] = @settings.fetch(:device, "cpu")
         # With one thread, stepping stays within one work-item.
         environment = { "OPENCL_RB_DEBUG" => "1", "POCL_MAX_PTHREAD_COUNT" => "1" }
-        exec(environment, "gdb", "-q", *("--batch" if @settings[:batch]), *session(kernel).flat_map { |line| ["-ex", line] }, "--args", *command)
+        exec(environment, "gdb", "-q", *("--batch" if @settings[:batch]),
+             *session(kernel).flat_map { |line| ["-ex", line] }, "--args", *command)
       rescue Errno::ENOENT
         raise UnavailableError, "debug needs gdb: sudo apt-get install gdb"
       end
 
       def session(kernel)
-        ["set breakpoint pending on", "set print thread-events off", "set pagination off", "handle SIGFPE SIGVTALRM nostop noprint pass",
+        ["set breakpoint pending on", "set print thread-events off", "set pagination off",
+         "handle SIGFPE SIGVTALRM nostop noprint pass",
          *way_into(kernel), "info args", "info locals", *@commands]
       end
 

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "pathname"
+
 module OpenCL
   module CLI
     # Sorts Oclgrind's reports out of a script's error output, and counts those that are alike.
@@ -14,7 +16,9 @@ module OpenCL
       # A report is an empty line, a heading, and lines that start with a tab.
       # @yield [line] each line that is no part of one
       def take(line, &)
-        return @held << line if @held.size >= 2 && line.start_with?("\t") && (@held.size > 2 || line.start_with?("\tKernel: "))
+        if @held.size >= 2 && line.start_with?("\t") && (@held.size > 2 || line.start_with?("\tKernel: "))
+          return @held << line
+        end
         return @held << line if @held == ["\n"] && line != "\n"
 
         finish(&)
@@ -38,8 +42,17 @@ module OpenCL
       private
 
       def count(report)
-        what = report.lines[1].strip.sub(/ at (\w+) memory address \S+/, ' in \1 memory').sub(/\AInvalid (read|write)/, 'out-of-bounds \1')
-        @counts[[what.sub(/\A./, &:downcase), report[/^\tKernel: (.+)$/, 1], report.scan(PLACE).uniq]] += 1
+        what = report.lines[1].strip.sub(/ at (\w+) memory address \S+/, ' in \1 memory')
+        what = what.sub(/\AInvalid (read|write)/, 'out-of-bounds \1')
+        places = report.scan(PLACE).uniq.map { |line, file| [line, rooted(file)] }
+        @counts[[what.sub(/\A./, &:downcase), report[/^\tKernel: (.+)$/, 1], places]] += 1
+      end
+
+      # Clang drops the folders that a path shares with the working one.
+      def rooted(file)
+        return file if File.exist?(file)
+
+        Pathname.pwd.ascend.map { |folder| folder.join(file) }.find(&:file?)&.to_s || file
       end
 
       def source_line(line = nil, file = nil)

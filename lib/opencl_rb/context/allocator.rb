@@ -44,7 +44,8 @@ module OpenCL
 
     # @return [Native::Memory, nil]
     def recycle(element, bytes)
-      Native::Memory.recycled(@context, element, bytes) || (Native::Memory.recycled(@context, element, bytes) if collect(bytes))
+      Native::Memory.recycled(@context, element, bytes) ||
+        (Native::Memory.recycled(@context, element, bytes) if collect(bytes))
     end
 
     private

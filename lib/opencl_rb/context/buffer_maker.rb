@@ -37,12 +37,12 @@ module OpenCL
 
       @element.pattern(fill)
       Recorder.refuse_if_recording
-      Scope.set_up(wrap(allocate(bytes))) { |buffer| buffer.fill(fill) }
+      Scope.prepare(wrap(allocate(bytes))) { |buffer| buffer.fill(fill) }
     end
 
     # New memory has no commands to wait for, so its data need not stand behind the queue's.
     def loaded(source)
-      Scope.set_up(wrap(allocate(@element.bytes_for(source.size), commit: false))) do |buffer|
+      Scope.prepare(wrap(allocate(@element.bytes_for(source.size), commit: false))) do |buffer|
         on_side_queue do |route|
           source.each_piece { |piece, at| Allocator.retrying(@context) { buffer.native.write(route, at, piece) } }
         end
@@ -54,7 +54,7 @@ module OpenCL
     def streamed(source)
       parts = []
       source.each_piece { |piece, at| parts << [@context.buffer(:void, bytes: piece), at] }
-      Scope.set_up(sized(@element.count_in(parts.sum { |part, _| part.size }), nil)) do |buffer|
+      Scope.prepare(sized(@element.count_in(parts.sum { |part, _| part.size }), nil)) do |buffer|
         parts.each { |part, at| part.copy_to(buffer.as(:void), to: at) }
       end
     ensure
@@ -65,7 +65,7 @@ module OpenCL
 
     def allocate(bytes, commit: true)
       @pool&.recycle(@element.native, bytes) || Allocator.retrying(@context) do
-        Scope.set_up(new_memory(bytes)) { |memory| memory.commit(@context.queue.native) if commit }
+        Scope.prepare(new_memory(bytes)) { |memory| memory.commit(@context.queue.native) if commit }
       end
     end
 

@@ -49,7 +49,9 @@ module OpenCL
       element = ElementType.for(type)
       bytes = HostData.for(data, element).bytes if data
       size ||= element.count_in(bytes.bytesize)
-      mapping = Allocator.retrying(self) { Native::Mapping.pinned(queue.native, element.native, element.bytes_for(size)) }
+      mapping = Allocator.retrying(self) do
+        Native::Mapping.pinned(queue.native, element.native, element.bytes_for(size))
+      end
       Scope.around(HostView.wrap(self, mapping, element, size, :pinned).write(bytes || ""), &block)
     end
 
@@ -60,7 +62,8 @@ module OpenCL
     # @param layers [Integer] makes it an array of that many images
     # @param buffer [Buffer] memory to share, in place of the image's own
     # @return [Image]
-    def image(order, type, data = nil, size:, bytes: nil, layers: nil, buffer: nil, access: :read_write, **unknown, &block)
+    def image(order, type, data = nil, size:, bytes: nil, layers: nil, buffer: nil, access: :read_write, **unknown,
+              &block)
       Check.no_keywords(unknown, self, :image)
       raise ArgumentError, "give data or bytes:, not both" if data && bytes
 
@@ -90,7 +93,8 @@ module OpenCL
       Scope.around(Pipe.wrap(self, native, element.type, capacity), &block)
     end
 
-    # @return [Hash{Symbol => Integer}] the bytes +:allocated+ in this context, and how many of those are +:pooled+ and idle
+    # @return [Hash{Symbol => Integer}] the bytes +:allocated+ in this context, and how many of those
+    #   are +:pooled+ and idle
     def memory_usage = @native.memory_stock.then { |allocated, _, pooled| { allocated:, pooled: } }
 
     # Gives the pool's idle memory back to the driver.

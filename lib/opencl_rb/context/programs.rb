@@ -19,7 +19,8 @@ module OpenCL
               timeout: nil, **unknown, &block)
       Check.no_keywords(unknown, self, :build)
       source = source.is_a?(Source) ? source : Source.from_string(source)
-      build_recipe(source.recipe(:source, self, define:, include:, headers:, options:, debug:), source, cache:, isolate:, timeout:, &block)
+      build_recipe(source.recipe(:source, self, define:, include:, headers:, options:, debug:), source,
+                   cache:, isolate:, timeout:, &block)
     end
 
     # Builds a file, however it was saved. Takes the keywords of {#build}.
@@ -33,7 +34,8 @@ module OpenCL
       Check.no_keywords(unknown, self, :compile)
       Features.require(:linking, devices)
       source = Source.from_string(source)
-      build_recipe(source.recipe(:object, self, define:, include:, headers:, options:, debug:), source, cache:, isolate:, timeout:, &block)
+      build_recipe(source.recipe(:object, self, define:, include:, headers:, options:, debug:), source,
+                   cache:, isolate:, timeout:, &block)
     end
 
     # @param parts [Array<Program>] from {#compile}, or libraries
@@ -42,7 +44,8 @@ module OpenCL
     def link(parts, library: false, options: nil, cache: true, isolate: true, timeout: nil, **unknown, &block)
       Check.no_keywords(unknown, self, :link)
       parts = [parts].flatten
-      recipe = Recipe.link(parts.map { |part| Check.instance(part, Program, "each part").send(:recipe_as_part, self) }, library, options)
+      recipe = Recipe.link(parts.map { |part| Check.instance(part, Program, "each part").send(:recipe_as_part, self) },
+                           library, options)
       build_recipe(recipe, nil, cache:, isolate:, timeout:, &block)
     end
 

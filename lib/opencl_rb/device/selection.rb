@@ -28,7 +28,8 @@ module OpenCL
         case wanted
         when nil then devices
         when Integer then devices.select.with_index { |_, index| index == wanted }
-        when Symbol then Check.choice(wanted, KINDS, "a kind of device") && devices.select { |it| it.types.include?(wanted) }
+        when Symbol
+          Check.choice(wanted, KINDS, "a kind of device") && devices.select { |it| it.types.include?(wanted) }
         when String then matching(devices, /#{Regexp.escape(Check.string(wanted, "a name").scrub)}/i)
         when Regexp then devices.select { |device| wanted.match?(device.name) || wanted.match?(device.platform.name) }
         else raise TypeError, "a device is chosen by Symbol, String, Regexp or index, not #{Check.describe(wanted)}"

@@ -28,7 +28,9 @@ module OpenCL
 
       def any_device? = trials.any? { |trial| trial.devices.any? }
 
-      def findings(loaders) = [*folder_findings, *trials.filter_map { |trial| finding_for(trial) }, *unregistered(loaders)]
+      def findings(loaders)
+        [*folder_findings, *trials.filter_map { |trial| finding_for(trial) }, *unregistered(loaders)]
+      end
 
       private
 
@@ -37,9 +39,14 @@ module OpenCL
         return Trial.new(Loader::Registry::Entry.new(entry.file, ""), nil, nil) if library&.include?("\0")
         return Trial.new(entry, nil, nil) unless library
 
-        paths = library.include?("/") ? [library].select { |path| File.exist?(path) || File.symlink?(path) } : Loader::Libraries.find(library)
+        paths = library.include?("/") ? [library] : Loader::Libraries.find(library)
+        paths = paths.select { |path| File.exist?(path) || File.symlink?(path) }
         defects = paths.map { |path| Loader::Libraries.defect(path) }
-        defects.any? && defects.all? ? Trial.new(entry, defects.first, nil) : Trial.new(entry, nil, Isolation.try_driver(library))
+        if defects.any? && defects.all?
+          Trial.new(entry, defects.first, nil)
+        else
+          Trial.new(entry, nil, Isolation.try_driver(library))
+        end
       end
 
       def folder = File.directory?(registry.location) ? registry.location : Loader::Registry::SYSTEM_FOLDER
@@ -48,7 +55,10 @@ module OpenCL
         return [] if registry.entries.any? { |entry| entry.variable != "OCL_ICD_FILENAMES" }
 
         state = File.directory?(registry.location) ? "holds no .icd file" : "does not exist"
-        return [Finding.new("the vendors folder #{registry.location} #{state}: no driver is registered", *Remedies.install_driver)] unless registry.variable
+        unless registry.variable
+          return [Finding.new("the vendors folder #{registry.location} #{state}: no driver is registered",
+                              *Remedies.install_driver)]
+        end
 
         [Finding.new("#{registry.variable} names #{registry.location}, which #{state}", "unset #{registry.variable}")]
       end
@@ -58,17 +68,22 @@ module OpenCL
         return untidy(entry) if entry.untidy? && entry.file && trial.devices.any?
         return if trial.devices.any? || (entry.library && !trial.defect && !trial.sight)
 
-        problem = entry.library ? "#{entry.label}: its driver #{entry.library} #{trial.verdict}" : "#{entry.label} #{trial.verdict}"
+        problem = "#{entry.label}#{": its driver #{entry.library}" if entry.library} #{trial.verdict}"
         unwritable_cache(problem, entry) || Finding.new("#{problem}#{hint(trial)}", *removal(entry))
       end
 
       def untidy(entry)
-        Finding.new("#{entry.file} has a Windows line end, a byte order mark or stray spaces, which loaders take as part of the name",
+        Finding.new("#{entry.file} has a Windows line end, a byte order mark or stray spaces, " \
+                    "which loaders take as part of the name",
                     *Remedies.register(File.dirname(entry.file), File.basename(entry.file), entry.library))
       end
 
       def hint(trial)
-        trial.sight&.platforms ? "; its hardware or kernel module is missing, or this user may not open it" : "; reinstall it, or take it out"
+        if trial.sight&.platforms
+          "; its hardware or kernel module is missing, or this user may not open it"
+        else
+          "; reinstall it, or take it out"
+        end
       end
 
       def removal(entry)
@@ -80,14 +95,17 @@ module OpenCL
         return unless entry.library&.include?("pocl")
 
         cache = Settings.text("POCL_CACHE_DIR") || File.join(Settings.user_cache_folder, "pocl")
-        existing = Enumerator.produce(Source.absolute(cache)) { |path| File.dirname(path) }.find { |path| File.exist?(path) }
+        ancestors = Enumerator.produce(Source.absolute(cache)) { |path| File.dirname(path) }
+        existing = ancestors.find { |path| File.exist?(path) }
         return if File.directory?(existing) && File.writable?(existing)
 
-        Finding.new("#{problem}, because it cannot write to its cache folder #{cache}", 'export POCL_CACHE_DIR="$(mktemp -d)"')
+        Finding.new("#{problem}, because it cannot write to its cache folder #{cache}",
+                    'export POCL_CACHE_DIR="$(mktemp -d)"')
       end
 
       def unregistered(loaders)
-        registered = registry.entries.select { |entry| entry.variable != "OCL_ICD_FILENAMES" }.filter_map(&:library).map { |path| File.basename(path)[/[^.]+/] }
+        in_files = registry.entries.reject { |entry| entry.variable == "OCL_ICD_FILENAMES" }
+        registered = in_files.filter_map(&:library).map { |path| File.basename(path)[/[^.]+/] }
         GPU_DRIVERS.filter_map do |file, library|
           path = Loader::Libraries.find(library).find { |candidate| !Loader::Libraries.defect(candidate) }
           next if path.nil? || registered.include?(library[/[^.]+/])
@@ -100,7 +118,8 @@ module OpenCL
       def reach(library, loaders)
         return unless ENV.fetch("OCL_ICD_FILENAMES", "").include?(library)
 
-        "; only loaders that obey OCL_ICD_FILENAMES see it#{", as the one in use does" if loaders.in_use&.obeys?("OCL_ICD_FILENAMES")}"
+        aside = ", as the one in use does" if loaders.in_use&.obeys?("OCL_ICD_FILENAMES")
+        "; only loaders that obey OCL_ICD_FILENAMES see it#{aside}"
       end
     end
   end

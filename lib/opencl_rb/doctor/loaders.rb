@@ -27,7 +27,8 @@ module OpenCL
 
       def initialize
         @named = Settings.library
-        paths = [*(Source.absolute(@named) if @named&.include?("/") && (File.exist?(@named) || File.symlink?(@named))), *Loader::Libraries.loaders]
+        paths = [*(Source.absolute(@named) if @named&.include?("/") && (File.exist?(@named) || File.symlink?(@named))),
+                 *Loader::Libraries.loaders]
         @first_sight = Isolation.look(@named || Loader::DEFAULT) || UNEXAMINED
         paths = [*paths, *first_sight.path].uniq { |path| Loader::Libraries.real(path) }
         @entries = Doctor.in_parallel(paths) do |path|
@@ -70,7 +71,11 @@ module OpenCL
 
       def missing
         return [] unless first_sight.error
-        return [Finding.new("OPENCL_RB_LIBRARY=#{@named} cannot be loaded: #{first_sight.error}", "unset OPENCL_RB_LIBRARY")] if @named
+
+        if @named
+          return [Finding.new("OPENCL_RB_LIBRARY=#{@named} cannot be loaded: #{first_sight.error}",
+                              "unset OPENCL_RB_LIBRARY")]
+        end
         return [] if entries.any? { |entry| entry.sight&.platforms } && entries.any?(&:defect)
 
         [Finding.new("no OpenCL loader (#{Loader::DEFAULT}) can be loaded: #{first_sight.error}",
@@ -82,11 +87,14 @@ module OpenCL
           folder = File.dirname(entry.path)
           on_path = ->(item) { !item.empty? && Source.absolute(item) == folder }
           problem = "#{entry.path} is #{entry.defect.text}"
-          next Finding.new(problem, Remedies.drop("LD_LIBRARY_PATH", &on_path)) if ENV.fetch("LD_LIBRARY_PATH", "").split(":").any?(&on_path)
+          if ENV.fetch("LD_LIBRARY_PATH", "").split(":").any?(&on_path)
+            next Finding.new(problem, Remedies.drop("LD_LIBRARY_PATH", &on_path))
+          end
           # A second architecture's copy, in its own folder, is in nobody's way.
           next if entry.defect.kind.start_with?("wrong") && can_run?
 
-          Finding.new(problem, Remedies.install_loader.first, can_run? ? Remedies.use_loader(best.path) : Remedies.install_loader.last)
+          Finding.new(problem, Remedies.install_loader.first,
+                      can_run? ? Remedies.use_loader(best.path) : Remedies.install_loader.last)
         end
       end
 
@@ -94,15 +102,18 @@ module OpenCL
         LOADER_VARIABLES.select { |name| Settings.text(name) && in_use && !in_use.obeys?(name) }.map do |name|
           obedient = entries.find { |entry| entry.obeys?(name) }
           instead = name == "OPENCL_VENDOR_PATH" ? "export OCL_ICD_VENDORS=$OPENCL_VENDOR_PATH" : "unset #{name}"
-          Finding.new("#{name} is set, but the loader in use (#{in_use.family}) ignores it", obedient ? Remedies.use_loader(obedient.path) : instead)
+          Finding.new("#{name} is set, but the loader in use (#{in_use.family}) ignores it",
+                      obedient ? Remedies.use_loader(obedient.path) : instead)
         end
       end
 
       def disagreements
         entries.select { |entry| entry.sight&.platforms && (best.devices - entry.devices).any? }.map do |entry|
           variable = LOADER_VARIABLES.find { |name| Settings.text(name) && best.obeys?(name) && !entry.obeys?(name) }
-          Finding.new("two loaders disagree: #{best.path} (#{best.family}) sees #{(best.devices - entry.devices).join(", ")}, which " \
-                      "#{entry.path} (#{entry.family}, #{role(entry)}) does not#{", because only the first obeys #{variable}" if variable}",
+          unseen = (best.devices - entry.devices).join(", ")
+          reason = ", because only the first obeys #{variable}" if variable
+          Finding.new("two loaders disagree: #{best.path} (#{best.family}) sees #{unseen}, which " \
+                      "#{entry.path} (#{entry.family}, #{role(entry)}) does not#{reason}",
                       Remedies.use_loader(best.path))
         end
       end
@@ -111,7 +122,8 @@ module OpenCL
         is_opencl = ->(item) { item.match?(/libOpenCL|oclgrind/) }
         return [] unless ENV.fetch("LD_PRELOAD", "").split(/[: ]/).any?(&is_opencl)
 
-        [Finding.new("LD_PRELOAD puts an OpenCL library in global scope, ahead of any other; calls into some drivers then hang",
+        [Finding.new("LD_PRELOAD puts an OpenCL library in global scope, ahead of any other; " \
+                     "calls into some drivers then hang",
                      Remedies.drop("LD_PRELOAD", &is_opencl))]
       end
     end

@@ -21,7 +21,9 @@ module OpenCL
 
       # Copies the vendors folder to one of the user's own, and mends the copy with +command+.
       def in_own_vendors(folder, command)
-        copy = "cp #{folder.shellescape}/*.icd #{OWN_VENDORS}/ && " if Dir.glob("*.icd", base: folder).any? && !File.identical?(folder, File.expand_path(OWN_VENDORS))
+        if Dir.glob("*.icd", base: folder).any? && !File.identical?(folder, File.expand_path(OWN_VENDORS))
+          copy = "cp #{folder.shellescape}/*.icd #{OWN_VENDORS}/ && "
+        end
         "mkdir -p #{OWN_VENDORS} && #{copy}#{command} && export OCL_ICD_VENDORS=#{OWN_VENDORS}/"
       end
 

@@ -26,7 +26,7 @@ module OpenCL
         { can_run: @doctor.can_run?, loaders: @loaders.entries.map { |entry| loader_data(entry) },
           variables: @loaders.variables.map { |name, value, obeyed| { name:, value:, obeyed: } },
           vendors: @drivers.registry.location, drivers: @drivers.trials.map { |trial| driver_data(trial) },
-          findings: @doctor.findings.map { |finding| { **finding.to_h, fix_without_root: finding.fix_without_root || finding.fix } } }
+          findings: @doctor.findings.map { |finding| finding_data(finding) } }
       end
 
       private
@@ -37,34 +37,43 @@ module OpenCL
 
       def loader_lines
         @loaders.entries.flat_map do |entry|
-          ["#{entry.path} (#{[*(entry.family unless entry.defect), @loaders.role(entry)].join(", ")})", "  #{state(entry)}"]
+          ["#{entry.path} (#{[*(entry.family unless entry.defect), @loaders.role(entry)].join(", ")})",
+           "  #{state(entry)}"]
         end
       end
 
       def variable_lines
         @loaders.variables.map do |name, value, obeyed|
-          reader = { "LD_" => "the dynamic linker", "OPENCL_RB_" => "opencl_rb" }.find { |prefix, _| name.start_with?(prefix) }&.last
+          reader = { "LD_" => "the dynamic linker", "OPENCL_RB_" => "opencl_rb" }
+                   .find { |prefix, _| name.start_with?(prefix) }&.last
           "#{name}=#{value} (#{obeyed ? "obeyed" : "ignored"} by #{reader || "the loader in use"})"
         end
       end
 
       def driver_lines
-        @drivers.trials.flat_map { |trial| [trial.entry.label, "  #{[*(trial.entry.library if trial.entry.file), trial.verdict].join(" ")}"] }
+        @drivers.trials.flat_map do |trial|
+          [trial.entry.label, "  #{[*(trial.entry.library if trial.entry.file), trial.verdict].join(" ")}"]
+        end
       end
 
       def finding_lines
         @doctor.findings.each.with_index(1).flat_map do |finding, number|
-          ["#{number}. #{finding.problem}", "   fix: #{finding.fix}", *("   without root: #{finding.fix_without_root}" if finding.fix_without_root)]
+          ["#{number}. #{finding.problem}", "   fix: #{finding.fix}",
+           *("   without root: #{finding.fix_without_root}" if finding.fix_without_root)]
         end
       end
 
       def loader_data(entry)
-        { path: entry.path, family: entry.family, role: @loaders.role(entry), state: state(entry), platforms: platforms(entry.sight) }
+        { path: entry.path, family: entry.family, role: @loaders.role(entry), state: state(entry),
+          platforms: platforms(entry.sight) }
       end
 
       def driver_data(trial)
-        { file: trial.entry.file, library: trial.entry.library, state: trial.verdict, platforms: platforms(trial.sight) }
+        { file: trial.entry.file, library: trial.entry.library, state: trial.verdict,
+          platforms: platforms(trial.sight) }
       end
+
+      def finding_data(finding) = { **finding.to_h, fix_without_root: finding.fix_without_root || finding.fix }
 
       def platforms(sight) = sight&.platforms.to_a.map { |name, devices| { name:, devices: } }
     end

@@ -10,7 +10,8 @@ module OpenCL
       def formats(context, kind, access)
         Features.require(:images, context.devices)
         code, = Check.choice(kind, Geometry::KINDS, "kind:")
-        Native::Memory.image_formats(context.native, Allocator.flags(access), code).map { |codes| Format.names(*codes) }.select(&:all?).uniq
+        supported = Native::Memory.image_formats(context.native, Allocator.flags(access), code)
+        supported.map { |codes| Format.names(*codes) }.select(&:all?).uniq
       end
 
       def create(context, channels, data, size:, layers:, buffer:, access:)
@@ -19,9 +20,10 @@ module OpenCL
         require_support(context, format, geometry, access)
         require_backing(context, format, geometry, buffer, data) if buffer
         native = Allocator.retrying(context) do
-          Native::Memory.image(context.native, [geometry.code, *format.codes, *geometry.extent], Allocator.flags(access), buffer&.native)
+          Native::Memory.image(context.native, [geometry.code, *format.codes, *geometry.extent],
+                               Allocator.flags(access), buffer&.native)
         end
-        Scope.set_up(new(context, native, format, geometry)) do |image|
+        Scope.prepare(new(context, native, format, geometry)) do |image|
           image.write(data || ("\0" * image.bytesize)) unless buffer
         end
       end
@@ -46,7 +48,9 @@ module OpenCL
 
         Features.require(:image2d_from_buffer, context.devices)
         step = context.devices.map { |device| device.image_pitch_alignment || 1 }.push(1).max
-        raise ArgumentError, "an image over a buffer needs a width that is a multiple of #{step}" if (geometry.size[0] % step).positive?
+        return unless (geometry.size[0] % step).positive?
+
+        raise ArgumentError, "an image over a buffer needs a width that is a multiple of #{step}"
       end
     end
   end

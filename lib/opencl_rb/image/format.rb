@@ -14,7 +14,8 @@ module OpenCL
       # Each with its code, the scalar that stores it, and whether one scalar holds a whole pixel.
       TYPES = {
         snorm_int8: [0x10D0, :char], snorm_int16: [0x10D1, :short], unorm_int8: [0x10D2, :uchar],
-        unorm_int16: [0x10D3, :ushort], unorm_short_565: [0x10D4, :ushort, true], unorm_short_555: [0x10D5, :ushort, true],
+        unorm_int16: [0x10D3, :ushort], unorm_short_565: [0x10D4, :ushort, true],
+        unorm_short_555: [0x10D5, :ushort, true],
         unorm_int_101010: [0x10D6, :uint, true], signed_int8: [0x10D7, :char], signed_int16: [0x10D8, :short],
         signed_int32: [0x10D9, :int], unsigned_int8: [0x10DA, :uchar], unsigned_int16: [0x10DB, :ushort],
         unsigned_int32: [0x10DC, :uint], half_float: [0x10DD, :half], float: [0x10DE, :float],
@@ -22,7 +23,9 @@ module OpenCL
       }.freeze
 
       def self.names(order_code, type_code)
-        [ORDERS, TYPES].zip([order_code, type_code]).map { |table, code| table.find { |_, row| row.first == code }&.first }
+        [ORDERS, TYPES].zip([order_code, type_code]).map do |table, code|
+          table.find { |_, row| row.first == code }&.first
+        end
       end
 
       attr_reader :order, :type, :scalar, :channels
@@ -45,7 +48,9 @@ module OpenCL
       # Takes pixels as Arrays of channels, or flat.
       def pack(data) = HostData.for(data.is_a?(Array) ? flatten(data) : data, scalar).bytes
 
-      def unpack(bytes) = scalar.unpack(bytes).then { |values| channels == 1 ? values : values.each_slice(channels).to_a }
+      def unpack(bytes)
+        scalar.unpack(bytes).then { |values| channels == 1 ? values : values.each_slice(channels).to_a }
+      end
 
       # As a kernel's +write_image+ takes it.
       def colour(value)

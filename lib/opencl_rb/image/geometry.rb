@@ -22,7 +22,9 @@ module OpenCL
         @sides = [*@size, *([layers] if layers)].map { |side| Check.positive(side, "each side of an image") }
         @kind = :"image#{@size.size}d#{"_array" if layers}#{"_buffer" if over_buffer && @size.size == 1}"
         raise ArgumentError, "an image array has one or two dimensions" unless KINDS.key?(kind) || over_buffer
-        raise ArgumentError, "an image over a buffer has one or two dimensions, and no layers" if over_buffer && (layers || @size.size > 2)
+        return unless over_buffer && (layers || @size.size > 2)
+
+        raise ArgumentError, "an image over a buffer has one or two dimensions, and no layers"
       end
 
       def code = KINDS[kind].first
@@ -55,7 +57,9 @@ module OpenCL
 
       def coordinates(value, name)
         Check.sizes(value, name).tap do |list|
-          raise ArgumentError, "#{name} needs #{sides.size} numbers for this #{kind}, not #{list}" if list.size != sides.size
+          if list.size != sides.size
+            raise ArgumentError, "#{name} needs #{sides.size} numbers for this #{kind}, not #{list}"
+          end
         end
       end
     end

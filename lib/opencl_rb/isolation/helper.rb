@@ -91,7 +91,9 @@ module OpenCL
          Process.pid.to_s, Settings.helper_idle_seconds.to_s]
       end
 
-      def variables(environment) = environment.except("RUBYOPT", "BUNDLER_SETUP").map { |name, value| "#{name.b}=#{value.b}" }
+      def variables(environment)
+        environment.except("RUBYOPT", "BUNDLER_SETUP").map { |name, value| "#{name.b}=#{value.b}" }
+      end
 
       def receive(timeout)
         deadline = timeout && (Units.now + timeout)

@@ -24,7 +24,9 @@ module OpenCL
         OpenCL.wait([@after].flatten.compact, timeout:)
         @queue.finish(timeout:)
         reply = Isolation.ask(:launch, request(range), timeout:, keep: false) { |output| @output = output }
-        raise UnsupportedError, "#{@kernel.name}: isolate: true needs a helper process, and none can be started" unless reply
+        unless reply
+          raise UnsupportedError, "#{@kernel.name}: isolate: true needs a helper process, and none can be started"
+        end
 
         crash(reply[:fault], nil) if reply[:fault] || @output.match?(SIMULATED_FAULT)
         $stdout.write(@output)
@@ -37,21 +39,26 @@ module OpenCL
       private
 
       def crash(reason, signal)
-        raise KernelCrashError.new("#{@kernel.name} crashed on #{@queue.device.name} (#{reason || "an access out of bounds"}); its buffers are " \
-                                   "unchanged. `opencl_rb check` finds the line.#{"\n#{@output[0, 2000]}" unless @output.empty?}", signal:), cause: nil
+        message = "#{@kernel.name} crashed on #{@queue.device.name} (#{reason || "an access out of bounds"}); " \
+                  "its buffers are unchanged. `opencl_rb check` finds the line.\n#{@output[0, 2000]}"
+        raise KernelCrashError.new(message.chomp, signal:), cause: nil
       end
 
       def request(range)
         recipe = Isolation.narrow(@kernel.program.send(:recipe), [@kernel.context.devices.index(@queue.device)])
-        { **Isolation.where([Isolation.root_of(@queue.device)]), recipe: recipe.to_data, name: @kernel.name, range:, blocks:,
-          arguments: @arguments.zip(@values).each_with_index.map { |(argument, value), index| [*describe(argument, value), writes?(index)] } }
+        arguments = @arguments.each_index.map { |index| [*describe(@arguments[index], @values[index]), writes?(index)] }
+        place = Isolation.where([Isolation.root_of(@queue.device)])
+        place.merge(recipe: recipe.to_data, name: @kernel.name, range:, blocks:, arguments:)
       end
 
-      def writes?(index) = @kernel.parameters[index].then { |parameter| parameter.access ? parameter.access != :read_only : !parameter.const? }
+      def writes?(index)
+        parameter = @kernel.parameters[index]
+        parameter.access ? parameter.access != :read_only : !parameter.const?
+      end
 
       # Each allocation travels as one piece, so that arguments that overlap here overlap there.
       def blocks
-        @blocks ||= @arguments.grep(Buffer).group_by { |buffer| buffer.native.location.first }.transform_values do |buffers|
+        @arguments.grep(Buffer).group_by { |buffer| buffer.native.location.first }.transform_values do |buffers|
           start = buffers.map { |buffer| buffer.native.location.last }.min
           bytes = buffers.sort_by { |buffer| buffer.native.location.last }.each_with_object("".b) do |buffer, joined|
             at = buffer.native.location.last - start
@@ -65,8 +72,11 @@ module OpenCL
       def describe(argument, value)
         case argument
         when Buffer then [:buffer, [*argument.native.location, argument.bytesize]]
-        when Image then [:image, [argument.channel_order, argument.channel_type, argument.size, argument.layers, argument.kind, argument.read(queue: @queue)]]
-        when Sampler then [:sampler, { filter: argument.filter, addressing: argument.addressing, normalized: argument.normalized? }]
+        when Image
+          [:image, [argument.channel_order, argument.channel_type, argument.size, argument.layers, argument.kind,
+                    argument.read(queue: @queue)]]
+        when Sampler
+          [:sampler, { filter: argument.filter, addressing: argument.addressing, normalized: argument.normalized? }]
         when Pipe then raise ArgumentError, "#{@kernel.name}: a pipe cannot travel to an isolated launch"
         else [:literal, value]
         end

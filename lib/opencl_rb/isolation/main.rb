@@ -9,7 +9,8 @@ module OpenCL
   module Isolation
     require_relative "worker"
 
-    parent, idle_seconds = Integer(ARGV[0]), Float(ARGV[1])
+    parent = Integer(ARGV[0])
+    idle_seconds = Float(ARGV[1])
     Process.setproctitle("opencl_rb helper of #{parent}")
     Process.setrlimit(:CORE, 0)
     replies, fate, lifeline = [Channel::REPLIES, Channel::FATE, Channel::LIFELINE].map { |fd| IO.for_fd(fd).binmode }
@@ -26,7 +27,7 @@ module OpenCL
     worker = fork do
       lifeline.close
       Native.crash_quietly
-      Worker.new($stdin.binmode, replies).serve(idle_seconds)
+      Worker.new($stdin.dup.binmode, replies).serve(idle_seconds)
       Channel.write(fate, { retired: true })
       exit!(0)
     end

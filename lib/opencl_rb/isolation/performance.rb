@@ -16,7 +16,8 @@ module OpenCL
         def run(name:, range:, blocks:, arguments:)
           @blocks = blocks.transform_values { |start, bytes| [start, @context.buffer(:void, bytes:)] }
           values = arguments.map { |kind, details, _| send(kind, details) }
-          kernel = Native::Kernel.create(@program, @context.queue.native, name, [["", "unknown", "", false, nil, true, true]] * values.size, true)
+          kernel = Native::Kernel.create(@program, @context.queue.native, name,
+                                         [["", "unknown", "", false, nil, true, true]] * values.size, true)
           perform(kernel, values, range, arguments.map(&:last))
         end
 
@@ -24,7 +25,7 @@ module OpenCL
 
         def perform(kernel, values, range, writes)
           kernel.enqueue(nil, @context.queue.native, values, range, nil).wait(nil)
-          { results: values.zip(writes).map { |value, is_written| value.read if is_written && value.respond_to?(:read) } }
+          { results: values.zip(writes).map { |value, written| value.read if written && value.respond_to?(:read) } }
         rescue DriverError => e
           { fault: "#{e.function} gave #{e.code}" }
         end
@@ -45,7 +46,8 @@ module OpenCL
         def literal(value)
           return NULL if value.nil?
 
-          Literal.wrap(value.is_a?(String) ? Native::Literal.value(@void, value) : Native::Literal.local(@void, value), :void, "")
+          Literal.wrap(value.is_a?(String) ? Native::Literal.value(@void, value) : Native::Literal.local(@void, value),
+                       :void, "")
         end
       end
     end

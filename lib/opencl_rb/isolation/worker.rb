@@ -34,7 +34,8 @@ module OpenCL
 
       def look(library:)
         platforms = Loader.adopt(library).map { |platform| [platform.name, Loader.devices_of(platform).map(&:name)] }
-        { platforms:, path: File.foreach("/proc/self/maps").lazy.filter_map { |line| line.scrub[%r{/.*/libOpenCL\.so[^/\n]*$}] }.first }
+        mapped = File.foreach("/proc/self/maps").lazy.filter_map { |line| line.scrub[%r{/.*/libOpenCL\.so[^/\n]*$}] }
+        { platforms:, path: mapped.first }
       end
 
       # Counts its platforms without a loader, then lists its devices through one where it can.
@@ -77,7 +78,8 @@ module OpenCL
       end
 
       def find_device(platform_name, index, name)
-        found = OpenCL.platforms.select { |platform| platform.name == platform_name }.map { |platform| Loader.devices_of(platform)[index] }
+        namesakes = OpenCL.platforms.select { |platform| platform.name == platform_name }
+        found = namesakes.map { |platform| Loader.devices_of(platform)[index] }
         found.find { |device| device&.name == name } or raise Error, "it does not see #{name}; pass isolate: false"
       end
     end

@@ -39,7 +39,8 @@ module OpenCL
 
         qualifier = pointer? ? address_space : access
         words = [qualifier, ("const" if const? && address_space != :constant && pointer?), ("pipe" if kind == :pipe)]
-        "#{[*words.compact, type_name.delete_suffix("*").strip].join(" ")} #{"*" if type_name.end_with?("*")}#{name}".strip
+        declarator = "#{"*" if type_name.end_with?("*")}#{name}"
+        [*words.compact, type_name.delete_suffix("*").strip, declarator].join(" ").strip
       end
 
       def inspect = "#<#{self.class} #{type_name ? self : "unknown"}>"

@@ -51,13 +51,17 @@ module OpenCL
       def race(times, queue)
         ROUNDS.times do
           best = times.values.min
-          times = times.select { |_, time| time <= best * HOPELESS }.to_h { |local, old| [local, [old, time(local, queue)].min] }
+          times = times.select { |_, time| time <= best * HOPELESS }.to_h do |local, old|
+            [local, [old, time(local, queue)].min]
+          end
         end
         times.min_by(&:last).first
       end
 
       def time(local, queue)
-        arguments = @arguments_for.call(local).zip(@kernel.parameters).map { |value, parameter| stand_in(value, parameter) }
+        arguments = @arguments_for.call(local).zip(@kernel.parameters).map do |value, parameter|
+          stand_in(value, parameter)
+        end
         Scope.around(@kernel.enqueue(*arguments, local:, queue:, **@range), &:duration)
       end
 

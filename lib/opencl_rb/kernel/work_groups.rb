@@ -12,7 +12,9 @@ module OpenCL
     #   +:preferred_work_group_size_multiple+ and +:private_mem_size+
     def work_group_info(device = context.device)
       index = device_index(device)
-      GROUP_QUERIES.transform_values { |query, format| Queries.answer(format) { @native.work_group_info(index, query) } }
+      GROUP_QUERIES.transform_values do |query, format|
+        Queries.answer(format) { @native.work_group_info(index, query) }
+      end
     end
 
     # @param local [Integer, Array<Integer>] the size of the work-group in question

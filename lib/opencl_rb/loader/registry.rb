@@ -7,7 +7,11 @@ module OpenCL
       SYSTEM_FOLDER = "/etc/OpenCL/vendors"
       # +file+ is nil for a driver that a variable names; +content+ is nil for a file that cannot be read.
       Entry = Struct.new(:file, :content, :variable) do
-        def library = content&.b&.delete_prefix("\xEF\xBB\xBF".b)&.lines&.first&.strip&.then { |name| Text.utf8(name) unless name.empty? }
+        def library
+          content&.b&.delete_prefix("\xEF\xBB\xBF".b)&.lines&.first&.strip&.then do |name|
+            Text.utf8(name) unless name.empty?
+          end
+        end
 
         # Loaders drop one line feed, and take all else as part of the name.
         def untidy? = !library.nil? && content.b.delete_suffix("\n") != library.b
@@ -35,13 +39,19 @@ module OpenCL
       private
 
       def vendor_entries
-        return Dir.glob("*.icd", base: location).map { |name| read(File.join(location, name)) } if File.directory?(location)
-        return [read(File.absolute_path(location, File.exist?(location) ? nil : SYSTEM_FOLDER))] if location.end_with?(".icd")
+        if File.directory?(location)
+          return Dir.glob("*.icd", base: location).map { |name| read(File.join(location, name)) }
+        end
+        if location.end_with?(".icd")
+          return [read(File.absolute_path(location, File.exist?(location) ? nil : SYSTEM_FOLDER))]
+        end
 
         location.match?(/\.so(\.\d+)*\z/) ? [Entry.new(nil, location, variable)] : []
       end
 
-      def listed_entries = Settings.text("OCL_ICD_FILENAMES").to_s.split(":").map { |name| Entry.new(nil, name, "OCL_ICD_FILENAMES") }
+      def listed_entries
+        Settings.text("OCL_ICD_FILENAMES").to_s.split(":").map { |name| Entry.new(nil, name, "OCL_ICD_FILENAMES") }
+      end
 
       def read(path)
         Entry.new(path, File.file?(path) ? File.binread(path, 4096) || "" : nil)

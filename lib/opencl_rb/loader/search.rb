@@ -31,18 +31,22 @@ module OpenCL
       def refuse(sight)
         raise LoaderError, "cannot load the OpenCL library: #{sight.error}" if sight.error
 
-        raise NoPlatformError, sight.crash ? "an OpenCL driver #{sight.crash} while loading" : "no OpenCL platform was found"
+        raise NoPlatformError,
+              sight.crash ? "an OpenCL driver #{sight.crash} while loading" : "no OpenCL platform was found"
       end
 
       def without_crashing_drivers
-        crashing, sound = @registry.entries.select(&:library).partition { |entry| Isolation.try_driver(entry.library)&.crash }
+        crashing, sound = @registry.entries.select(&:library).partition do |entry|
+          Isolation.try_driver(entry.library)&.crash
+        end
         return if crashing.empty? || sound.empty?
 
         # Khronos's loader needs the closing slash.
         overrides = { "OCL_ICD_VENDORS" => "#{vendors_folder(sound.map(&:library).uniq)}/", "OCL_ICD_FILENAMES" => nil }
         return unless Isolation.look(@first, overrides:)&.usable?
 
-        warn "opencl_rb: leaving out #{crashing.map(&:label).join(", ")}, whose driver crashes; `opencl_rb doctor` says more"
+        warn "opencl_rb: leaving out #{crashing.map(&:label).join(", ")}, whose driver crashes; " \
+             "`opencl_rb doctor` says more"
         [@first, overrides]
       end
 
@@ -50,7 +54,9 @@ module OpenCL
         File.join(Cache.scratch_folder, "vendors-#{Cache.key(libraries)[0, 16]}").tap do |folder|
           require "fileutils"
           FileUtils.mkdir_p(folder)
-          libraries.each_with_index { |library, index| File.open(File.join(folder, "#{index}.icd"), File::WRONLY | File::CREAT) { |file| file.puts(library) } }
+          libraries.each_with_index do |library, index|
+            File.open(File.join(folder, "#{index}.icd"), File::WRONLY | File::CREAT) { |file| file.puts(library) }
+          end
         end
       end
 
@@ -58,7 +64,8 @@ module OpenCL
         others = Libraries.loaders.reject { |path| Libraries.defect(path) || Libraries.real(path) == sight.path }
         other = others.find { |path| Isolation.look(path)&.usable? } or return
 
-        warn "opencl_rb: #{sight.path || @first} #{sight.verdict}; using #{other} instead (`opencl_rb doctor` says more)"
+        warn "opencl_rb: #{sight.path || @first} #{sight.verdict}; " \
+             "using #{other} instead (`opencl_rb doctor` says more)"
         [other, {}]
       end
     end

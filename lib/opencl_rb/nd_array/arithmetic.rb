@@ -19,7 +19,11 @@ module OpenCL
       is_maths = Operations::MATHS.key?(name)
       case Operations.arity(name)
       when 1 then define_method(name) { (grow(name, nil) if !is_maths || Types.real?(@type)) || apply(name, [self]) }
-      when 2 then define_method(name) { |other| (grow(name, peer_node(other)) if (!is_maths || Types.real?(@type)) && peer?(other)) || apply(name, [self, other]) }
+      when 2
+        define_method(name) do |other|
+          (grow(name, peer_node(other)) if (!is_maths || Types.real?(@type)) && peer?(other)) ||
+            apply(name, [self, other])
+        end
       else define_method(name) { |second, third| apply(name, [self, second, third]) }
       end
     end
@@ -47,10 +51,17 @@ module OpenCL
     # @param most [Numeric, NDArray, nil]
     # @return [NDArray]
     def clamp(least, most = nil)
-      raise ArgumentError, "cannot clamp with an exclusive range" if least.is_a?(Range) && least.exclude_end? && least.end
+      if least.is_a?(Range) && least.exclude_end? && least.end
+        raise ArgumentError, "cannot clamp with an exclusive range"
+      end
 
-      least, most = least.begin, least.end if least.is_a?(Range)
-      raise ArgumentError, "the least (#{least}) is above the most (#{most})" if [least, most].all?(Numeric) && least > most
+      if least.is_a?(Range)
+        most = least.end
+        least = least.begin
+      end
+      if [least, most].all?(Numeric) && least > most
+        raise ArgumentError, "the least (#{least}) is above the most (#{most})"
+      end
 
       raised = least ? maximum(least) : dup
       most ? raised.minimum(most) : raised
@@ -72,7 +83,9 @@ module OpenCL
     def grow(name, right)
       left = expression
       weight = left.weight + (right ? right.weight : 0) + 1
-      derive(@shape, Application.new(Operations.function(name, @type), right ? [left, right] : [left], weight)) if weight <= SURELY_SMALL && @shape.size <= 4
+      return unless weight <= SURELY_SMALL && @shape.size <= 4
+
+      derive(@shape, Application.new(Operations.function(name, @type), right ? [left, right] : [left], weight))
     end
 
     def apply(name, arguments)
@@ -93,10 +106,16 @@ module OpenCL
       types = arguments.map do |argument|
         next argument.type if argument.is_a?(NDArray)
 
-        argument.is_a?(Integer) && Types.integer?(type) && !Types.holds?(type, argument) ? Types.infer([argument], nil) : type
+        if argument.is_a?(Integer) && Types.integer?(type) && !Types.holds?(type, argument)
+          Types.infer([argument], nil)
+        else
+          type
+        end
       end
       is_mixed = types.include?(:ulong) && types.any? { |one| Types.signed?(one) }
-      combine(is_mixed ? Operations.mixed_comparison(name, types) : Operations.function(name, types.inject { |a, b| Types.promote(a, b) }), arguments)
+      return combine(Operations.mixed_comparison(name, types), arguments) if is_mixed
+
+      combine(Operations.function(name, Types.promote_all(types)), arguments)
     end
 
     def operands(arguments)
@@ -112,7 +131,9 @@ module OpenCL
     # A Ruby number takes the arrays' type, if it is of their kind.
     def common_type(arguments)
       type = nil
-      arguments.each { |argument| type = type ? Types.promote(type, argument.type) : argument.type if argument.is_a?(NDArray) }
+      arguments.each do |argument|
+        type = type ? Types.promote(type, argument.type) : argument.type if argument.is_a?(NDArray)
+      end
       return type if Types.real?(type)
 
       numbers = arguments.grep(Numeric)

@@ -22,11 +22,14 @@ module OpenCL
       # @return [NDArray]
       def from_buffer(buffer, shape: nil)
         scalar, lanes = Check.instance(buffer, Buffer, "a buffer").type.to_s.match(/\A(\D*)(\d*)\z/)&.captures
-        raise TypeError, "an array cannot hold #{buffer.type}; give the buffer another type with `as`" unless Types::SIZES.key?(scalar&.to_sym)
+        unless Types::SIZES.key?(scalar&.to_sym)
+          raise TypeError, "an array cannot hold #{buffer.type}; give the buffer another type with `as`"
+        end
 
         runtime = Runtime.for(buffer.context)
         memory = lanes.empty? ? buffer : buffer.as(scalar.to_sym)
-        layout = lanes.empty? ? [[buffer.size]] : [[buffer.size, lanes.to_i], [lanes == "3" ? 4 : lanes.to_i, 1]]
+        room = lanes == "3" ? 4 : lanes.to_i
+        layout = lanes.empty? ? [[buffer.size]] : [[buffer.size, lanes.to_i], [room, 1]]
         array = around(runtime, View.new(memory, runtime.supported(scalar.to_sym), *layout))
         shape ? array.reshape(shape) : array
       end
@@ -34,8 +37,8 @@ module OpenCL
       # @param bytes [String] the elements in row-major order
       # @return [NDArray]
       def from_binary(bytes, shape = nil, type:, context: OpenCL.context)
-        array = from_buffer(context.buffer(Types.storage(Runtime.for(context).supported(type)), bytes:, pooled: true), shape:)
-        array.cast(type)
+        storage = Types.storage(Runtime.for(context).supported(type))
+        from_buffer(context.buffer(storage, bytes:, pooled: true), shape:).cast(type)
       end
 
       # @return [NDArray] with undefined contents
@@ -58,11 +61,14 @@ module OpenCL
       # @return [NDArray]
       def arange(start, stop = nil, step = 1, type: nil, context: OpenCL.context)
         start, stop = stop ? [start, stop] : [0, start]
-        [start, stop, step].each { |bound| raise ArgumentError, "arange needs finite numbers" unless Check.instance(bound, Numeric, "a bound").finite? }
+        [start, stop, step].each do |bound|
+          raise ArgumentError, "arange needs finite numbers" unless Check.instance(bound, Numeric, "a bound").finite?
+        end
         raise ArgumentError, "step cannot be zero" if step.zero?
 
         count = [(stop - start).quo(step).ceil, 0].max
-        sequence(count, start, step, type || Types.infer([start, stop, start + (step * [count - 1, 0].max)], :float), context)
+        type ||= Types.infer([start, stop, start + (step * [count - 1, 0].max)], :float)
+        sequence(count, start, step, type, context)
       end
 
       # +count+ evenly spaced numbers, both ends included.
@@ -84,18 +90,28 @@ module OpenCL
 
       def around(runtime, view) = new(runtime, view.shape, view)
 
-      def copy_of(array, context) = array.context.equal?(context) ? array.dup : from_binary(array.to_binary, array.shape, type: array.type, context:)
+      def copy_of(array, context)
+        if array.context.equal?(context)
+          array.dup
+        else
+          from_binary(array.to_binary, array.shape, type: array.type, context:)
+        end
+      end
 
       def from_values(shape, values, type, runtime)
         type = runtime.supported(type || Types.infer(values, runtime.real))
         values = values.map { |value| Types.fit(value, :bool) } if type == :bool
-        around(runtime, View.new(runtime.context.buffer(Types.storage(type), values, pooled: true), type, Shapes.check(shape)))
+        memory = runtime.context.buffer(Types.storage(type), values, pooled: true)
+        around(runtime, View.new(memory, type, Shapes.check(shape)))
       end
 
       def from_foreign(data, context)
         is_numo = NumoBridge.array?(data)
         type, shape, bytes = is_numo ? NumoBridge.export(data) : HostData.memory_view(data)
-        raise TypeError, "cannot make an array from #{Check.describe(data)}; for raw bytes use from_binary or from_buffer" unless bytes
+        unless bytes
+          raise TypeError, "cannot make an array from #{Check.describe(data)}; " \
+                           "for raw bytes use from_binary or from_buffer"
+        end
 
         from_binary(bytes, shape, type: is_numo && data.is_a?(::Numo::Bit) ? :bool : type, context:)
       end

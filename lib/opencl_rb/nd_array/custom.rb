@@ -32,7 +32,7 @@ module OpenCL
     class Elementwise < Operation
       def initialize(snippet, parameters, preamble, type)
         super(snippet, preamble, type)
-        @parameters = parameters.is_a?(Hash) ? parameters : Check.instance(parameters, Array, "parameters").to_h { |name| [name, nil] }
+        @parameters = parameters.is_a?(Hash) ? parameters.dup : untyped(parameters)
         @parameters.each do |name, declared|
           raise ArgumentError, "#{name.inspect} is not a C identifier" unless name.to_s.match?(/\A[A-Za-z_]\w*\z/)
 
@@ -42,20 +42,26 @@ module OpenCL
 
       # @return [NDArray] lazy, and fused with its operands and with what uses it
       def call(*arguments)
-        raise ArgumentError, "wrong number of arguments (given #{arguments.size}, expected #{@parameters.size})" if arguments.size != @parameters.size
+        if arguments.size != @parameters.size
+          raise ArgumentError, "wrong number of arguments (given #{arguments.size}, expected #{@parameters.size})"
+        end
 
         array = arguments.grep(NDArray).first or raise ArgumentError, "at least one argument must be an NDArray"
         arguments = array.send(:operands, arguments)
         parameters, common = parameter_types(array, arguments)
-        arguments = arguments.zip(parameters.values).map { |argument, type| argument.is_a?(NDArray) ? argument.cast(type) : argument }
+        arguments = arguments.zip(parameters.values).map do |argument, type|
+          argument.is_a?(NDArray) ? argument.cast(type) : argument
+        end
         array.send(:combine, function(@type || common, parameters), arguments).cast(@type || common)
       end
 
       private
 
+      def untyped(names) = Check.instance(names, Array, "parameters").to_h { |name| [name, nil] }
+
       def parameter_types(array, arguments)
         undeclared = arguments.select.with_index { |_, index| @parameters.values[index].nil? }
-        common = undeclared.empty? ? @parameters.values.inject { |a, b| Types.promote(a, b) } : array.send(:common_type, undeclared)
+        common = undeclared.empty? ? Types.promote_all(@parameters.values) : array.send(:common_type, undeclared)
         [@parameters.transform_values { |type| type || common }, common]
       end
     end
@@ -73,7 +79,8 @@ module OpenCL
         array = Check.instance(array, NDArray, "the argument").cast(@type || array.type)
         raise TypeError, "cast the booleans to a number type first" if array.type == :bool
 
-        array.send(way, function(array.type, { a: array.type, b: array.type }), Types.fit(@identity, array.type), *settings)
+        array.send(way, function(array.type, { a: array.type, b: array.type }), Types.fit(@identity, array.type),
+                   *settings)
       end
     end
     private_constant :Combination
@@ -97,11 +104,15 @@ module OpenCL
       # @param type [Symbol] the result's; by default the arguments' common type
       # @param preamble [String] functions and macros that the snippet uses
       # @return [Elementwise]
-      def elementwise(snippet, parameters, type: nil, preamble: "") = Elementwise.send(:new, snippet, parameters, preamble, type)
+      def elementwise(snippet, parameters, type: nil, preamble: "")
+        Elementwise.send(:new, snippet, parameters, preamble, type)
+      end
 
       # @param snippet [String] combines +a+ and +b+; must be associative and commutative
       # @return [Reduction]
-      def reduction(snippet, identity:, type: nil, preamble: "") = Reduction.send(:new, snippet, identity, preamble, type)
+      def reduction(snippet, identity:, type: nil, preamble: "")
+        Reduction.send(:new, snippet, identity, preamble, type)
+      end
 
       # @param snippet [String] combines +a+ with the later +b+; must be associative
       # @return [Scan]

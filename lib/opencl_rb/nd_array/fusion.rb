@@ -64,10 +64,17 @@ module OpenCL
         lists = [*leaves.map { |leaf| leaf.view.strides_within(shape) }, *([@target.strides] if @target)]
         shape, *lists = [shape, *lists].map { |list| list.values_at(*order) } if order
         sides, strides = Shapes.collapse(shape, lists)
-        sides.one? && strides.flatten.all?(0..1) && aligned? ? mark_uniform(leaves, strides) : add_strides(sides, strides)
+        if sides.one? && strides.flatten.all?(0..1) && aligned?
+          mark_uniform(leaves, strides)
+        else
+          add_strides(sides, strides)
+        end
       end
 
-      def aligned? = [*@arguments.each_cons(2).filter_map { |buffer, offset| offset if buffer.is_a?(Buffer) }, *@target&.offset].all? { |at| (at % 4).zero? }
+      def aligned?
+        offsets = @arguments.each_cons(2).filter_map { |buffer, offset| offset if buffer.is_a?(Buffer) }
+        [*offsets, *@target&.offset].all? { |offset| (offset % 4).zero? }
+      end
 
       def mark_uniform(leaves, strides)
         @uniform = leaves.select.with_index { |_, index| strides[index] == [0] }
@@ -77,7 +84,8 @@ module OpenCL
       def add_strides(sides, strides)
         @sides = sides
         dense = @arguments
-        @arguments = @inputs.flat_map { |input| input.is_a?(Leaf) ? dense.shift(2) + strides.shift : dense.shift(1) } + sides.drop(1) + strides.flatten
+        @arguments = @inputs.flat_map { |input| input.is_a?(Leaf) ? dense.shift(2) + strides.shift : dense.shift(1) } +
+                     sides.drop(1) + strides.flatten
         @key << "|#{sides.size}#{"target" if @target}"
       end
     end

@@ -72,17 +72,27 @@ module OpenCL
           type = Types.storage(input.type)
           next [[type, "x#{index}"]] unless input.is_a?(Leaf)
 
-          [["global const #{type} *restrict", "data#{index}"], ["STRIDE", "start#{index}"], *axes.map { |axis| ["STRIDE", "stride#{index}_#{axis}"] }]
+          [["global const #{type} *restrict", "data#{index}"], ["STRIDE", "start#{index}"],
+           *axes.map { |axis| ["STRIDE", "stride#{index}_#{axis}"] }]
         end
-        own + axes.drop(1).map { |axis| ["INDEX", "side#{axis}"] } + (@fusion.target? ? axes.map { |axis| ["STRIDE", "target_stride#{axis}"] } : [])
+        own + axes.drop(1).map { |axis| ["INDEX", "side#{axis}"] } +
+          (@fusion.target? ? axes.map { |axis| ["STRIDE", "target_stride#{axis}"] } : [])
       end
 
-      def evaluation = "evaluate(#{@inputs.each_with_index.map { |input, index| input.is_a?(Leaf) ? yield(input, index) : "x#{index}" }.join(", ")})"
+      def evaluation
+        values = @inputs.each_with_index.map { |input, index| input.is_a?(Leaf) ? yield(input, index) : "x#{index}" }
+        "evaluate(#{values.join(", ")})"
+      end
 
       def dense_fetch
         vectors = @inputs.each_with_index.select { |input, _| input.is_a?(Leaf) && !@fusion.uniform?(input) }
-        loads = vectors.map { |leaf, index| "#{Types.storage(leaf.type)}4".then { |type| "  #{type} v#{index} = *(global const #{type} *)(data#{index} + start#{index} + i);\n" } }
-        lanes = (0..3).map { |lane| evaluation { |leaf, index| @fusion.uniform?(leaf) ? "data#{index}[start#{index}]" : "v#{index}.s#{lane}" } }
+        loads = vectors.map do |leaf, index|
+          type = "#{Types.storage(leaf.type)}4"
+          "  #{type} v#{index} = *(global const #{type} *)(data#{index} + start#{index} + i);\n"
+        end
+        lanes = (0..3).map do |lane|
+          evaluation { |leaf, index| @fusion.uniform?(leaf) ? "data#{index}[start#{index}]" : "v#{index}.s#{lane}" }
+        end
         <<~CL
           static VALUE fetch(INDEX i, PARAMETERS) {
             return #{evaluation { |leaf, index| "data#{index}[start#{index}#{" + i" unless @fusion.uniform?(leaf)}]" }};
@@ -95,7 +105,8 @@ module OpenCL
       end
 
       def strided_fetch
-        coordinates = [*axes.drop(1).reverse.map { |axis| "STRIDE at#{axis} = i % side#{axis}; i /= side#{axis};" }, "STRIDE at0 = i;"].join(" ")
+        coordinates = [*axes.drop(1).reverse.map { |axis| "STRIDE at#{axis} = i % side#{axis}; i /= side#{axis};" },
+                       "STRIDE at0 = i;"].join(" ")
         distance = ->(stride) { axes.map { |axis| "at#{axis} * #{stride}#{axis}" }.join(" + ") }
         <<~CL
           #define STRIDED

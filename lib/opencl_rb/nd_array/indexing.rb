@@ -12,7 +12,9 @@ module OpenCL
       return compress(mask) if mask
 
       slicer = Slicer.new(view, indices)
-      part = slicer.lists.reverse_each.inject(from_view(slicer.result)) { |array, (axis, list)| array.take(list, axis:) }
+      part = slicer.lists.reverse_each.inject(from_view(slicer.result)) do |array, (axis, list)|
+        array.take(list, axis:)
+      end
       part.ndim.zero? ? part.item : part
     end
 
@@ -21,12 +23,7 @@ module OpenCL
       raise FrozenError.new("can't modify frozen #{self.class}", receiver: self) if frozen?
 
       mask = whole_mask(indices)
-      return assign_where(mask, value) if mask
-
-      slicer = Slicer.new(view, indices)
-      raise ArgumentError, "cannot assign through an array of indices; use a mask, a slice or `where`" if slicer.lists.any?
-
-      from_view(slicer.result).assign(value)
+      mask ? assign_where(mask, value) : slice_to_assign(indices).assign(value)
     end
 
     # Assigns to every element.
@@ -40,15 +37,20 @@ module OpenCL
       raise ArgumentError, "cannot assign to a broadcast view" if view.repeats?
 
       value, = operands([value])
-      return view.buffer.fill(Types.fit(value, type), offset: view.offset, size:) if !value.is_a?(NDArray) && contiguous?
+      if !value.is_a?(NDArray) && contiguous?
+        return view.buffer.fill(Types.fit(value, type), offset: view.offset, size:)
+      end
 
-      Mapper.new(@runtime).assign(value.is_a?(NDArray) ? assignable(value).expression : Constant.new(Types.fit(value, type), type), view)
+      source = value.is_a?(NDArray) ? assignable(value).expression : Constant.new(Types.fit(value, type), type)
+      Mapper.new(@runtime).assign(source, view)
     end
 
     private
 
     def assignable(array)
-      raise ArgumentError, "cannot assign shape #{array.shape} to shape #{shape}" if Shapes.broadcast(array.shape, shape) != shape
+      if Shapes.broadcast(array.shape, shape) != shape
+        raise ArgumentError, "cannot assign shape #{array.shape} to shape #{shape}"
+      end
       raise TypeError, "cannot assign #{array.type} values to a #{type} array; cast them first" unless fits?(array.type)
 
       array.cast(type)
@@ -56,19 +58,33 @@ module OpenCL
 
     def fits?(other) = Types.real?(type) || other == :bool || (Types.integer?(type) && Types.integer?(other))
 
+    def mask?(index)
+      index.is_a?(NDArray) ? index.type == :bool : index.is_a?(Array) && (index.flatten.first in true | false)
+    end
+
+    def slice_to_assign(indices)
+      slicer = Slicer.new(view, indices)
+      return from_view(slicer.result) if slicer.lists.empty?
+
+      raise ArgumentError, "cannot assign through an array of indices; use a mask, a slice or `where`"
+    end
+
     def whole_mask(indices)
       index = indices.first
-      return unless indices.size == 1 && (index.is_a?(NDArray) ? index.type == :bool : index.is_a?(Array) && (index.flatten.first in true | false))
+      return unless indices.size == 1 && mask?(index)
 
       companion(index).tap do |mask|
-        raise IndexError, "a mask of shape #{mask.shape} does not fit shape #{shape}" if mask.shape != shape.first(mask.ndim)
+        if mask.shape != shape.first(mask.ndim)
+          raise IndexError, "a mask of shape #{mask.shape} does not fit shape #{shape}"
+        end
       end
     end
 
     def assign_where(mask, value)
       value, = operands([value])
       wide_mask = mask.ndim == ndim ? mask : mask[false, *[:new] * (ndim - mask.ndim)]
-      assign(wide_mask.where(value.is_a?(NDArray) ? spread_over(mask, value) : Types.fit(value, type).then { value }, self))
+      Types.fit(value, type) unless value.is_a?(NDArray)
+      assign(wide_mask.where(value.is_a?(NDArray) ? spread_over(mask, value) : value, self))
     end
 
     # One value for each true element, each put where that element is.

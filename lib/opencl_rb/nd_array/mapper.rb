@@ -25,7 +25,8 @@ module OpenCL
 
       def copy(view)
         result = @runtime.view(view.type, view.shape)
-        sides, (strides,) = view.shape.size == 2 ? [view.shape, [view.strides]] : Shapes.collapse(view.shape, [view.strides])
+        layout = [view.shape, [view.strides]]
+        sides, (strides,) = view.shape.size == 2 ? layout : Shapes.collapse(*layout)
         if view.contiguous?
           view.buffer.copy_to(result.buffer, offset: view.offset, size: view.size)
         elsif transposed?(sides, strides)
@@ -36,7 +37,9 @@ module OpenCL
         result
       end
 
-      def source(expression, shape) = Fusion.of(expression, shape) { |fusion| @runtime.source("map", {}, fusion.source) }
+      def source(expression, shape)
+        Fusion.of(expression, shape) { |fusion| @runtime.source("map", {}, fusion.source) }
+      end
 
       private
 
@@ -45,20 +48,26 @@ module OpenCL
         return if count.zero?
 
         Fusion.of(expression, view.shape, nil, target) do |fusion|
-          kernel = @runtime.kernel(fusion.key, :map) { fusion.source.then { |code| [@runtime.source("map", {}, code), code.foreign?] } }
-          @runtime.launch(kernel, [view.buffer, view.offset, count, *fusion.arguments], fusion.sides ? count : (count + 3) / 4)
+          kernel = @runtime.kernel(fusion.key, :map) do
+            fusion.source.then { |code| [@runtime.source("map", {}, code), code.foreign?] }
+          end
+          @runtime.launch(kernel, [view.buffer, view.offset, count, *fusion.arguments],
+                          fusion.sides ? count : (count + 3) / 4)
         end
       end
 
       def transposed?(sides, strides)
-        sides.size.between?(2, 3) && strides[-2] == 1 && sides.last(2).min >= SHORTEST_TRANSPOSED && @runtime.wide_group >= TRANSPOSING_GROUP
+        sides.size.between?(2, 3) && strides[-2] == 1 && sides.last(2).min >= SHORTEST_TRANSPOSED &&
+          @runtime.wide_group >= TRANSPOSING_GROUP
       end
 
       def transpose(view, result, (batches, rows, columns), (batch_stride, _, column_stride))
         tile = Types::SIZES[view.type] <= 4 ? 64 : 32
-        kernel = @runtime.fixed_kernel("transpose", :transpose, T: Types.storage(view.type), TILE: tile, TILE_ROWS: TRANSPOSING_GROUP / tile)
+        kernel = @runtime.fixed_kernel("transpose", :transpose,
+                                       T: Types.storage(view.type), TILE: tile, TILE_ROWS: TRANSPOSING_GROUP / tile)
         down, across = [rows, columns].map { |side| (side + tile - 1) / tile }
-        @runtime.launch(kernel, [result.buffer, view.buffer, view.offset, rows, columns, batch_stride, column_stride, down, across],
+        layout = [view.offset, rows, columns, batch_stride, column_stride, down, across]
+        @runtime.launch(kernel, [result.buffer, view.buffer, *layout],
                         batches * down * across * TRANSPOSING_GROUP, TRANSPOSING_GROUP)
       end
     end

@@ -14,10 +14,12 @@ module OpenCL
       def tiled(runtime, left, right, product, (rows, inner, columns))
         side = runtime.team >= 256 ? 16 : [4, Integer.sqrt(runtime.team)].min
         type = Types.real?(product.type) ? product.type : Types.wrapping(product.type)
-        kernel = runtime.fixed_kernel("matmul", :matmul, T: type, T4: "#{type}4", SIDE: side, DEPTH: Types::SIZES[type] == 4 ? 16 : 8)
+        kernel = runtime.fixed_kernel("matmul", :matmul,
+                                      T: type, T4: "#{type}4", SIDE: side, DEPTH: Types::SIZES[type] == 4 ? 16 : 8)
         down, across = [rows, columns].map { |length| (length + (side * PATCH) - 1) / (side * PATCH) }
         buffers = [product, left, right].map { |array| array.buffer.as(type) }
-        runtime.launch(kernel, [*buffers, rows, inner, columns, down, across], product.size / (rows * columns) * down * across * side * side, side * side)
+        runtime.launch(kernel, [*buffers, rows, inner, columns, down, across],
+                       product.size / (rows * columns) * down * across * side * side, side * side)
       end
     end
     private_constant :Multiplier
@@ -33,7 +35,9 @@ module OpenCL
         raise ArgumentError, "cannot multiply shapes #{shape} and #{other.shape}: the inner sizes differ"
       end
       return dot(other) if ndim == 1 && other.ndim == 1
-      return (cast(Types.promote(type, other.type)) * other).sum(axis: -1).cast(Types.promote(type, other.type)) if other.ndim == 1
+      if other.ndim == 1
+        return (cast(Types.promote(type, other.type)) * other).sum(axis: -1).cast(Types.promote(type, other.type))
+      end
       return expand_dims(0).matmul(other, engine:)[false, 0, true] if ndim == 1
 
       multiply_stacks(other, engine)
@@ -62,7 +66,8 @@ module OpenCL
       return false if engine == :tiled
       return true if Multiplier.clblast?(@runtime, type, batch)
 
-      engine && raise(UnsupportedError, "engine: :clblast needs CLBlast installed, a real device, and two :float or :double matrices")
+      engine && raise(UnsupportedError,
+                      "engine: :clblast needs CLBlast installed, a real device, and two :float or :double matrices")
     end
   end
 end

@@ -8,7 +8,8 @@ module OpenCL
       INTEGER_POWER = "if (b < 0) return a == 1 ? 1 : a == -1 ? 1 - 2 * (b & 1) : 0; W r = 1, x = a; " \
                       "for (T n = b; n; n >>= 1, x *= x) if (n & 1) r *= x; return r;"
 
-      # Each row gives a body for +real+, +signed+, +unsigned+ and +bool+ operands; +integer+ and +any+ stand for several.
+      # Each row gives a body for +real+, +signed+, +unsigned+ and +bool+ operands; +integer+ and +any+
+      # stand for several.
       KEEPING_TYPE = {
         "+": { real: "a + b", integer: "(W)a + (W)b" }, "-": { real: "a - b", integer: "(W)a - (W)b" },
         "*": { real: "a * b", integer: "(W)a * (W)b" }, "-@": { real: "-a", integer: "-(W)a" },
@@ -38,8 +39,9 @@ module OpenCL
 
       # Integers are taken as reals.
       MATHS = {
-        %w[a] => %i[acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt cos cosh cospi degrees erf erfc exp exp2 exp10 expm1
-                    lgamma log log2 log10 log1p logb radians rsqrt sin sinh sinpi sqrt tan tanh tanpi tgamma],
+        %w[a] => %i[acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt cos cosh cospi degrees erf erfc exp exp2
+                    exp10 expm1 lgamma log log2 log10 log1p logb radians rsqrt sin sinh sinpi sqrt tan tanh tanpi
+                    tgamma],
         %w[a b] => %i[atan2 atan2pi copysign fdim fmax fmin fmod hypot maxmag minmag nextafter pow powr remainder],
         %w[a b c] => %i[fma mix]
       }.flat_map { |names, functions| functions.map { |name| [name, { real: "#{name}(#{names.join(", ")})" }] } }.to_h
@@ -49,7 +51,9 @@ module OpenCL
       @functions = Hash.new { |by_name, name| by_name[name] = {} }
 
       class << self
-        def arity(name) = %w[c b a].index { |letter| BODIES[name].values.first.match?(/\b#{letter}\b/) }.then { |index| 3 - index }
+        def arity(name)
+          %w[c b a].index { |letter| BODIES[name].values.first.match?(/\b#{letter}\b/) }.then { |index| 3 - index }
+        end
 
         def function(name, type) = @functions[name][type] ||= define(name, type)
 
@@ -58,12 +62,19 @@ module OpenCL
           @functions[from][to] ||= Function.new("#{to}(#{from})", to, { a: from }, to == :bool ? "a != 0" : body)
         end
 
-        def select(type) = @functions[:where][type] ||= Function.new("where(#{type})", type, { a: :bool, b: type, c: type }, "a ? b : c")
+        def select(type)
+          @functions[:where][type] ||= Function.new("where(#{type})", type, { a: :bool, b: type, c: type }, "a ? b : c")
+        end
 
         # No type holds both a long and a ulong, so the sign is looked at first.
         def mixed_comparison(name, types)
-          order = types.first == :ulong ? "b < 0 ? 1 : (a > (ulong)b) - (a < (ulong)b)" : "a < 0 ? -1 : ((ulong)a > b) - ((ulong)a < b)"
-          Function.new("#{name}(#{types.join(",")})", :bool, %i[a b].zip(types).to_h, "(#{order}) #{TESTS[name][:any][/[<>=!]+/]} 0")
+          order = if types.first == :ulong
+                    "b < 0 ? 1 : (a > (ulong)b) - (a < (ulong)b)"
+                  else
+                    "a < 0 ? -1 : ((ulong)a > b) - ((ulong)a < b)"
+                  end
+          Function.new("#{name}(#{types.join(",")})", :bool, %i[a b].zip(types).to_h,
+                       "(#{order}) #{TESTS[name][:any][/[<>=!]+/]} 0")
         end
 
         private
@@ -72,7 +83,8 @@ module OpenCL
           body = kinds(type).filter_map { |kind| BODIES[name][kind] }.first
           raise TypeError, "#{name} does not apply to #{type} arrays; cast the array first" unless body
 
-          Function.new("#{name}(#{type})", TESTS.key?(name) ? :bool : type, %i[a b c].first(arity(name)).to_h { |letter| [letter, type] }, body)
+          Function.new("#{name}(#{type})", TESTS.key?(name) ? :bool : type,
+                       %i[a b c].first(arity(name)).to_h { |letter| [letter, type] }, body)
         end
 
         def kinds(type)

@@ -13,7 +13,8 @@ module OpenCL
         key = check(seed.nil? ? Random.new_seed % (2**64) : seed, 64, "seed:")
         blocks = ((array.size * Types::SIZES[array.type]) + 15) / 16
         kernel = runtime.kernel("random #{array.type}", name) { runtime.source("random", macros(array.type)) }
-        runtime.launch(kernel, [array.buffer, array.size, key, check(counter, 128, "counter:")[0, 64], counter >> 64], blocks)
+        runtime.launch(kernel, [array.buffer, array.size, key, check(counter, 128, "counter:")[0, 64], counter >> 64],
+                       blocks)
         array
       end
 
@@ -29,15 +30,18 @@ module OpenCL
         return common unless Types.real?(type)
 
         log_terms, circle_terms, steps = PRECISION[type]
-        common.merge(NEWTON_STEPS: steps, LOG_SERIES: series(type, (1..log_terms).map { |n| Rational((-1)**(n + 1), n) }),
-                     SIN_SERIES: series(type, taylor(1, circle_terms)), COS_SERIES: series(type, taylor(0, circle_terms)))
+        common.merge(NEWTON_STEPS: steps,
+                     LOG_SERIES: series(type, (1..log_terms).map { |n| Rational((-1)**(n + 1), n) }),
+                     SIN_SERIES: series(type, taylor(1, circle_terms)),
+                     COS_SERIES: series(type, taylor(0, circle_terms)))
       end
 
       def taylor(first, terms) = Array.new(terms) { |n| Rational((-1)**n, (1..(first + (2 * n))).inject(1, :*)) }
 
       # Horner's rule in +x+, with exact literals.
       def series(type, coefficients)
-        coefficients.reverse.map { |number| "#{format("%a", number.to_f)}#{"f" if type == :float}" }.inject { |sum, term| "fma(#{sum}, x, #{term})" }
+        literals = coefficients.map { |number| "#{format("%a", number.to_f)}#{"f" if type == :float}" }
+        literals.reverse.inject { |sum, term| "fma(#{sum}, x, #{term})" }
       end
     end
     private_constant :Philox
@@ -50,7 +54,9 @@ module OpenCL
       # @param counter [Integer] 128 bits: the 16-byte block of the seed's stream to start at
       # @return [NDArray]
       def random(*shape, type: :float, seed: nil, counter: 0, context: OpenCL.context)
-        raise TypeError, "random makes types of 32 or 64 bits, not #{type.inspect}; cast them" if Types::SIZES[Types.check(type)] < 4
+        if Types::SIZES[Types.check(type)] < 4
+          raise TypeError, "random makes types of 32 or 64 bits, not #{type.inspect}; cast them"
+        end
 
         Philox.fill(Runtime.for(context), empty(shape, type:, context:), :uniform, seed, counter)
       end

@@ -55,23 +55,29 @@ module OpenCL
         by_item = @by_columns || (length <= SHORT_ROW && @outputs > 1)
         span = by_item ? STEPS * RUNS : STEPS * 4 * @runtime.team
         chunks = [(length + span - 1) / span, 1].max
-        partials = @runtime.buffer(:uchar, chunks * @outputs * (@fold.positions ? 16 : Types::SIZES[@fold.value_type])) if chunks > 1
+        if chunks > 1
+          partials = @runtime.buffer(:uchar,
+                                     chunks * @outputs * (@fold.positions ? 16 : Types::SIZES[@fold.value_type]))
+        end
         common = [@result, partials || NULL, @fold.identity, length, chunks]
         if by_item
           steps = @by_columns ? [1, @outputs] : [length, 1]
           @runtime.launch(kernel(fusion, :columns), [*common, @outputs, *steps, *arguments], chunks * @outputs)
         else
-          @runtime.launch(kernel(fusion, :rows), [*common, *arguments], chunks * @outputs * @runtime.team, @runtime.team)
+          @runtime.launch(kernel(fusion, :rows), [*common, *arguments], chunks * @outputs * @runtime.team,
+                          @runtime.team)
         end
         [partials, chunks]
       end
 
       def kernel(fusion, name)
         @runtime.kernel("reduce #{@fold.combine.code} #{@fold.positions} #{fusion&.key}", name) do
-          macros = { ELEMENT: Types.storage(@fold.value_type), RESULT: Types.storage(@fold.result_type), POSITIONS: @fold.positions ? 1 : 0,
+          macros = { ELEMENT: Types.storage(@fold.value_type), RESULT: Types.storage(@fold.result_type),
+                     POSITIONS: @fold.positions ? 1 : 0,
                      TEAM: @runtime.team, STEPS:, RUNS: }
           code = fusion&.source
-          [@runtime.source("reduce", macros, FusionSource.with_combine(code, @fold.combine)), code&.foreign? || !@fold.combine.preamble.nil?]
+          [@runtime.source("reduce", macros, FusionSource.with_combine(code, @fold.combine)),
+           code&.foreign? || !@fold.combine.preamble.nil?]
         end
       end
     end

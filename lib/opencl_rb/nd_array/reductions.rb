@@ -15,10 +15,17 @@ module OpenCL
 
     def max(axis: nil, keepdims: false) = filled(:max, axis).fold(:maximum, Types.lowest(type), axis, keepdims)
 
-    # The first position of the least, counted in row-major order over the reduced axes.
-    def argmin(axis: nil, keepdims: false) = filled(:argmin, axis).fold(:<, Types.highest(type), axis, keepdims, positions: true)
+    # @return [Array] {#min} and {#max}
+    def minmax(axis: nil, keepdims: false) = [min(axis:, keepdims:), max(axis:, keepdims:)]
 
-    def argmax(axis: nil, keepdims: false) = filled(:argmax, axis).fold(:>, Types.lowest(type), axis, keepdims, positions: true)
+    # The first position of the least, counted in row-major order over the reduced axes.
+    def argmin(axis: nil, keepdims: false)
+      filled(:argmin, axis).fold(:<, Types.highest(type), axis, keepdims, positions: true)
+    end
+
+    def argmax(axis: nil, keepdims: false)
+      filled(:argmax, axis).fold(:>, Types.lowest(type), axis, keepdims, positions: true)
+    end
 
     def any?(axis: nil, keepdims: false) = cast(:bool).fold(:|, 0, axis, keepdims)
 
@@ -28,7 +35,8 @@ module OpenCL
 
     # @param ddof [Integer] what to take from the count: 1 as in Numo, 0 as in NumPy
     def var(axis: nil, keepdims: false, ddof: 1)
-      (as_real - mean(axis:, keepdims: true)).square.sum(axis:, keepdims:) / [count_along(axis) - Check.size(ddof, "ddof:"), 0].max.to_f
+      freedom = [count_along(axis) - Check.size(ddof, "ddof:"), 0].max
+      (as_real - mean(axis:, keepdims: true)).square.sum(axis:, keepdims:) / freedom.to_f
     end
 
     def stddev(axis: nil, keepdims: false, ddof: 1)
@@ -39,7 +47,9 @@ module OpenCL
     def dot(other, axis: nil)
       other = companion(other)
       return matmul(other) unless axis || (ndim == 1 && other.ndim == 1)
-      raise ArgumentError, "cannot take the dot product of shapes #{shape} and #{other.shape}" if axis.nil? && shape != other.shape
+      if axis.nil? && shape != other.shape
+        raise ArgumentError, "cannot take the dot product of shapes #{shape} and #{other.shape}"
+      end
 
       (cast(Types.accumulator(Types.promote(type, other.type))) * other).sum(axis:)
     end
@@ -69,6 +79,8 @@ module OpenCL
 
     def count_along(axis) = Shapes.count(shape.values_at(*Shapes.axes(axis, ndim)))
 
-    def filled(name, axis) = count_along(axis).zero? ? raise(ArgumentError, "#{name} of no elements: the shape is #{shape}") : self
+    def filled(name, axis)
+      count_along(axis).zero? ? raise(ArgumentError, "#{name} of no elements: the shape is #{shape}") : self
+    end
   end
 end

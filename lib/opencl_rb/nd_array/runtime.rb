@@ -34,7 +34,9 @@ module OpenCL
       def simulator? = device.name.start_with?("Oclgrind")
 
       def supported(type)
-        raise UnsupportedError, "#{device.name} does not support double; use :float" if Types.check(type) == :double && real != :double
+        if Types.check(type) == :double && real != :double
+          raise UnsupportedError, "#{device.name} does not support double; use :float"
+        end
 
         type
       end
@@ -55,7 +57,8 @@ module OpenCL
         # Oclgrind cannot run what `restrict` leaves in an inlined function.
         macros = { **macros, restrict: nil } if simulator?
         definitions = macros.map { |name, value| "#define #{name} #{value}\n" }.join
-        "#{"#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" if real == :double}#{definitions}#{before}\n#{File.read("#{KERNELS}/#{file}.cl")}"
+        doubles = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" if real == :double
+        "#{doubles}#{definitions}#{before}\n#{File.read("#{KERNELS}/#{file}.cl")}"
       end
 
       # Launches +items+ work-items, rounded up to whole groups.
@@ -69,7 +72,9 @@ module OpenCL
 
       def remember(key, source, is_foreign = false) # rubocop:disable Style/OptionalBooleanParameter -- a block's result
         @programs.shift if @programs.size >= MOST_PROGRAMS
-        @programs[key] = context.build(source, options: "-w", isolate: is_foreign) { |program| program.kernels.to_h { |kernel| [kernel.name.to_sym, kernel] } }
+        @programs[key] = context.build(source, options: "-w", isolate: is_foreign) do |program|
+          program.kernels.to_h { |kernel| [kernel.name.to_sym, kernel] }
+        end
       end
     end
     private_constant :Runtime

@@ -28,11 +28,15 @@ module OpenCL
       def scan(fusion, result, length, exclusive)
         rows = result.size / length
         common = [@identity, length, exclusive, *fusion.arguments]
-        return @runtime.launch(kernel(fusion, :short_rows), [result.buffer, rows, *common], rows) if length <= SHORT_ROW && rows > 1
+        if length <= SHORT_ROW && rows > 1
+          return @runtime.launch(kernel(fusion, :short_rows), [result.buffer, rows, *common], rows)
+        end
 
         team = @runtime.team
         tiles = (length + (team * rounds * 4) - 1) / (team * rounds * 4)
-        pass = ->(*buffers) { @runtime.launch(kernel(fusion, :tiles), [*buffers, tiles, *common], rows * tiles * team, team) }
+        pass = lambda { |*buffers|
+          @runtime.launch(kernel(fusion, :tiles), [*buffers, tiles, *common], rows * tiles * team, team)
+        }
         return pass.call(result.buffer, NULL, NULL) if tiles == 1
 
         totals = @runtime.view(result.type, [rows, tiles])
@@ -48,7 +52,8 @@ module OpenCL
       def kernel(fusion, name)
         @runtime.kernel("scan #{@combine.code} #{fusion.key}", name) do
           code = fusion.source
-          [@runtime.source("scan", { TEAM: @runtime.team, ROUNDS: rounds }, FusionSource.with_combine(code, @combine)), code.foreign? || !@combine.preamble.nil?]
+          [@runtime.source("scan", { TEAM: @runtime.team, ROUNDS: rounds }, FusionSource.with_combine(code, @combine)),
+           code.foreign? || !@combine.preamble.nil?]
         end
       end
     end

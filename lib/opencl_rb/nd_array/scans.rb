@@ -22,7 +22,9 @@ module OpenCL
 
     def running(combine, identity, axis, exclusive)
       combine = Operations.function(combine, type) if combine.is_a?(Symbol)
-      along(axis) { |length, order| Scanner.new(@runtime, combine, identity).run(momentary_expression, shape, length, order:, exclusive:) }
+      along(axis) do |length, order|
+        Scanner.new(@runtime, combine, identity).run(momentary_expression, shape, length, order:, exclusive:)
+      end
     end
 
     private

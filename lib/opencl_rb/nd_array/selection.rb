@@ -35,7 +35,9 @@ module OpenCL
       values = as_real.flatten
       edges = NDArray.linspace(*histogram_bounds(range), bins + 1, type: values.type, context:)
       # The device counts in 32 bits.
-      parts = (0...size).step(Runtime::NARROW).map { |start| values[start...[start + Runtime::NARROW, size].min].count_in(edges) }
+      parts = (0...size).step(Runtime::NARROW).map do |start|
+        values[start...[start + Runtime::NARROW, size].min].count_in(edges)
+      end
       [parts.inject(NDArray.zeros(bins, type: :long, context:), :+), edges]
     end
 
@@ -44,9 +46,14 @@ module OpenCL
     # For indices that are known to be in range.
     def gather(indices, axis)
       result = @runtime.view(type, Shapes.check([*shape.first(axis), *indices.shape, *shape.drop(axis + 1)]))
-      kernel = @runtime.fixed_kernel("take", :take, T: Types.storage(type), INDEX: @runtime.index_type(size, result.size))
+      kernel = @runtime.fixed_kernel("take", :take,
+                                     T: Types.storage(type), INDEX: @runtime.index_type(size, result.size))
       layout = [Shapes.count(shape.drop(axis + 1)), indices.size, shape[axis]]
-      with_buffer { |memory, offset| @runtime.launch(kernel, [result.buffer, result.size, memory, offset, indices, *layout], result.size) } if result.size.positive?
+      if result.size.positive?
+        with_buffer do |memory, offset|
+          @runtime.launch(kernel, [result.buffer, result.size, memory, offset, indices, *layout], result.size)
+        end
+      end
       from_view(result)
     end
 
@@ -55,7 +62,9 @@ module OpenCL
       counts = NDArray.zeros(bins, type: :uint, context:)
       kernel = @runtime.fixed_kernel("histogram", :histogram, T: type, LOCAL_BINS: bins <= LOCAL_BINS ? LOCAL_BINS : 0)
       items = [size, @runtime.device.max_compute_units * 8 * @runtime.team].min
-      with_buffer { |memory, offset| @runtime.launch(kernel, [counts, memory, offset, size, edges, bins], items, @runtime.team) }
+      with_buffer do |memory, offset|
+        @runtime.launch(kernel, [counts, memory, offset, size, edges, bins], items, @runtime.team)
+      end
       counts
     end
 
@@ -65,19 +74,23 @@ module OpenCL
 
     def checked_indices(indices, side, axis)
       if indices.type == :bool
-        return indices.shape == [side] ? indices.nonzero : raise(IndexError, "a mask of shape #{indices.shape} does not fit axis #{axis} of size #{side}")
+        return indices.nonzero if indices.shape == [side]
+
+        raise IndexError, "a mask of shape #{indices.shape} does not fit axis #{axis} of size #{side}"
       end
-      raise TypeError, "indices must be integers, not #{indices.type}" unless Types.integer?(indices.type) || indices.empty?
+      unless Types.integer?(indices.type) || indices.empty?
+        raise TypeError, "indices must be integers, not #{indices.type}"
+      end
 
       # A copy, so that they are still in range when they are used.
       indices = indices.dup.eval
-      stray = [indices.min, indices.max].find { |index| !index.between?(-side, side - 1) } unless indices.empty?
+      stray = indices.minmax.find { |index| !index.between?(-side, side - 1) } unless indices.empty?
       stray ? raise(IndexError, "index #{stray} is out of range for axis #{axis} of size #{side}") : indices.cast(:long)
     end
 
     def histogram_bounds(range)
       bounds = range.is_a?(Range) ? [range.begin, range.end] : range
-      bounds ||= empty? ? [0, 1] : [as_real.min, as_real.max]
+      bounds ||= empty? ? [0, 1] : as_real.minmax
       unless (bounds in [Numeric, Numeric]) && bounds.all?(&:finite?) && bounds.first <= bounds.last
         raise ArgumentError, "a histogram needs a finite range: from low to high, not #{bounds.inspect}"
       end

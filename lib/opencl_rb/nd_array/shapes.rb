@@ -28,7 +28,9 @@ module OpenCL
 
         sides = Array.new([first.size, second.size].max) do |back|
           one, other = [first, second].map { |shape| shape[-1 - back] || 1 }
-          raise ArgumentError, "shapes #{first} and #{second} do not broadcast together" unless one == other || one == 1 || other == 1
+          unless one == other || one == 1 || other == 1
+            raise ArgumentError, "shapes #{first} and #{second} do not broadcast together"
+          end
 
           one == 1 ? other : one
         end
@@ -67,10 +69,15 @@ module OpenCL
       def unnest(data)
         shape = [data.size]
         while data.first.is_a?(Array)
-          raise ArgumentError, "an array has at most #{MOST_DIMENSIONS} dimensions" if shape.push(data.first.size).size > MOST_DIMENSIONS
+          if shape.push(data.first.size).size > MOST_DIMENSIONS
+            raise ArgumentError, "an array has at most #{MOST_DIMENSIONS} dimensions"
+          end
 
           odd = data.index { |row| !row.is_a?(Array) || row.size != shape.last }
-          raise ArgumentError, "the Array is ragged: row #{odd} at depth #{shape.size - 1} does not have #{shape.last} elements" if odd
+          if odd
+            raise ArgumentError, "the Array is ragged: " \
+                                 "row #{odd} at depth #{shape.size - 1} does not have #{shape.last} elements"
+          end
 
           data = data.flatten(1)
         end

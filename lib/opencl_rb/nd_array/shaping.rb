@@ -51,7 +51,7 @@ module OpenCL
       axis = Shapes.axis(axis, ndim)
       parts = [self, *others.map { |other| companion(other) }]
       sides = joined_shape(parts, axis)
-      result = NDArray.empty(sides, type: parts.map(&:type).inject { |a, b| Types.promote(a, b) }, context:)
+      result = NDArray.empty(sides, type: Types.promote_all(parts.map(&:type)), context:)
       parts.inject(0) do |start, part|
         (start + part.shape[axis]).tap { |stop| result[*[true] * axis, start...stop] = part }
       end
@@ -61,7 +61,9 @@ module OpenCL
     private
 
     def joined_shape(parts, axis)
-      odd = parts.find { |part| part.ndim != ndim || part.shape.each_index.any? { |other| other != axis && part.shape[other] != shape[other] } }
+      odd = parts.find do |part|
+        part.ndim != ndim || part.shape.each_index.any? { |other| other != axis && part.shape[other] != shape[other] }
+      end
       raise ArgumentError, "cannot concatenate shapes #{shape} and #{odd.shape} along axis #{axis}" if odd
 
       shape.dup.tap { |sides| sides[axis] = parts.sum { |part| part.shape[axis] } }

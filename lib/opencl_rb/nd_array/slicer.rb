@@ -25,7 +25,9 @@ module OpenCL
         raise ArgumentError, "an index takes one false at most" if indices.count { |index| index.equal?(false) } > 1
 
         missing = @view.shape.size - indices.count { |index| !index.equal?(false) && !index.equal?(:new) }
-        raise IndexError, "#{@view.shape.size - missing} indices are too many for shape #{@view.shape}" if missing.negative?
+        if missing.negative?
+          raise IndexError, "#{@view.shape.size - missing} indices are too many for shape #{@view.shape}"
+        end
 
         indices.dup.tap { |all| all[indices.index { |index| index.equal?(false) } || all.size, 1] = [true] * missing }
       end
@@ -38,7 +40,8 @@ module OpenCL
         when Range, Enumerator::ArithmeticSequence then take_run(*run(index, side), stride)
         when true then keep(side, stride)
         when Array, NDArray then keep(side, stride).then { @lists[@shape.size - 1] = index }
-        else raise TypeError, "an index is an Integer, Range, Array, NDArray, true, false or :new; not #{Check.describe(index)}"
+        else raise TypeError, "an index is an Integer, Range, Array, NDArray, true, false or :new; " \
+                              "not #{Check.describe(index)}"
         end
         @axis += 1
       end
@@ -60,19 +63,24 @@ module OpenCL
       end
 
       def forward(range, side)
-        past = range.end && (range.exclude_end? ? position(range.end, side, side) : position(range.end, side, side - 1) + 1) unless range.end == -1 && side.zero?
+        is_open = range.end.nil? || (range.end == -1 && side.zero?)
+        included = range.exclude_end? ? 0 : 1
+        past = position(range.end, side, side - included) + included unless is_open
         [position(range.begin || 0, side, side), past || side]
       end
 
       def backward(range, side)
         return [0, 0] if side.zero? && [nil, -1].include?(range.begin)
 
-        [position(range.begin || -1, side, side - 1), range.end ? position(range.end, side, side - 1) - (range.exclude_end? ? 0 : 1) : -1]
+        included = range.exclude_end? ? 0 : 1
+        [position(range.begin || -1, side, side - 1), range.end ? position(range.end, side, side - 1) - included : -1]
       end
 
       def position(index, side, last)
         position = Check.instance(index, Integer, "an index").negative? ? index + side : index
-        position.between?(0, last) ? position : raise(IndexError, "index #{index} is out of range for axis #{@axis} of size #{side}")
+        return position if position.between?(0, last)
+
+        raise IndexError, "index #{index} is out of range for axis #{@axis} of size #{side}"
       end
     end
     private_constant :Slicer

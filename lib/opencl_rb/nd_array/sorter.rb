@@ -33,14 +33,20 @@ module OpenCL
 
         # The caller's keys are only read; after that two pairs of buffers take turns.
         pairs = Array.new([Types::SIZES[@view.type], 2].min) { allocate }
-        sorted = (0...Types::SIZES[@view.type]).inject([@view.buffer, NULL]) { |from, byte| pairs[byte % 2].tap { |to| pass(from, to, 8 * byte) } }
+        sorted = (0...Types::SIZES[@view.type]).inject([@view.buffer, NULL]) do |from, byte|
+          pairs[byte % 2].tap { |to| pass(from, to, 8 * byte) }
+        end
         (pairs.flatten - sorted).grep(Buffer).each(&:release)
         sorted
       end
 
       def allocate = [@runtime.buffer(@view.type, @count), @with_positions ? @runtime.buffer(@index, @count) : NULL]
 
-      def by_counting = allocate.tap { |to| @runtime.launch(kernel("sort", :by_counting), [*to, @view.buffer, @length, @count], @count) }
+      def by_counting
+        allocate.tap do |to|
+          @runtime.launch(kernel("sort", :by_counting), [*to, @view.buffer, @length, @count], @count)
+        end
+      end
 
       def pass(from, to, shift)
         file, team, tile = plan
@@ -49,7 +55,8 @@ module OpenCL
         counts = @runtime.view(@index, [all_tiles * DIGITS])
         place = [@length, tile, tiles, shift]
         @runtime.launch(kernel(file, :count), [counts.buffer, from.first, *place], all_tiles * team, team)
-        starts = Scanner.new(@runtime, Operations.function(:+, @index), 0).run(Leaf.new(counts, nil), counts.shape, counts.size, exclusive: true)
+        adder = Scanner.new(@runtime, Operations.function(:+, @index), 0)
+        starts = adder.run(Leaf.new(counts, nil), counts.shape, counts.size, exclusive: true)
         @runtime.launch(kernel(file, :scatter), [*to, *from, starts.buffer, *place], all_tiles * team, team)
         [counts, starts].each { |view| view.buffer.release }
       end
@@ -63,9 +70,13 @@ module OpenCL
 
       def kernel(file, name)
         type = @view.type
-        macros = { KEY: Types.unsigned(type), INDEX: @index, POSITIONS: @with_positions ? 1 : 0, SIGNED: Types.signed?(type) ? 1 : 0,
-                   INFINITE: { float: "0x7F800000U", double: "0x7FF0000000000000UL" }.fetch(type, 0), ITEMS: WARP_ITEMS }
-        @runtime.kernel(macros.values.push(file).join(" "), name) { @runtime.source(file, macros, File.read("#{Runtime::KERNELS}/sort_order.cl")) }
+        macros = { KEY: Types.unsigned(type), INDEX: @index, POSITIONS: @with_positions ? 1 : 0,
+                   SIGNED: Types.signed?(type) ? 1 : 0,
+                   INFINITE: { float: "0x7F800000U", double: "0x7FF0000000000000UL" }.fetch(type, 0),
+                   ITEMS: WARP_ITEMS }
+        @runtime.kernel(macros.values.push(file).join(" "), name) do
+          @runtime.source(file, macros, File.read("#{Runtime::KERNELS}/sort_order.cl"))
+        end
       end
     end
     private_constant :Sorter

@@ -4,10 +4,13 @@ module OpenCL
   class NDArray
     # The element types, and which one two of them meet in.
     module Types
-      SIZES = { bool: 1, char: 1, uchar: 1, short: 2, ushort: 2, int: 4, uint: 4, long: 8, ulong: 8, float: 4, double: 8 }.freeze
+      SIZES = {
+        bool: 1, char: 1, uchar: 1, short: 2, ushort: 2, int: 4, uint: 4, long: 8, ulong: 8, float: 4, double: 8
+      }.freeze
       SIGNED = { 1 => :char, 2 => :short, 4 => :int, 8 => :long }.freeze
       RANGES = SIGNED.flat_map do |size, type|
-        [[type, (-(1 << ((8 * size) - 1)))...(1 << ((8 * size) - 1))], [:"u#{type}", 0...(1 << (8 * size))]]
+        half = 1 << ((8 * size) - 1)
+        [[type, -half...half], [:"u#{type}", 0...(2 * half)]]
       end.to_h.freeze
       # The least magnitude that rounds to an infinite float.
       FLOAT_OVERFLOW = (2.0**128) - (2.0**103)
@@ -18,7 +21,7 @@ module OpenCL
 
       def storage(type) = type == :bool ? :uchar : type
 
-      def real?(type) = type == :float || type == :double
+      def real?(type) = type.equal?(:float) || type.equal?(:double)
 
       def integer?(type) = RANGES.key?(type)
 
@@ -37,6 +40,8 @@ module OpenCL
 
         SIGNED.fetch([first, second].map { |type| SIZES[type] * (signed?(type) ? 1 : 2) }.max, :double)
       end
+
+      def promote_all(types) = types.inject { |first, second| promote(first, second) }
 
       # What sums and products of +type+ are kept in.
       def accumulator(type)
@@ -59,8 +64,12 @@ module OpenCL
       def fit(value, type)
         return value ? 1 : 0 if value in true | false
         raise TypeError, "#{value.inspect} is not true or false" if type == :bool
-        raise TypeError, "expected a real number, not #{Check.describe(value)}" unless value.is_a?(Numeric) && value.real?
-        raise TypeError, "#{value} does not fit a #{type} array; round it, or cast the array" unless real?(type) || value.is_a?(Integer)
+        unless value.is_a?(Numeric) && value.real?
+          raise TypeError, "expected a real number, not #{Check.describe(value)}"
+        end
+        unless real?(type) || value.is_a?(Integer)
+          raise TypeError, "#{value} does not fit a #{type} array; round it, or cast the array"
+        end
         return value if holds?(type, value)
 
         raise RangeError, "#{value} is out of range for #{type}; cast the array to a wider type"

@@ -31,7 +31,9 @@ module OpenCL
 
       def permute(order) = with(shape.values_at(*order), strides.values_at(*order))
 
-      def strides_within(wider) = Array.new(wider.size - shape.size, 0) + shape.zip(strides).map { |side, stride| side == 1 ? 0 : stride }
+      def strides_within(wider)
+        Array.new(wider.size - shape.size, 0) + shape.zip(strides).map { |side, stride| side == 1 ? 0 : stride }
+      end
 
       # Whether two of its elements are one in memory.
       def repeats? = shape.zip(strides).any? { |side, stride| side > 1 && stride.zero? } && size.positive?

@@ -11,7 +11,9 @@ module OpenCL
       @devices = context.devices.map(&:name).uniq.join(", ")
     end
 
-    def title = @source&.title || { "binary" => "the binary", "spirv" => "the SPIR-V module" }.fetch(@recipe.kind, "the program")
+    def title
+      @source&.title || { "binary" => "the binary", "spirv" => "the SPIR-V module" }.fetch(@recipe.kind, "the program")
+    end
 
     def refused(failure)
       return invalid_binary("refused it with #{failure.status}", failure.log) if @recipe.kind == "binary"
@@ -24,9 +26,12 @@ module OpenCL
     def crashed(death, culprit_flags)
       return invalid_binary("crashed on it (#{death.message})", death.output) if @recipe.kind == "binary"
 
-      advice = "This process is unharmed. Simplify the source or try other options, and report it to the driver's makers."
+      advice = "This process is unharmed. Simplify the source or try other options, " \
+               "and report it to the driver's makers."
       advice = "It seems to hold a recursive function, which OpenCL C forbids." if Recursion.suspected?(@recipe)
-      advice = "It builds without #{culprit_flags.join(" ")}: leave that out (and debug: true) on this driver." if culprit_flags
+      if culprit_flags
+        advice = "It builds without #{culprit_flags.join(" ")}: leave that out (and debug: true) on this driver."
+      end
       CompilerCrashError.new("the compiler of #{@devices} crashed (#{death.message}) on #{title}, with #{options}. " \
                              "#{advice}#{"\nIts output:\n#{excerpt(death.output)}" unless death.output.empty?}",
                              signal: death.signal, log: death.output)
@@ -51,7 +56,8 @@ module OpenCL
       errors = diagnostics.select { |diagnostic| diagnostic.severity == :error }
       return " with #{failure.status} and #{options}:\n#{excerpt(failure.log)}" if errors.none?(&:file)
 
-      ":\n#{[*errors.first(SHOWN), *("... and #{errors.size - SHOWN} more: see the error's log" if errors.size > SHOWN)].join("\n")}"
+      rest = "... and #{errors.size - SHOWN} more: see the error's log" if errors.size > SHOWN
+      [":", *errors.first(SHOWN), *rest].join("\n")
     end
 
     def excerpt(text) = text.size > 4000 ? "#{text[0, 4000]}\n... (the error's log has the rest)" : text

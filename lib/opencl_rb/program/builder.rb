@@ -45,7 +45,9 @@ module OpenCL
     private
 
     def key_for(purpose, recipe)
-      Cache.key(purpose, recipe.to_data, context.devices.map { |device| Dump.identity(device) }) if @cache && !recipe.volatile
+      return if !@cache || recipe.volatile
+
+      Cache.key(purpose, recipe.to_data, context.devices.map { |device| Dump.identity(device) })
     end
 
     def time_left = @deadline && [@deadline - Units.now, 0].max
@@ -62,7 +64,7 @@ module OpenCL
     def first_build(recipe, failure)
       report = trial(recipe, failure) if @isolate
       native = report ? load_built(recipe, report) : compiler.run(recipe)
-      Scope.set_up(native) do
+      Scope.prepare(native) do
         report ||= compiler.report(native, recipe, binaries: @cache && keeps_binaries?(recipe))
         key_for("build", recipe)&.then { |key| Cache.store(key, report) }
       end
@@ -89,7 +91,8 @@ module OpenCL
     end
 
     def builds_without_debug_flags?(recipe)
-      recipe.debug_flags.any? && Isolation.build(context, recipe.without_debug_flags, binaries: false, timeout: time_left)
+      recipe.debug_flags.any? &&
+        Isolation.build(context, recipe.without_debug_flags, binaries: false, timeout: time_left)
     rescue Isolation::Death, Compiler::Failure, TimeoutError
       false
     end

@@ -47,7 +47,8 @@ module OpenCL
       def plain_path(path)
         return path if plain?(path)
 
-        File.join(scratch_folder, Digest::SHA256.hexdigest(path)[0, 16] + File.extname(path)[/\A\.\w+\z/].to_s).tap do |link|
+        name = Digest::SHA256.hexdigest(path)[0, 16] + File.extname(path)[/\A\.\w+\z/].to_s
+        File.join(scratch_folder, name).tap do |link|
           File.symlink(path, link)
         rescue Errno::EEXIST
           nil

@@ -11,7 +11,11 @@ module OpenCL
       text.gsub(TOKEN) do |token|
         is_comment = token.start_with?("//") || (token.start_with?("/*") && token.size > 3 && token.end_with?("*/"))
         # A comment's line breaks do not end a directive, and neither do escaped ones.
-        is_comment ? token.split("\n", -1).then { |*lines, last| "#{" \\\n" * lines.size}#{" " * last.bytesize}" } : token
+        if is_comment
+          token.split("\n", -1).then { |*lines, last| "#{" \\\n" * lines.size}#{" " * last.bytesize}" }
+        else
+          token
+        end
       end
     end
   end

@@ -30,11 +30,13 @@ module OpenCL
     def run(recipe)
       return link(recipe) if recipe.parts
 
-      Scope.set_up(create(recipe)) do |program|
+      Scope.prepare(create(recipe)) do |program|
         program.build([*recipe.options, ARGUMENT_INFO].join(" "), recipe.kind == "object", @timeout)
       rescue DriverError => e
         # Built-in kernels come built, by the specification; PoCL wants them built all the same.
-        raise Failure.new("#{e.status} (#{e.code})", log(program)) unless recipe.kind == "built_in" && e.status == :CL_INVALID_OPERATION
+        unless recipe.kind == "built_in" && e.status == :CL_INVALID_OPERATION
+          raise Failure.new("#{e.status} (#{e.code})", log(program))
+        end
       end
     rescue DriverError => e
       raise Failure.new("#{e.status} (#{e.code})", "")
@@ -42,7 +44,8 @@ module OpenCL
 
     # What is worth keeping of a finished build.
     def report(program, recipe, binaries:)
-      { "log" => log(program), "kernels" => recipe.executable? ? describe(program) : {}, "binaries" => (program.binaries if binaries) }
+      { "log" => log(program), "kernels" => recipe.executable? ? describe(program) : {},
+        "binaries" => (program.binaries if binaries) }
     rescue DriverError => e
       # Oclgrind links a call to a function that is defined nowhere, and fails here.
       raise Failure.new("#{e.status} (#{e.code})", log(program))
@@ -71,7 +74,8 @@ module OpenCL
       context = @context.native
       case recipe.kind
       when "binary" then Native::Program.from_binaries(context, recipe.code)
-      when "spirv" then Native::Program.from_il(context, recipe.code, recipe.constants.map(&:first), recipe.constants.map(&:last))
+      when "spirv"
+        Native::Program.from_il(context, recipe.code, recipe.constants.map(&:first), recipe.constants.map(&:last))
       when "built_in" then Native::Program.from_built_ins(context, recipe.code)
       else Native::Program.from_source(context, recipe.code)
       end
@@ -86,7 +90,8 @@ module OpenCL
       code, program = Native::Program.link(@context.native, parts, flags.join(" "), @timeout)
       return program if code.zero?
 
-      raise Failure.new("#{Native::Program.status_name(code)} (#{code})", program ? Scope.around(program) { log(program) } : "")
+      raise Failure.new("#{Native::Program.status_name(code)} (#{code})",
+                        program ? Scope.around(program) { log(program) } : "")
     ensure
       parts.each(&:release)
     end
@@ -95,7 +100,8 @@ module OpenCL
       return {} if type_name.empty?
 
       { "name" => name, "type_name" => type_name, "address_space" => ADDRESS_SPACES[address_space - 0x119B],
-        "access" => ACCESS[access - 0x11A0], "qualifiers" => QUALIFIERS.select.with_index { |_, bit| qualifiers[bit] == 1 } }.compact
+        "access" => ACCESS[access - 0x11A0],
+        "qualifiers" => QUALIFIERS.select.with_index { |_, bit| qualifiers[bit] == 1 } }.compact
     end
   end
   private_constant :Compiler

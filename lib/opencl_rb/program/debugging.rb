@@ -15,7 +15,9 @@ module OpenCL
 
       # @return [String] the path of a file that holds +text+
       def save(text)
-        File.join(Cache.scratch_folder, "#{Digest::SHA256.hexdigest(text)[0, 16]}.cl").tap { |path| File.write(path, text) }
+        File.join(Cache.scratch_folder, "#{Digest::SHA256.hexdigest(text)[0, 16]}.cl").tap do |path|
+          File.write(path, text)
+        end
       end
     end
   end

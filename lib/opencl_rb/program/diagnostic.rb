@@ -6,7 +6,8 @@ module OpenCL
   Diagnostic = Struct.new(:file, :line, :column, :severity, :message, :source_line, keyword_init: true) do
     # @return [String] as a C compiler prints it, with the source line and a caret
     def to_s
-      heading = [[file, line, column].compact.join(":"), severity, message].reject { |part| part.to_s.empty? }.join(": ")
+      place = [file, line, column].compact.join(":")
+      heading = [place, severity, message].reject { |part| part.to_s.empty? }.join(": ")
       return heading unless source_line
 
       before = source_line[0, [(column || 1) - 1, 0].max]

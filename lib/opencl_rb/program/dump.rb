@@ -4,7 +4,8 @@ module OpenCL
   # A program as bytes that outlive the process and the driver. See docs/dump-format.md.
   module Dump
     TEXT = ->(value) { value.is_a?(String) && value.valid_encoding? && !value.include?("\0") }
-    PARAMETER = { "name" => TEXT, "type_name" => TEXT, "address_space" => TEXT, "access" => TEXT, "qualifiers" => [TEXT],
+    PARAMETER = { "name" => TEXT, "type_name" => TEXT, "address_space" => TEXT, "access" => TEXT,
+                  "qualifiers" => [TEXT],
                   "resolved" => TEXT, "bytesize" => Integer }.freeze
 
     class << self
@@ -23,22 +24,28 @@ module OpenCL
         data = read(Check.instance(bytes, String, "a dump"))
         origin = data["recipe"] && Recipe.from_data(data["recipe"])
         source = data["text"] && Source.new(Source::STRING, data["text"], nil, [])
-        from_binaries(data, context, builder, origin, source) || builder.program(origin || refuse_foreign(data, context), source)
+        from_binaries(data, context, builder, origin, source) ||
+          builder.program(origin || refuse_foreign(data, context), source)
       end
 
       private
 
       def read(bytes)
-        Envelope.unseal(bytes).tap { |data| raise Envelope::Damaged, "it does not hold a program" unless program?(data) }
+        Envelope.unseal(bytes).tap do |data|
+          raise Envelope::Damaged, "it does not hold a program" unless program?(data)
+        end
       rescue Envelope::Damaged => e
         raise InvalidBinaryError, "cannot open the dump: #{e.message}", cause: nil
       end
 
       def from_binaries(data, context, builder, origin, source)
-        code = context.devices.map { |device| data["devices"].find { |entry| entry["identity"] == identity(device) }&.fetch("binary") }
+        code = context.devices.map do |device|
+          data["devices"].find { |entry| entry["identity"] == identity(device) }&.fetch("binary")
+        end
         return if code.any? { |binary| binary.nil? || binary.empty? }
 
-        builder.program(Recipe.new(kind: "binary", code:, options: data["options"]), source, origin:, signatures: data["signatures"])
+        builder.program(Recipe.new(kind: "binary", code:, options: data["options"]), source,
+                        origin:, signatures: data["signatures"])
       rescue InvalidBinaryError
         raise unless origin
       end
@@ -47,14 +54,17 @@ module OpenCL
         name = ->(identity) { "#{identity["device"]} (driver #{identity["driver_version"]})" }
         raise InvalidBinaryError, "the dump holds no source, and its binaries are for " \
                                   "#{data["devices"].map { |entry| name[entry["identity"]] }.join(", ")}, not " \
-                                  "#{context.devices.map { |device| name[identity(device)] }.join(", ")}; dump it again here"
+                                  "#{context.devices.map { |device| name[identity(device)] }.join(", ")}; " \
+                                  "dump it again here"
       end
 
       def program?(data)
         data.is_a?(Hash) && fits?(data["options"], [TEXT]) && signatures?(data["signatures"]) &&
-          fits?(data["devices"], [->(entry) { entry.is_a?(Hash) && entry["binary"].is_a?(String) && texts?(entry["identity"]) }]) &&
+          fits?(data["devices"], [method(:device?)]) &&
           (data["text"].nil? || fits?(data["text"], TEXT)) && (data["recipe"].nil? || recipe?(data["recipe"]))
       end
+
+      def device?(entry) = entry.is_a?(Hash) && entry["binary"].is_a?(String) && texts?(entry["identity"])
 
       def texts?(hash) = hash.is_a?(Hash) && hash.values.all?(TEXT)
 
@@ -65,7 +75,8 @@ module OpenCL
 
       def recipe?(data)
         shape = { "kind" => TEXT, "code" => String, "options" => [TEXT], "parts" => [method(:recipe?)],
-                  "constants" => [->(pair) { pair in [0..0xFFFF_FFFF, String] }], "volatile" => ->(flag) { flag in true | false } }
+                  "constants" => [->(pair) { pair in [0..0xFFFF_FFFF, String] }],
+                  "volatile" => ->(flag) { flag in true | false } }
         return false unless fits?(data, shape) && data["options"]
 
         case data["kind"]

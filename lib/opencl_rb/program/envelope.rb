@@ -17,16 +17,24 @@ module OpenCL
     class << self
       def sealed?(bytes) = bytes.byteslice(0, MAGIC.size).b == MAGIC
 
-      def seal(value) = encode(value, MAGIC + [VERSION].pack("V")).then { |bytes| bytes << Digest::SHA256.digest(bytes) }
+      def seal(value)
+        encode(value, MAGIC + [VERSION].pack("V")).then { |bytes| bytes << Digest::SHA256.digest(bytes) }
+      end
 
       def unseal(bytes)
-        raise Damaged, "it does not start as a dump does; for a driver's own binary use build_binary" unless sealed?(bytes)
+        unless sealed?(bytes)
+          raise Damaged, "it does not start as a dump does; for a driver's own binary use build_binary"
+        end
 
         body = bytes.b.byteslice(0, [bytes.bytesize - DIGEST_SIZE, 0].max)
-        raise Damaged, "its checksum is wrong, so it is cut short or damaged" unless bytes.b.end_with?(Digest::SHA256.digest(body))
+        unless bytes.b.end_with?(Digest::SHA256.digest(body))
+          raise Damaged, "its checksum is wrong, so it is cut short or damaged"
+        end
 
         version = body.byteslice(MAGIC.size, 4)&.unpack1("V")
-        raise Damaged, "it has format version #{version}; upgrade opencl_rb, which reads version #{VERSION}" if version != VERSION
+        if version != VERSION
+          raise Damaged, "it has format version #{version}; upgrade opencl_rb, which reads version #{VERSION}"
+        end
 
         Reader.new(body, MAGIC.size + 4).whole
       end

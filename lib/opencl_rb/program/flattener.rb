@@ -10,7 +10,8 @@ module OpenCL
     LOGICAL_LINE = /(?:[^\n\\]++|\\\n?)*+\n/
     # Only the compiler can tell what these come to.
     UNPREDICTABLE = /\b(?:__has_include|__has_embed|__DATE__|__TIME__|__TIMESTAMP__)|\?\?=/
-    GUARD = /\A(?:\s|\\\n)*#\s*(?:ifndef\s+(\w+)|if\s+!\s*defined\s*\(?\s*(\w+)\s*\)?)(?:\s|\\\n)*#\s*define\s+(?:\1|\2)\b/
+    GAP = /(?:\s|\\\n)*/
+    GUARD = /\A#{GAP}#\s*(?:ifndef\s+(\w+)|if\s+!\s*defined\s*\(?\s*(\w+)\s*\)?)#{GAP}#\s*define\s+(?:\1|\2)\b/
 
     # Each file's text, by the name that the log calls it.
     attr_reader :texts
@@ -87,7 +88,9 @@ module OpenCL
     def inline(name, folder)
       text = @headers[name] || @texts[name] || Text.read(name)
       code = Comments.blank(text)
-      once = "OPENCL_RB_ONCE_#{Digest::SHA256.hexdigest(identity(name))[0, 16]}" if code.match?(/^\s*#\s*pragma\s+once\b/)
+      if code.match?(/^\s*#\s*pragma\s+once\b/)
+        once = "OPENCL_RB_ONCE_#{Digest::SHA256.hexdigest(identity(name))[0, 16]}"
+      end
       guard = guard_of(code, name)
       @guards[identity(name)] = [once || guard, @branches.compact] if once || guard
       emit("#ifndef #{once}\n#define #{once}\n") if once
@@ -128,7 +131,9 @@ module OpenCL
       false
     end
 
-    def mark(number, name) = emit(%(#line #{number} "#{name.gsub(/["\\]/) { |character| "\\#{character}" }.tr("\n", "?")}"\n))
+    def mark(number, name)
+      emit(%(#line #{number} "#{name.gsub(/["\\]/) { |character| "\\#{character}" }.tr("\n", "?")}"\n))
+    end
 
     def emit(text) = Text.require_fit((@output << text).bytesize - 4096, "#{@open_files.first} with its headers")
   end

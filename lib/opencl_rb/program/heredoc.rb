@@ -9,7 +9,9 @@ module OpenCL
 
     def initialize(text, callers)
       @lines = text.lines.map(&:strip)
-      @callers = callers.reject { |frame| frame.absolute_path.nil? || frame.absolute_path.start_with?("#{OWN_FOLDER}/opencl_rb") }
+      @callers = callers.reject do |frame|
+        frame.absolute_path.nil? || frame.absolute_path.start_with?("#{OWN_FOLDER}/opencl_rb")
+      end
     end
 
     # @return [Array(String, Integer), nil] the file and line where the whole String stands as it is
@@ -24,8 +26,10 @@ module OpenCL
       return unless wanted
 
       # Interpolation may change a line or shift those after it.
-      match = matches.find { |it| it.lines[it.offset + number - 1]&.strip == wanted && (it.votes > 1 || wanted.size > 8) } ||
-              matches.first(1).find { |it| it.votes * 2 >= filled_lines && it.offset + number > 0 }
+      match = matches.find do |it|
+        it.lines[it.offset + number - 1]&.strip == wanted && (it.votes > 1 || wanted.size > 8)
+      end
+      match ||= matches.first(1).find { |it| it.votes * 2 >= filled_lines && (it.offset + number).positive? }
       match ? [match.path, match.offset + number, match.lines[match.offset + number - 1]&.chomp] : inline(wanted)
     end
 
@@ -42,11 +46,16 @@ module OpenCL
     end
 
     def matches
-      @matches ||= files.each_with_index.flat_map do |(path, lines, call_line), depth|
-        places = lines.each_index.group_by { |index| lines[index].strip }
-        offsets = @lines.each_with_index.flat_map { |line, index| line.empty? ? [] : places.fetch(line, []).first(64).map { |at| at - index } }
-        offsets.tally.map { |offset, votes| Match.new(path, lines, offset, votes, [depth, (offset - call_line).abs]) }
-      end.sort_by { |match| [-match.votes, match.distance] }
+      @matches ||= files.each_with_index.flat_map { |file, depth| matches_in(*file, depth) }
+                        .sort_by { |match| [-match.votes, match.distance] }
+    end
+
+    def matches_in(path, lines, call_line, depth)
+      places = lines.each_index.group_by { |index| lines[index].strip }
+      offsets = @lines.each_with_index.flat_map do |line, index|
+        line.empty? ? [] : places.fetch(line, []).first(64).map { |at| at - index }
+      end
+      offsets.tally.map { |offset, votes| Match.new(path, lines, offset, votes, [depth, (offset - call_line).abs]) }
     end
 
     # A String literal on the calling line.

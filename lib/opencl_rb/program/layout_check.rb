@@ -14,7 +14,8 @@ module OpenCL
       @layout.leaves.zip(answers.each_slice(3)) { |leaf, answer| compare(leaf, answer) }
       refuse("it takes #{@layout.bytesize} bytes in Ruby but #{size} on the device") if size != @layout.bytesize
     rescue BuildError => e
-      refuse(e.diagnostics.find { |diagnostic| diagnostic.severity == :error }&.message || "its fields are not the same")
+      error = e.diagnostics.find { |diagnostic| diagnostic.severity == :error }
+      refuse(error&.message || "its fields are not the same")
     end
 
     private
@@ -25,7 +26,9 @@ module OpenCL
     end
 
     def compare((path, type, offset, size), (their_type, their_offset, their_size))
-      refuse("#{path} is #{type} in Ruby but #{Probe.type_for(their_type)} on the device") if type && type != Probe.type_for(their_type)
+      if type && type != Probe.type_for(their_type)
+        refuse("#{path} is #{type} in Ruby but #{Probe.type_for(their_type)} on the device")
+      end
       refuse("#{path} is at byte #{offset} in Ruby but #{their_offset} on the device") if offset != their_offset
       refuse("#{path} takes #{size} bytes in Ruby but #{their_size} on the device") if size != their_size
     end

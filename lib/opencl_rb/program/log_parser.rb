@@ -21,15 +21,19 @@ module OpenCL
     end
 
     def parse(log)
-      log.each_line(chomp: true).filter_map do |line|
-        next unless line.match?(/error|warning|note/)
-
-        fields = FORMS.lazy.filter_map { |form| form.match(line[0, LONGEST_LINE]) }.first&.named_captures
-        fields && [fields["file"], fields["line"]&.to_i, fields["column"]&.to_i, fields["severity"].to_sym, fields["message"].strip]
-      end.uniq.map { |file, line, column, severity, message| Diagnostic.new(severity:, message:, **place(file, line, column)) }
+      log.each_line(chomp: true).filter_map { |text| fields_of(text) }.uniq.map do |*where, severity, message|
+        Diagnostic.new(severity:, message:, **place(*where))
+      end
     end
 
     private
+
+    def fields_of(text)
+      return unless text.match?(/error|warning|note/)
+
+      fields = FORMS.lazy.filter_map { |form| form.match(text[0, LONGEST_LINE]) }.first&.named_captures or return
+      [fields["file"], fields["line"]&.to_i, fields["column"]&.to_i, fields["severity"].to_sym, fields["message"].strip]
+    end
 
     def place(file, line, column)
       return {} unless file
@@ -38,7 +42,8 @@ module OpenCL
       text = @source&.line(file, line)
       # Compilers count bytes.
       column = text.byteslice(0, [column - 1, 0].max).scrub.size + 1 if text && column
-      (in_ruby_file(line, column, text) if file == Source::STRING && text) || { file:, line:, column:, source_line: text }
+      (in_ruby_file(line, column, text) if file == Source::STRING && text) ||
+        { file:, line:, column:, source_line: text }
     end
 
     def in_ruby_file(number, column, text)
@@ -50,7 +55,8 @@ module OpenCL
     end
 
     def unflatten(physical)
-      at, line, file = (markers.bsearch_index { |marker, *| marker >= physical } || markers.size).then { |index| markers[index - 1] if index.positive? }
+      following = markers.bsearch_index { |marker, *| marker >= physical } || markers.size
+      at, line, file = markers[following - 1] if following.positive?
       [file, line + physical - at - 1] if at
     end
 

@@ -16,7 +16,11 @@ module OpenCL
       text = options.nil? ? "" : Check.string(options, "options:").scrub
       raise ArgumentError, "options: has an unclosed quote: #{text}" if text.gsub(WORD, "").match?(/["']/)
 
-      text.scan(WORD).map { |word| word.gsub(/"((?:[^"\\]|\\.)*)"|'([^']*)'/m) { Regexp.last_match(2) || Regexp.last_match(1).gsub(/\\(["\\])/, '\1') } }
+      text.scan(WORD).map do |word|
+        word.gsub(/"((?:[^"\\]|\\.)*)"|'([^']*)'/m) do
+          Regexp.last_match(2) || Regexp.last_match(1).gsub(/\\(["\\])/, '\1')
+        end
+      end
     end
 
     def initialize(options, define: {}, include: [])
@@ -44,7 +48,8 @@ module OpenCL
     def take(word, rest)
       case word
       when "-include" then @forced_headers << value_of(word, "", rest)
-      when /\A-D/ then value_of("-D", word[2..], rest).split("=", 2).then { |name, value| add_macro(name, value || "1") }
+      when /\A-D/
+        value_of("-D", word[2..], rest).split("=", 2).then { |name, value| add_macro(name, value || "1") }
       when /\A-U/ then @directives << "#undef #{macro_name(value_of("-U", word[2..], rest))}\n"
       when /\A-I/ then add_folder(value_of("-I", word[2..], rest), required: false)
       when *VALUED then @flags.push(word, value_of(word, "", rest))
@@ -73,7 +78,9 @@ module OpenCL
     end
 
     def macro_name(name)
-      Check.string(name, "a macro's name").tap { |text| raise ArgumentError, "#{text.inspect} is not a macro's name" unless text.b.match?(MACRO) }
+      Check.string(name, "a macro's name").tap do |text|
+        raise ArgumentError, "#{text.inspect} is not a macro's name" unless text.b.match?(MACRO)
+      end
     end
 
     def literal(name, value)
@@ -83,7 +90,8 @@ module OpenCL
       when true, false then value ? "1" : "0"
       when nil then ""
       when String, Symbol then Text.utf8(Check.string(value, "the value of #{name}"))
-      else raise TypeError, "define: #{name} takes a number, String, Symbol, true, false or nil; not #{Check.describe(value)}"
+      else raise TypeError, "define: #{name} takes a number, String, Symbol, true, false or nil; " \
+                            "not #{Check.describe(value)}"
       end
     end
   end

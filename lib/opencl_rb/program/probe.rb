@@ -8,7 +8,8 @@ module OpenCL
     KERNEL = "opencl_rb_probe"
     NUMERIC = ElementType::SCALARS.product(["", 2, 3, 4, 8, 16]).map(&:join).freeze
     # Each spelling to try, and the type that it means. Index 0 stands for none.
-    SPELLINGS = [[nil, "struct"], *NUMERIC.zip(NUMERIC), ["signed char", "char"], %w[bool uchar], %w[void void], %w[sampler_t sampler_t]].freeze
+    SPELLINGS = [[nil, "struct"], *NUMERIC.zip(NUMERIC), ["signed char", "char"], %w[bool uchar], %w[void void],
+                 %w[sampler_t sampler_t]].freeze
     EXTENSIONS = { /\Adouble/ => :double, /\Ahalf\d/ => :half }.freeze
 
     # A C expression whose answer {type_for} reads.
@@ -29,7 +30,9 @@ module OpenCL
     # @return [Array<Integer>]
     def ask(expressions, names)
       recipe = @recipe.replacing(@source, @source.with(code: "#{@source.code}\n#{appendix(expressions, names)}"))
-      @builder.remembering("probe", recipe) { Scope.around(@builder.build(recipe).first) { |program| run(program, expressions.size) } }
+      @builder.remembering("probe", recipe) do
+        Scope.around(@builder.build(recipe).first) { |program| run(program, expressions.size) }
+      end
     end
 
     private
@@ -38,12 +41,18 @@ module OpenCL
       <<~CL
         #line 1 "<probe>"
         #{[*names.flat_map { |name| name.scan(/[A-Za-z]\w*/) }, *NUMERIC].uniq.map { |name| "#undef #{name}" }.join("\n")}
-        #{{ double: "fp64", half: "fp16" }.filter_map { |feature, name| "#pragma OPENCL EXTENSION cl_khr_#{name} : enable" if supports?(feature) }.join("\n")}
+        #{pragmas.join("\n")}
         #define OPENCL_RB_CLASSIFY(T) (#{tests.join(" ")} 0)
         __kernel void #{KERNEL}(__global ulong *opencl_rb_answers) {
         #{expressions.each_with_index.map { |expression, index| "  opencl_rb_answers[#{index}] = #{expression};" }.join("\n")}
         }
       CL
+    end
+
+    def pragmas
+      { double: "fp64", half: "fp16" }.filter_map do |feature, name|
+        "#pragma OPENCL EXTENSION cl_khr_#{name} : enable" if supports?(feature)
+      end
     end
 
     def supports?(feature) = @context.device.supports?(feature)

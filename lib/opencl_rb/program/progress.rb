@@ -7,7 +7,9 @@ module OpenCL
 
     class << self
       def showing(activity)
-        ticker = Thread.new { tick(activity, Units.now) } if $stderr.respond_to?(:tty?) && $stderr.tty? && !$VERBOSE.nil?
+        if $stderr.respond_to?(:tty?) && $stderr.tty? && !$VERBOSE.nil?
+          ticker = Thread.new { tick(activity, Units.now) }
+        end
         yield
       ensure
         ticker&.kill&.join

@@ -8,14 +8,23 @@ module OpenCL
       def link(parts, library, options)
         raise ArgumentError, "link needs at least one part" if parts.empty?
 
-        new(kind: library ? "library" : "link", parts:, options: Options.new(options).only_flags, volatile: parts.any?(&:volatile))
+        new(kind: library ? "library" : "link", parts:, options: Options.new(options).only_flags,
+            volatile: parts.any?(&:volatile))
       end
 
       def binary(binary, devices, options)
         code = devices.map do |device|
-          bytes = binary.is_a?(Hash) ? binary.fetch(device) { raise ArgumentError, "no binary for #{device.name}" } : binary
-          raise InvalidBinaryError, "the binary for #{device.name} is empty" if Check.instance(bytes, String, "a binary").empty?
-          raise InvalidBinaryError, "this is a dump, not a driver's binary; open it with load_program" if Envelope.sealed?(bytes)
+          raise ArgumentError, "no binary for #{device.name}" if binary.is_a?(Hash) && !binary.key?(device)
+
+          bytes = binary.is_a?(Hash) ? binary[device] : binary
+          if Check.instance(bytes, String, "a binary").empty?
+            raise InvalidBinaryError, "the binary for #{device.name} is empty"
+          end
+          if Envelope.sealed?(bytes)
+            raise InvalidBinaryError, "this is a dump, not a driver's binary; open it with load_program"
+          end
+
+          raise InvalidBinaryError, "the binary is cut short or damaged" if PoclBinary.cut_short?(bytes.b)
 
           bytes.b
         end
@@ -25,13 +34,16 @@ module OpenCL
       def spirv(bytes, constants, options)
         require_relative "spirv"
         code = Check.instance(bytes, String, "a SPIR-V module").b
-        new(kind: "spirv", code:, constants: SpirV.new(code).encode(constants), options: Options.new(options).only_flags)
+        new(kind: "spirv", code:, constants: SpirV.new(code).encode(constants),
+            options: Options.new(options).only_flags)
       end
 
       def built_in(names, devices)
         known = devices.map(&:built_in_kernels).inject(:&)
         names = names.map { |name| Check.string(name, "a kernel's name") }
-        raise ArgumentError, "name some of the built-in kernels: #{known.join(", ")}" if names.empty? || (names - known).any?
+        if names.empty? || (names - known).any?
+          raise ArgumentError, "name some of the built-in kernels: #{known.join(", ")}"
+        end
 
         new(kind: "built_in", code: names.join(";"), options: [])
       end
@@ -59,7 +71,11 @@ module OpenCL
     def without_debug_flags = with(options: options - debug_flags, parts: parts&.map(&:without_debug_flags))
 
     # OpenCL C 2 lets the last work-group be smaller.
-    def uneven_groups? = [self, *sources].any? { |it| it.options.any?(/\A-cl-std=CL[23]/) && !it.options.include?("-cl-uniform-work-group-size") }
+    def uneven_groups?
+      [self, *sources].any? do |it|
+        it.options.any?(/\A-cl-std=CL[23]/) && !it.options.include?("-cl-uniform-work-group-size")
+      end
+    end
   end
   private_constant :Recipe
 end

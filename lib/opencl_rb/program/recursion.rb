@@ -4,7 +4,7 @@ module OpenCL
   # A rough look for functions that call themselves. A false alarm costs only a longer trial.
   module Recursion
     TOKEN = /[{};]|\b[A-Za-z_]\w*(?=\s*\()/
-    NOT_FUNCTIONS = /\A(__attribute|reqd_|work_group_size_hint|vec_type_hint|aligned|defined|if|for|while|switch|return|sizeof)/
+    NOT_FUNCTIONS = /\A(__attribute|reqd_|\w+_hint\z|(aligned|defined|if|for|while|switch|return|sizeof)\z)/
 
     class << self
       def suspected?(recipe)

@@ -6,7 +6,8 @@ module OpenCL
   class Signatures
     ALIASES = {
       "unsigned" => "uint", "unsigned int" => "uint", "unsigned char" => "uchar", "unsigned short" => "ushort",
-      "unsigned long" => "ulong", "signed char" => "char", "bool" => "uchar", "void" => "void", "sampler_t" => "sampler_t",
+      "unsigned long" => "ulong", "signed char" => "char", "bool" => "uchar", "void" => "void",
+      "sampler_t" => "sampler_t",
       "queue_t" => "queue_t"
     }.freeze
 
@@ -43,7 +44,8 @@ module OpenCL
       return if @layouts.include?(record)
 
       source = source_of(kernel) or
-        raise UnsupportedError, "#{kernel}: without the source, the layout of #{type} cannot be checked; pass buffer.as(:void) to go on unchecked"
+        raise UnsupportedError, "#{kernel}: without the source, the layout of #{type} cannot be checked; " \
+                                "pass buffer.as(:void) to go on unchecked"
       LayoutCheck.new(Probe.new(@builder, origin, source), type, layout).run
       @layouts << record
     end
@@ -62,15 +64,22 @@ module OpenCL
 
       name = row["type_name"].sub(/\s*\*\z/, "").gsub(/\b(const|volatile|restrict|__\w+)\s+|\[\d*\]|\(\*\)/, "").strip
       name = name[/\A_Atomic\((.*)\)\z/, 1] || name[/\Aatomic_(u?int|u?long|float|double)\z/, 1] || name
-      known = name.end_with?("*") ? "void" : ALIASES[name] || name[/\Aimage\dd\w*_t\z/] || (name if ElementType.numeric?(name))
+      known = "void" if name.end_with?("*")
+      known ||= ALIASES[name] || name[/\Aimage\dd\w*_t\z/] || (name if ElementType.numeric?(name))
       known ? row.merge("resolved" => known) : row
     end
 
-    def unresolved?(row) = row["type_name"] && !row["resolved"] && (!row["access"] || row.fetch("qualifiers", []).include?("pipe"))
+    def unresolved?(row)
+      row["type_name"] && !row["resolved"] && (!row["access"] || row.fetch("qualifiers", []).include?("pipe"))
+    end
 
     def source_of(kernel)
       sources = origin ? origin.sources : []
-      sources.one? ? sources.first : sources.find { |source| source.code.match?(/\bvoid\s+#{Regexp.escape(kernel)}\s*\([^;{]*\{/) }
+      if sources.one?
+        sources.first
+      else
+        sources.find { |source| source.code.match?(/\bvoid\s+#{Regexp.escape(kernel)}\s*\([^;{]*\{/) }
+      end
     end
 
     def pointee(type_name, is_pointer)
@@ -88,7 +97,11 @@ module OpenCL
       kernels = names.select { |kernel| source_of(kernel).equal?(source) }
       open_rows = @kernels.values_at(*kernels).flatten.select { |row| unresolved?(row) }.uniq { |row| questions(row) }
       answers = answers_for(open_rows, Probe.new(@builder, origin, source))
-      kernels.each { |kernel| @kernels[kernel] = @kernels[kernel].map { |row| unresolved?(row) ? row.merge(answers.fetch(questions(row), {})) : row } }
+      kernels.each do |kernel|
+        @kernels[kernel] = @kernels[kernel].map do |row|
+          unresolved?(row) ? row.merge(answers.fetch(questions(row), {})) : row
+        end
+      end
       @probed[source] = true
     end
 

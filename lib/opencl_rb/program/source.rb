@@ -37,14 +37,17 @@ module OpenCL
       options = Options.new(options, define:, include:)
       debug ||= Settings.debug?
       flattener = flatten(options, headers, debug)
-      flags = [*options.flags, *(Debugging.flags(context.device, debug_place.first) if debug), *open_flags(flattener, context)]
+      flags = [*options.flags, *(Debugging.flags(context.device, debug_place.first) if debug),
+               *open_flags(flattener, context)]
       Recipe.new(kind: kind.to_s, code: flattener.result, options: flags, volatile: !flattener.open_folders.nil?)
     end
 
     private
 
     def flatten(options, headers, debug)
-      headers = Check.instance(headers, Hash, "headers:").to_h { |key, text| [Check.string(key, "a header's name"), Text.from_string(text, key.to_s)] }
+      headers = Check.instance(headers, Hash, "headers:").to_h do |key, text|
+        [Check.string(key, "a header's name"), Text.from_string(text, key.to_s)]
+      end
       flattener = Flattener.new([*options.folders, *@folder, *working_folder].uniq, headers)
       prelude = options.prelude + options.forced_headers.map { |header| %(#include "#{header}"\n) }.join
       flattener.add("<define>", prelude, nil) unless prelude.empty?
@@ -60,7 +63,9 @@ module OpenCL
     end
 
     # A debugger shows only what is in a file.
-    def debug_place = @debug_place ||= name == STRING ? Heredoc.new(text, callers).start || [Debugging.save(text), 1] : [name, 1]
+    def debug_place
+      @debug_place ||= name == STRING ? Heredoc.new(text, callers).start || [Debugging.save(text), 1] : [name, 1]
+    end
 
     def open_flags(flattener, context)
       folders = flattener.open_folders or return []

@@ -11,6 +11,8 @@ module OpenCL
     SPEC_CONSTANTS = (48..50)
     DECORATE = 71
     SPEC_ID = 1
+    REALS = { 16 => "half", 32 => "float", 64 => "double" }.freeze
+    INTEGERS = { 8 => "char", 16 => "short", 32 => "int", 64 => "long" }.freeze
 
     def initialize(bytes)
       @words = bytes.unpack(bytes.unpack1("N") == MAGIC ? "N*" : "V*")
@@ -23,7 +25,8 @@ module OpenCL
     def encode(constants)
       types = constant_types
       Check.instance(constants, Hash, "constants:").map do |id, value|
-        type = types[id] or raise ArgumentError, "the module has no specialization constant #{id.inspect}; it has #{types.keys.sort}"
+        type = types[id] or raise ArgumentError,
+                                  "the module has no specialization constant #{id.inspect}; it has #{types.keys.sort}"
         [id, bytes_of(id, type, value)]
       end
     end
@@ -34,7 +37,7 @@ module OpenCL
     def bytes_of(id, (opcode, width), value)
       return [Check.choice(value, { false => 0, true => 1 }, "constant #{id}")].pack("C") if opcode == TYPE_BOOL
 
-      names = opcode == TYPE_FLOAT ? { 16 => "half", 32 => "float", 64 => "double" } : { 8 => "char", 16 => "short", 32 => "int", 64 => "long" }
+      names = opcode == TYPE_FLOAT ? REALS : INTEGERS
       is_unsigned = opcode == TYPE_INT && value.is_a?(Integer) && value.positive?
       ElementType.for("#{"u" if is_unsigned}#{names[width]}").pack_one(value)
     rescue TypeError, RangeError => e
@@ -57,7 +60,9 @@ module OpenCL
       at = HEADER_WORDS
       while at < @words.size
         length = @words[at] >> 16
-        raise InvalidBinaryError, "this SPIR-V module is damaged at word #{at}" if length.zero? || at + length > @words.size
+        if length.zero? || at + length > @words.size
+          raise InvalidBinaryError, "this SPIR-V module is damaged at word #{at}"
+        end
 
         yield @words[at] & 0xFFFF, *@words[at + 1, [length - 1, 3].min]
         at += length

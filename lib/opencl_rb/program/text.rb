@@ -13,7 +13,9 @@ module OpenCL
     class << self
       def read(path)
         stat = File.stat(path)
-        raise ArgumentError, "#{path} is #{stat.directory? ? "a folder" : "a #{stat.ftype}"}, not a source file" unless stat.file?
+        unless stat.file?
+          raise ArgumentError, "#{path} is #{stat.directory? ? "a folder" : "a #{stat.ftype}"}, not a source file"
+        end
 
         require_fit(stat.size, path)
         text = decode(File.binread(path))
@@ -27,11 +29,14 @@ module OpenCL
       def from_string(string, name)
         require_fit(Check.instance(string, String, name).bytesize, name)
         is_known = string.valid_encoding? && ![Encoding::BINARY, Encoding::UTF_8].include?(string.encoding)
-        Check.string(decode(is_known ? string.encode(Encoding::UTF_8, undef: :replace).b : string.b, guess: false), name)
+        Check.string(decode(is_known ? string.encode(Encoding::UTF_8, undef: :replace).b : string.b, guess: false),
+                     name)
       end
 
       def require_fit(bytes, name)
-        raise ArgumentError, "#{name} is #{Units.bytes(bytes)}; a source may be #{Units.bytes(LIMIT)} at most" if bytes > LIMIT
+        return if bytes <= LIMIT
+
+        raise ArgumentError, "#{name} is #{Units.bytes(bytes)}; a source may be #{Units.bytes(LIMIT)} at most"
       end
 
       # Bytes that are not UTF-8 are taken as Latin-1.

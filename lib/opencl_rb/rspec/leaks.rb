@@ -26,7 +26,8 @@ module OpenCL
       def description = "release all handles"
 
       def failure_message
-        "expected every OpenCL handle to be released, but leaked #{@leaks.tally.map { |noun, count| "#{count} #{noun}#{"s" if count > 1}" }.join(", ")}"
+        "expected every OpenCL handle to be released, " \
+        "but leaked #{@leaks.tally.map { |noun, count| "#{count} #{noun}#{"s" if count > 1}" }.join(", ")}"
       end
 
       def failure_message_when_negated = "expected a leaked OpenCL handle, but all were released"

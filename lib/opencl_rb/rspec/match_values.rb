@@ -39,7 +39,9 @@ module OpenCL
         @differences.empty?
       end
 
-      def description = "match #{@expected.to_a.size} values#{" within #{@tolerance}#{" ULPs" if @in_ulps}" unless @tolerance.zero?}"
+      def description
+        "match #{@expected.to_a.size} values#{" within #{@tolerance}#{" ULPs" if @in_ulps}" unless @tolerance.zero?}"
+      end
 
       def failure_message
         ["expected to #{description}, but #{@differences.size} of #{[@count, @differences.size].max} differ:",
@@ -71,7 +73,9 @@ module OpenCL
         return actual == expected unless actual.is_a?(Numeric) && expected.is_a?(Numeric)
         return actual.to_f.nan? && expected.to_f.nan? if actual.to_f.nan? || expected.to_f.nan?
 
-        actual == expected || (actual.finite? && expected.finite? && (actual.is_a?(Float) ? close_floats?(actual, expected) : (actual - expected).abs <= @tolerance))
+        return actual == expected unless actual.finite? && expected.finite?
+
+        actual.is_a?(Float) ? close_floats?(actual, expected) : (actual - expected).abs <= @tolerance
       end
 
       # 0.1 matches the float nearest to it, which is all that a float buffer can hold.
@@ -84,13 +88,14 @@ module OpenCL
 
       # A float's place among all those of its type.
       def rank(value)
-        bits = ElementType.for(INTEGER_OF[@element.type]).unpack(@element.pack_one(value)).first
+        bits, = ElementType.for(INTEGER_OF[@element.type]).unpack(@element.pack_one(value))
         bits.negative? ? -(bits + (1 << ((8 * @element.bytesize) - 1))) : bits
       end
 
       def difference(actual, expected, path)
         show = ->(value) { value.is_a?(Array) ? "#{value.size} values" : value.inspect }
-        "#{path.empty? ? "size" : path.map { |step| "[#{step.inspect}]" }.join}: expected #{show[expected]}, got #{show[actual]}"
+        "#{path.empty? ? "size" : path.map { |step| "[#{step.inspect}]" }.join}: expected #{show[expected]}, " \
+        "got #{show[actual]}"
       end
     end
   end

@@ -20,7 +20,7 @@ module OpenCL
         raise ArgumentError, "struct #{@name} needs at least one field" if fields.empty?
 
         @alignment = fields.map { |field| field.element.alignment }.max
-        size = align(fields.inject(0) { |at, field| (field.offset = align(at, field.element.alignment)) + field.bytesize }, alignment)
+        size = align(place_fields, alignment)
         Check.positive(size, "the size of struct #{@name}", LARGEST)
         @id = [@name, leaves].hash.abs
         super(type, Native::Element.record(@name, size, id))
@@ -44,10 +44,13 @@ module OpenCL
         value = value.to_h if value.is_a?(Value) || value.is_a?(Struct)
         unknown = Check.instance(value, Hash, "a #{name}").keys - fields.map(&:name)
         if unknown.any?
-          raise ArgumentError, "#{name} has no field #{unknown.first.inspect}#{Check.suggestion(unknown.first, fields.map(&:name))}"
+          raise ArgumentError, "#{name} has no field " \
+                               "#{unknown.first.inspect}#{Check.suggestion(unknown.first, fields.map(&:name))}"
         end
 
-        fields.each_with_object("\0".b * bytesize) { |field, bytes| bytes[field.offset, field.bytesize] = pack_field(field, value) }
+        fields.each_with_object("\0".b * bytesize) do |field, bytes|
+          bytes[field.offset, field.bytesize] = pack_field(field, value)
+        end
       end
 
       def unpack(bytes)
@@ -65,21 +68,33 @@ module OpenCL
         fields.flat_map do |field|
           first = "#{field.name}#{"[0]" * field.lengths.size}"
           whole = [field.name.to_s, nil, field.offset, field.bytesize]
-          next [whole, [first, field.element.name, field.offset, field.element.bytesize]] if field.element.native_values?
+          if field.element.native_values?
+            next [whole, [first, field.element.name, field.offset, field.element.bytesize]]
+          end
 
-          [whole, *field.element.leaves.map { |path, type, offset, size| ["#{first}.#{path}", type, field.offset + offset, size] }]
+          inner = field.element.leaves.map do |path, type, offset, size|
+            ["#{first}.#{path}", type, field.offset + offset, size]
+          end
+          [whole, *inner]
         end
       end
 
       # Its own declaration, after those of the structs within it.
       def declarations
-        members = fields.map { |field| "  #{field.element.name} #{field.name}#{field.lengths.map { |n| "[#{n}]" }.join};\n" }
+        members = fields.map do |field|
+          "  #{field.element.name} #{field.name}#{field.lengths.map { |n| "[#{n}]" }.join};\n"
+        end
         guard = "OPENCL_RB_STRUCT_#{name}"
         [*fields.map(&:element).grep(Layout).flat_map(&:declarations),
          "#ifndef #{guard}\n#define #{guard}\ntypedef struct #{name} {\n#{members.join}} #{name};\n#endif\n"].uniq
       end
 
       private
+
+      # @return [Integer] where the last ends
+      def place_fields
+        fields.inject(0) { |at, field| (field.offset = align(at, field.element.alignment)) + field.bytesize }
+      end
 
       def align(offset, alignment) = (offset + alignment - 1) / alignment * alignment
 
@@ -104,7 +119,9 @@ module OpenCL
       end
 
       def flatten(value, (length, *inner))
-        raise ArgumentError, "takes an Array of #{length}, not #{value.inspect[0, 60]}" unless value.is_a?(Array) && value.size == length
+        unless value.is_a?(Array) && value.size == length
+          raise ArgumentError, "takes an Array of #{length}, not #{value.inspect[0, 60]}"
+        end
 
         inner.empty? ? value : value.flat_map { |row| flatten(row, inner) }
       end

@@ -13,6 +13,7 @@ use crate::{Error, Result, refuse};
 static API: OnceCell<&'static OpenClRuntime> = OnceCell::new();
 static FORKED: AtomicBool = AtomicBool::new(false);
 static TAKING_TURNS: AtomicBool = AtomicBool::new(false);
+static LINGERING: AtomicBool = AtomicBool::new(false);
 static TURN: ReentrantMutex<()> = ReentrantMutex::new(());
 
 /// Calls an entry point that returns a status.
@@ -36,11 +37,25 @@ macro_rules! create {
     };
 }
 
+/// Lasts for one call into the driver.
+pub(crate) struct Turn {
+    _exclusive: Option<ReentrantMutexGuard<'static, ()>>,
+}
+
+impl Drop for Turn {
+    #[inline]
+    fn drop(&mut self) {
+        if LINGERING.load(Relaxed) {
+            std::thread::sleep(std::time::Duration::from_micros(100));
+        }
+    }
+}
+
 #[inline]
-pub(crate) fn enter() -> Result<(&'static OpenClRuntime, Option<ReentrantMutexGuard<'static, ()>>)> {
+pub(crate) fn enter() -> Result<(&'static OpenClRuntime, Turn)> {
     refuse_if_forked()?;
     match API.get() {
-        Some(api) => Ok((api, takes_turns().then(|| TURN.lock()))),
+        Some(api) => Ok((api, Turn { _exclusive: takes_turns().then(|| TURN.lock()) })),
         None => refuse!(Loader, "no OpenCL library is loaded"),
     }
 }
@@ -109,6 +124,12 @@ pub fn refuse_if_forked() -> Result<()> {
 /// From now on one thread at a time calls the driver: Oclgrind has no locks of its own.
 pub(crate) fn take_turns() {
     TAKING_TURNS.store(true, Relaxed);
+}
+
+/// From now on each call ends with a pause: PoCL-Remote 7.1's sending thread may still write to
+/// the stack of a call that has returned.
+pub(crate) fn linger() {
+    LINGERING.store(true, Relaxed);
 }
 
 #[inline]

@@ -28,7 +28,8 @@ impl Drop for Unfinished {
 
 /// To be called when the host has dropped all its objects.
 pub fn prepare() {
-    if driver::is_forked() || !settles() {
+    // Oclgrind corrupts the heap when another library's exit handler, such as CLBlast's, releases something.
+    if driver::is_forked() || !settles() || driver::takes_turns() {
         skip_exit_handlers();
     }
 }

@@ -75,6 +75,18 @@ pub fn detached(arguments: &[CString], environment: &[CString], descriptors: &[c
     }
 }
 
+/// Puts a pipe's writing end at descriptor 0: it never polls as readable, and a read fails at once.
+pub fn silence_standard_input() {
+    let mut ends = [0; 2];
+    // SAFETY: `ends` has room for both. The reading end stays open, or polls would report an error.
+    unsafe {
+        if libc::pipe2(ends.as_mut_ptr(), libc::O_CLOEXEC | libc::O_NONBLOCK) == 0 {
+            libc::dup2(ends[1], 0);
+            libc::close(ends[1]);
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
