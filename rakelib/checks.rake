@@ -13,5 +13,7 @@ end
 desc "Validate the signatures, and check the specs' calls against them"
 task types: :compile do
   sh(*Toolbox.tool("rbs", "rbs"), "-I", "sig", "validate", "--silent")
-  sh(*Toolbox.rspec, "--require", "./spec/support/type_checks", "--tag", "~subprocess", "spec/api", "spec/arrays")
+  checked = [*Toolbox.rspec, "--require", "./spec/support/type_checks"]
+  sh(*checked, "--tag", "types", "spec/signatures_spec.rb")
+  sh(*checked, "--tag", "~subprocess", "spec/api", "spec/arrays")
 end

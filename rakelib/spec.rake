@@ -26,6 +26,12 @@ namespace :spec do
   desc "Install the source gem and the precompiled gem, and run them"
   task(packaging: "gem:native") { sh(*Toolbox.rspec, "--tag", "packaging", "spec/packaging_spec.rb") }
 
+  desc "Run a built-in kernel, on the one PoCL that can"
+  task built_in: :compile do
+    vendors = Toolbox.installed("#{Toolbox::FOLDER}/pocl6/etc/OpenCL/vendors")
+    sh({ "OCL_ICD_VENDORS" => vendors }, *Toolbox.rspec, "--tag", "built_in", "spec/api/program_spec.rb")
+  end
+
   desc "Run the specs over two PoCL-Remote servers"
   task(remote: :compile) { sh(*Toolbox.rspec, "--tag", "remote", "spec/remote_spec.rb") }
 end

@@ -26,7 +26,7 @@ RSpec.describe "two machines, by PoCL-Remote", :remote do
   end
 
   it "leaves the script's input to the script" do
-    script = '$stdin.reopen(__FILE__); OpenCL.buffer(:int, [1]).to_a; p STDIN.gets == File.foreach(__FILE__).first'
+    script = "$stdin.reopen(__FILE__); OpenCL.buffer(:int, [1]).to_a; p STDIN.gets == File.foreach(__FILE__).first"
     expect(with_two_servers(script).out).to eq("true\n")
   end
 

@@ -20,7 +20,7 @@ RSpec.configure do |config|
   config.include Arrays, file_path: %r{/spec/arrays/}
   config.extend Kernels::Drivers
   # Each has a rake task of its own.
-  config.filter_run_excluding :valgrind, :packaging, :remote
+  config.filter_run_excluding :built_in, :packaging, :remote, :types, :valgrind
   config.define_derived_metadata(file_path: %r{/spec/(safety|tools)/}) { |metadata| metadata[:subprocess] = true }
   config.after(:suite) { FileUtils.rm_rf(SCRATCH) }
 end

@@ -8,16 +8,38 @@ module OpenCL
       long: :Int64, ulong: :UInt64, float: :SFloat, double: :DFloat
     }.freeze
 
+    PIECE = 4 << 20
+
     class << self
       def array?(data) = defined?(::Numo::NArray) && data.is_a?(::Numo::NArray)
 
-      # @return [Array(Symbol, Array<Integer>, String)] the scalar type, shape and row-major bytes
-      def export(array)
-        array = ::Numo::UInt8.cast(array) if array.is_a?(::Numo::Bit)
-        type = CLASSES.key(array.class.name.delete_prefix("Numo::").to_sym)
-        raise TypeError, "#{array.class} has no OpenCL type; cast it to one such as Numo::SFloat" unless type
+      # @return [Symbol] the scalar type that holds its elements
+      def type_of(array)
+        return :uchar if array.is_a?(::Numo::Bit)
 
-        [type, array.shape, array.empty? ? "" : array.to_binary]
+        CLASSES.key(array.class.name.delete_prefix("Numo::").to_sym) or
+          raise TypeError, "#{array.class} has no OpenCL type; cast it to one such as Numo::SFloat"
+      end
+
+      # @return [String] the elements in row-major order
+      def bytes_of(array)
+        return "" if array.empty?
+
+        (array.is_a?(::Numo::Bit) ? ::Numo::UInt8.cast(array) : array).to_binary
+      end
+
+      # Numo gives its bytes only as a copy, and small ones stay in the cache.
+      # @yield [bytes, offset]
+      def each_piece(array)
+        return yield bytes_of(array), 0 if array.byte_size <= PIECE || array.is_a?(::Numo::Bit) || !array.contiguous?
+
+        width = array.byte_size / array.size
+        flat = array.flatten
+        (0...array.size).step(PIECE / width) do |at|
+          piece = flat[at...[at + (PIECE / width), array.size].min].to_binary
+          yield piece, at * width
+          piece.clear
+        end
       end
 
       def import(type, shape, bytes)

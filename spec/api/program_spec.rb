@@ -83,7 +83,7 @@ RSpec.describe OpenCL::Program do
     end
   end
 
-  it "runs a built-in kernel", :subprocess, requires: :built_in_kernels do
+  it "runs a built-in kernel", :built_in do
     # Packages of PoCL leave the built-in kernels' sources out, so this one gets a prefix that has one.
     library = File.read("/proc/self/maps")[%r{/.*/libpocl\.so\S*}]
     prefix = folder_of({ "lib/.keep" => "", "share/pocl/common_builtin_kernels.cl" => <<~CL })

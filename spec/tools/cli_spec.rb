@@ -65,7 +65,10 @@ RSpec.describe "the opencl_rb command" do
       CL
     RUBY
     result = cli("debug", "user.rb", "--kernel", "scale", "--batch", chdir: folder)
-    expect(result.out).to match(/scale \(values=0x\h+, factor=21\) at .*user.rb:4\n4\s+values\[get_global_id\(0\)\] \*= factor;/)
-      .and include("factor = 21")
+    expect(result.out).to match(/scale \(.*\) at .*user.rb:[34]\n[34]\s+(kernel void scale|values\[)/)
+    # PoCL 7 keeps no variables.
+    next if pocl? && OpenCL.device.driver_version.to_i >= 7
+
+    expect(result.out).to match(/factor=21\) at .*user.rb:4\n4\s+values\[get_global_id\(0\)\] \*= factor;/).and include("factor = 21")
   end
 end

@@ -70,6 +70,12 @@ impl NativeMemory {
         self.with_bytes(data, |bytes| memory.write(&route.order(vm), offset, bytes))
     }
 
+    /// For a String that nobody else has. It is not shared, so that `clear` then frees its bytes.
+    fn write_own(&self, vm: &Vm, route: Route, offset: usize, string: RString) -> Outcome<()> {
+        // SAFETY: no other thread can reach it, and the caller's frame keeps it.
+        Ok(self.get()?.write(&route.order(vm), offset, unsafe { string.as_slice() })?)
+    }
+
     fn read_async(
         &self,
         vm: &Vm,
@@ -152,7 +158,7 @@ pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     expose!(class, NativeMemory: read_async(route, offset, length), write_async(route, offset, data), migrate(route, to_host));
     expose!(class, NativeMemory: fill(route, pattern, offset, length), copy(route, from, target, to, length));
     expose!(class, NativeMemory: read_rect(route, rect, region), write_rect(route, rect, region, bytes));
-    expose!(class, NativeMemory: copy_rect(route, from, target, to, region));
+    expose!(class, NativeMemory: copy_rect(route, from, target, to, region), write_own(route, offset, string));
     expose!(native.define_class("PendingRead", ruby.class_object())?, NativePendingRead: take());
     expose!(native => has_clblast(), clblast_multiply(route, matrices, sizes, is_double));
     Ok(())

@@ -41,7 +41,8 @@ fn call(ruby: &Ruby, owner: Value, arguments: &[Value]) -> Result<Value, magnus:
 #[inline]
 fn launch(owner: Value, arguments: &[Value], keywords: Value) -> Option<()> {
     let native = peek::<NativeKernel>(native_of(owner)?)?;
-    let mut range = range(keywords)?;
+    let mut range = Range::default();
+    read_range(&mut range, keywords)?;
     // SAFETY: only Ruby releases a slot, and from here on no Ruby runs and the GVL is kept.
     let (kernel, queue) = unsafe { (native.held.slot.borrow()?, native.queue.borrow()?) };
     if arguments.len() != kernel.parameters.len() || arguments.len() > MOST_ARGUMENTS || RECORDERS.load(Relaxed) > 0 {
@@ -62,7 +63,7 @@ fn launch(owner: Value, arguments: &[Value], keywords: Value) -> Option<()> {
                 };
                 // SAFETY: as above.
                 let memory = unsafe { buffer.held.slot.borrow()? };
-                parameter.check_memory(memory, &buffer.element, &kernel.program.context).ok()?;
+                parameter.takes_plainly(memory, &buffer.element, &kernel.program.context).then_some(())?;
                 Word::Buffer(memory)
             }
             _ => return None,
@@ -74,7 +75,7 @@ fn launch(owner: Value, arguments: &[Value], keywords: Value) -> Option<()> {
 }
 
 #[inline]
-fn range(keywords: Value) -> Option<Range> {
+fn read_range(range: &mut Range, keywords: Value) -> Option<()> {
     static GLOBAL: LazyId = LazyId::new("global");
     static LOCAL: LazyId = LazyId::new("local");
     let lookup = |name| {
@@ -85,7 +86,6 @@ fn range(keywords: Value) -> Option<Range> {
                 .map(|raw| Value::from_raw(raw))
         }
     };
-    let mut range = Range::default();
     add_sizes(&mut range.global, lookup(&GLOBAL)?)?;
     // SAFETY: as above.
     match unsafe { RHASH_SIZE(keywords.as_raw()) } {
@@ -94,10 +94,10 @@ fn range(keywords: Value) -> Option<Range> {
             .and_then(|local| if local.is_nil() { Some(()) } else { add_sizes(&mut range.local, local) })?,
         _ => return None,
     }
-    Some(range)
+    Some(())
 }
 
-#[inline]
+#[inline(always)]
 fn add_sizes(sizes: &mut Sizes, value: Value) -> Option<()> {
     let mut add = |size: Value| usize::try_from(Fixnum::from_value(size)?.to_i64()).ok().map(|size| sizes.push(size));
     match RArray::from_value(value) {

@@ -42,7 +42,7 @@ module OpenCL
       private
 
       def foreign(data, element)
-        return typed(*NumoBridge.export(data).values_at(0, 2), element) if NumoBridge.array?(data)
+        return numo(data, element) if NumoBridge.array?(data)
         return IOBuffer.new(data, element, element.count_in(data.size)) if data.is_a?(IO::Buffer)
 
         type, shape, bytes = memory_view(data)
@@ -54,12 +54,21 @@ module OpenCL
                          "not #{Check.describe(data)}"
       end
 
+      def numo(array, element)
+        type = NumoBridge.type_of(array)
+        require_type(type, element)
+        NumoArray.new(array, element, element.count_in(array.size * ElementType.for(type).bytesize))
+      end
+
       def typed(type, bytes, element)
-        return self.for(bytes, element) if element.type == :void
+        require_type(type, element)
+        self.for(bytes, element)
+      end
+
+      def require_type(type, element)
+        return if element.type == :void
         raise TypeError, "got #{type} data for a buffer of #{element.name}; convert it first" if element.scalar != type
         raise TypeError, "#{element.name} is padded to four lanes; pass a nested Array" if element.lanes == 3
-
-        self.for(bytes, element)
       end
     end
 
@@ -75,6 +84,9 @@ module OpenCL
     # @yield [piece, offset] an Array or a String, and where it starts, in bytes
     def each_piece = yield(@source, 0)
 
+    # The extension's method for its pieces.
+    def writer = :write
+
     # All of it, as one piece.
     def whole = @source
 
@@ -87,6 +99,15 @@ module OpenCL
       end
 
       def whole = @source.size.zero? ? "" : @source.get_string
+    end
+
+    # A Numo::NArray.
+    class NumoArray < self
+      def each_piece(&) = NumoBridge.each_piece(@source, &)
+
+      def writer = :write_own
+
+      def whole = NumoBridge.bytes_of(@source)
     end
 
     # An IO, read to its end in bounded memory.

@@ -37,7 +37,7 @@ module OpenCL
       source = HostData.for(data, @element)
       start, = byte_span(offset, source.size)
       route = host_route(:write, queue, after)
-      source.each_piece { |piece, at| @native.write(route, start + at, piece) }
+      source.each_piece { |piece, at| @native.public_send(source.writer, route, start + at, piece) }
       self
     end
 

@@ -44,7 +44,9 @@ module OpenCL
     def loaded(source)
       Scope.prepare(wrap(allocate(@element.bytes_for(source.size), commit: false))) do |buffer|
         on_side_queue do |route|
-          source.each_piece { |piece, at| Allocator.retrying(@context) { buffer.native.write(route, at, piece) } }
+          source.each_piece do |piece, at|
+            Allocator.retrying(@context) { buffer.native.public_send(source.writer, route, at, piece) }
+          end
         end
       end
     end

@@ -18,14 +18,18 @@ module OpenCL
     def build(source, define: {}, include: [], headers: {}, options: nil, debug: false, cache: true, isolate: true,
               timeout: nil, **unknown, &block)
       Check.no_keywords(unknown, self, :build)
-      source = source.is_a?(Source) ? source : Source.from_string(source)
-      build_recipe(source.recipe(:source, self, define:, include:, headers:, options:, debug:), source,
-                   cache:, isolate:, timeout:, &block)
+      build_source(:source, Source.from_string(source), define:, include:, headers:, options:, debug:, cache:,
+                                                        isolate:, timeout:, &block)
     end
 
     # Builds a file, however it was saved. Takes the keywords of {#build}.
     # @return [Program]
-    def build_file(path, **keywords, &) = build(Source.from_file(path), **keywords, &)
+    def build_file(path, define: {}, include: [], headers: {}, options: nil, debug: false, cache: true, isolate: true,
+                   timeout: nil, **unknown, &block)
+      Check.no_keywords(unknown, self, :build_file)
+      build_source(:source, Source.from_file(path), define:, include:, headers:, options:, debug:, cache:,
+                                                    isolate:, timeout:, &block)
+    end
 
     # Compiles OpenCL C for {#link}. Takes the keywords of {#build}.
     # @return [Program] a part, without kernels
@@ -33,9 +37,8 @@ module OpenCL
                 timeout: nil, **unknown, &block)
       Check.no_keywords(unknown, self, :compile)
       Features.require(:linking, devices)
-      source = Source.from_string(source)
-      build_recipe(source.recipe(:object, self, define:, include:, headers:, options:, debug:), source,
-                   cache:, isolate:, timeout:, &block)
+      build_source(:object, Source.from_string(source), define:, include:, headers:, options:, debug:, cache:,
+                                                        isolate:, timeout:, &block)
     end
 
     # @param parts [Array<Program>] from {#compile}, or libraries
@@ -83,6 +86,10 @@ module OpenCL
     end
 
     private
+
+    def build_source(kind, source, cache:, isolate:, timeout:, **settings, &block)
+      build_recipe(source.recipe(kind, self, **settings), source, cache:, isolate:, timeout:, &block)
+    end
 
     def build_recipe(recipe, source, **keywords, &)
       Scope.around(Builder.new(self, **keywords).program(recipe, source), &)

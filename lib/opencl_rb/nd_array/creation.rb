@@ -48,13 +48,13 @@ module OpenCL
       end
 
       # @return [NDArray]
-      def full(shape, value, type: :float, context: OpenCL.context) = empty(shape, type:, context:).fill(value)
+      def full(shape, value, type: :float, context: OpenCL.context) = empty(*shape, type:, context:).fill(value)
 
       # @return [NDArray]
-      def zeros(*shape, type: :float, context: OpenCL.context) = full(shape, type == :bool ? false : 0, type:, context:)
+      def zeros(*shape, type: :float, context: OpenCL.context) = full(shape.flatten, type == :bool ? false : 0, type:, context:)
 
       # @return [NDArray]
-      def ones(*shape, type: :float, context: OpenCL.context) = full(shape, type == :bool ? true : 1, type:, context:)
+      def ones(*shape, type: :float, context: OpenCL.context) = full(shape.flatten, type == :bool ? true : 1, type:, context:)
 
       # From +start+ up to, and without, +stop+. With one argument, from 0.
       # @param type [Symbol] by default +:int+ or +:long+ for Integers, else +:float+
@@ -106,14 +106,17 @@ module OpenCL
       end
 
       def from_foreign(data, context)
-        is_numo = NumoBridge.array?(data)
-        type, shape, bytes = is_numo ? NumoBridge.export(data) : HostData.memory_view(data)
-        unless bytes
-          raise TypeError, "cannot make an array from #{Check.describe(data)}; " \
-                           "for raw bytes use from_binary or from_buffer"
-        end
+        return from_numo(data, context) if NumoBridge.array?(data)
 
-        from_binary(bytes, shape, type: is_numo && data.is_a?(::Numo::Bit) ? :bool : type, context:)
+        type, shape, bytes = HostData.memory_view(data)
+        return from_binary(bytes, shape, type:, context:) if bytes
+
+        raise TypeError, "cannot make an array from #{Check.describe(data)}; for raw bytes use from_binary"
+      end
+
+      def from_numo(data, context)
+        array = from_buffer(context.buffer(NumoBridge.type_of(data), data, pooled: true), shape: data.shape)
+        data.is_a?(::Numo::Bit) ? array.cast(:bool) : array
       end
 
       def sequence(count, start, step, type, context)

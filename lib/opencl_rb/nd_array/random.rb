@@ -58,7 +58,7 @@ module OpenCL
           raise TypeError, "random makes types of 32 or 64 bits, not #{type.inspect}; cast them"
         end
 
-        Philox.fill(Runtime.for(context), empty(shape, type:, context:), :uniform, seed, counter)
+        Philox.fill(Runtime.for(context), empty(*shape, type:, context:), :uniform, seed, counter)
       end
 
       # Normal random numbers of mean 0 and deviation 1. Takes the keywords of {random}.
@@ -66,7 +66,7 @@ module OpenCL
       def normal(*shape, type: :float, seed: nil, counter: 0, context: OpenCL.context)
         raise TypeError, "normal makes :float or :double, not #{type.inspect}" unless Types.real?(type)
 
-        Philox.fill(Runtime.for(context), empty(shape, type:, context:), :normal, seed, counter)
+        Philox.fill(Runtime.for(context), empty(*shape, type:, context:), :normal, seed, counter)
       end
     end
   end

@@ -30,7 +30,7 @@ impl Word<'_> {
 
 impl Kernel {
     /// Whether it launched. If not, nothing has happened.
-    #[inline]
+    #[inline(always)]
     pub fn run_quickly(&self, queue: &Arc<Queue>, arguments: &[Word], range: &mut Range) -> bool {
         let is_plain = |(argument, parameter): (&Word, &super::signature::Parameter)| match argument {
             Word::Buffer(memory) => !memory.is_svm() && memory.usage.is_plain(parameter.writes),
@@ -61,7 +61,7 @@ impl Kernel {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn enqueue_quickly(&self, queue: Raw, arguments: &[Word], range: &Range) -> Option<()> {
         let (api, kernel, mut bound) = (driver::without_turns()?, self.handle.ptr(), self.bound.lock());
         let succeeded = |status| (status == Some(0)).then_some(());

@@ -89,7 +89,16 @@ impl Parameter {
         }
     }
 
-    #[inline]
+    /// The commonest case of `check_memory`, without its messages. False leaves the verdict to it.
+    #[inline(always)]
+    pub fn takes_plainly(&self, memory: &Memory, element: &Element, context: &Arc<Context>) -> bool {
+        let is_unrestricted = self.kind == Kind::Global && memory.flags & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY) == 0;
+        matches!(memory.form, Form::Buffer)
+            && Arc::ptr_eq(&memory.context, context)
+            && self.points_to(element)
+            && (is_unrestricted || self.check_access(memory, context).is_ok())
+    }
+
     pub fn check_memory(&self, memory: &Memory, element: &Element, context: &Context) -> Result<()> {
         match (&memory.form, self.kind) {
             (_, Kind::Unknown) => {}
