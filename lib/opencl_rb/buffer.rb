@@ -31,10 +31,10 @@ module OpenCL
       new(context, Native::Memory.import(Route.context(context), element.native, address), element)
     end
 
-    def initialize(context, native, element, host_access = :read_write, svm = nil)
+    def initialize(context, native, element, host_access = :read_write, svm = nil, size = nil)
       super(context, native)
       @element = element
-      @size = element.count_in(native.size)
+      @size = size || element.count_in(native.size)
       @host_access = host_access
       @svm = svm
     end

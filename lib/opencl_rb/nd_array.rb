@@ -12,10 +12,10 @@ module OpenCL
     attr_reader :type
 
     # +contents+ is a View, or an Expression that is yet to run.
-    def initialize(runtime, shape, contents)
+    def initialize(runtime, shape, contents, type = contents.type)
       @runtime = runtime
       @shape = shape
-      @type = contents.type
+      @type = type
       @contents = contents
     end
 
@@ -75,10 +75,10 @@ module OpenCL
     end
 
     # @return [String] the OpenCL C of the kernel that computes it
-    def to_source = Mapper.new(@runtime).source(momentary_expression, shape)
+    def to_source = @runtime.mapper.source(momentary_expression, shape)
 
     # @return [NDArray] a contiguous copy
-    def dup = lazy? ? derive(shape, @contents) : derive(shape, Mapper.new(@runtime).copy(@contents))
+    def dup = lazy? ? derive(shape, @contents) : derive(shape, @runtime.mapper.copy(@contents))
     alias copy dup
 
     def clone(freeze: nil) = freeze ? dup.freeze : dup
@@ -102,16 +102,16 @@ module OpenCL
       pending = @contents
       return pending if pending.is_a?(View)
 
-      result = Mapper.new(@runtime).evaluate(pending, shape)
+      result = @runtime.mapper.evaluate(pending, @type, @shape)
       # Another thread may have got there first, and written to its result since.
       @contents.equal?(pending) ? @contents = result : @contents
     end
 
     # What a lazy value is built from.
-    def expression = @contents.is_a?(View) ? @contents.leaf : @contents
+    def expression = @contents.node
 
     # The same for use at once, which needs no guard against later writes.
-    def momentary_expression = @contents.is_a?(View) ? Leaf.new(@contents, nil) : @contents
+    def momentary_expression = @contents.is_a?(View) ? @contents.unguarded_leaf : @contents
 
     # Yields a buffer with the elements in row-major order, and their offset in it.
     def with_buffer
@@ -125,7 +125,7 @@ module OpenCL
 
     private
 
-    def derive(shape, contents) = NDArray.send(:new, @runtime, shape, contents)
+    def derive(shape, contents, type = contents.type) = NDArray.__send__(:new, @runtime, shape, contents, type)
 
     def from_view(view) = derive(view.shape, view)
 

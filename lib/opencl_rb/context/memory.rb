@@ -28,7 +28,9 @@ module OpenCL
     def pooled_buffer(type, size)
       element = ElementType.for(type)
       memory = @pool_keeper.recycle(element.native, element.bytes_for(size))
-      memory ? Buffer.send(:new, self, memory, element) : buffer(type, size:, fill: nil, pooled: true)
+      return buffer(type, size:, fill: nil, pooled: true) unless memory
+
+      Buffer.__send__(:new, self, memory, element, :read_write, nil, size)
     end
 
     # A {#buffer} in shared virtual memory, whose addresses are the same on the host and the device.

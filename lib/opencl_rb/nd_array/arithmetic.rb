@@ -16,14 +16,10 @@ module OpenCL
 
     # The operators, comparisons and maths functions of docs/arrays.md. Each gives a lazy NDArray.
     Operations::BODIES.each_key do |name|
-      is_maths = Operations::MATHS.key?(name)
+      direct = Operations.without_promotion(name)
       case Operations.arity(name)
-      when 1 then define_method(name) { (grow(name, nil) if !is_maths || Types.real?(@type)) || apply(name, [self]) }
-      when 2
-        define_method(name) do |other|
-          (grow(name, peer_node(other)) if (!is_maths || Types.real?(@type)) && peer?(other)) ||
-            apply(name, [self, other])
-        end
+      when 1 then define_method(name) { grow_alone(direct[@type]) || apply(name, [self]) }
+      when 2 then define_method(name) { |other| grow(direct[@type], other) || apply(name, [self, other]) }
       else define_method(name) { |second, third| apply(name, [self, second, third]) }
       end
     end
@@ -68,24 +64,39 @@ module OpenCL
     end
     alias clip clamp
 
-    private
+    protected
 
-    # Whether +other+ needs neither promotion nor broadcasting, as in most of any expression.
-    def peer?(other)
-      return other.type == @type && other.shape == @shape && other.runtime == @runtime if other.is_a?(NDArray)
-
-      other.is_a?(Float) && (@type == :double || (@type == :float && other.abs < Types::FLOAT_OVERFLOW))
+    def expression_among(runtime, shape, type)
+      @contents.node if type == @type && runtime == @runtime && Shapes.same?(shape, @shape)
     end
 
-    def peer_node(other) = other.is_a?(Float) ? Constant.new(other, @type) : other.expression
+    private
 
-    # The short way to an operation among peers; nil once the expression is large enough to need checks.
-    def grow(name, right)
-      left = expression
-      weight = left.weight + (right ? right.weight : 0) + 1
-      return unless weight <= SURELY_SMALL && @shape.size <= 4
+    # The short way, for an operand that needs neither promotion nor broadcasting, as in most of any
+    # expression. It gives nil for any other, and once the expression is large enough to need checks.
+    def grow(function, other)
+      right = other.is_a?(NDArray) ? other.expression_among(@runtime, @shape, @type) : peer_constant(other)
+      return unless function && right && @shape.size <= 4
 
-      derive(@shape, Application.new(Operations.function(name, @type), right ? [left, right] : [left], weight))
+      left = @contents.node
+      weight = left.weight + right.weight + 1
+      return if weight > SURELY_SMALL
+
+      derive(@shape, Application.new(function, [left, right], weight), function.type)
+    end
+
+    def grow_alone(function)
+      operand = @contents.node
+      weight = operand.weight + 1
+      return unless function && weight <= SURELY_SMALL
+
+      derive(@shape, Application.new(function, [operand], weight), function.type)
+    end
+
+    def peer_constant(number)
+      return unless number.is_a?(Float) && (@type == :double || (@type == :float && number.abs < Types::FLOAT_OVERFLOW))
+
+      Constant.new(number, @type)
     end
 
     def apply(name, arguments)

@@ -51,10 +51,14 @@ module OpenCL
       def full(shape, value, type: :float, context: OpenCL.context) = empty(*shape, type:, context:).fill(value)
 
       # @return [NDArray]
-      def zeros(*shape, type: :float, context: OpenCL.context) = full(shape.flatten, type == :bool ? false : 0, type:, context:)
+      def zeros(*shape, type: :float, context: OpenCL.context)
+        full(shape.flatten, type == :bool ? false : 0, type:, context:)
+      end
 
       # @return [NDArray]
-      def ones(*shape, type: :float, context: OpenCL.context) = full(shape.flatten, type == :bool ? true : 1, type:, context:)
+      def ones(*shape, type: :float, context: OpenCL.context)
+        full(shape.flatten, type == :bool ? true : 1, type:, context:)
+      end
 
       # From +start+ up to, and without, +stop+. With one argument, from 0.
       # @param type [Symbol] by default +:int+ or +:long+ for Integers, else +:float+

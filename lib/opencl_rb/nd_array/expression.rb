@@ -3,30 +3,41 @@
 module OpenCL
   class NDArray
     # The three kinds of node in an expression. Each has a +type+, and a +weight+ that counts its
-    # nodes. +describe+ adds its distinct inputs to a list, and its form to a key.
+    # nodes. +describe+ adds its distinct inputs to a list, and its form to a key. An input's +bind+
+    # adds its kernel arguments to a list, and says whether the plainest kernel can read it.
 
     # An array's elements, as they were when the leaf was made.
     class Leaf
-      attr_reader :view, :type
+      attr_reader :view, :type, :weight
 
       def initialize(view, snapshot)
         @view = view
         @type = view.type
+        @weight = 1
         @snapshot = snapshot
+        @place = [view.buffer, view.offset]
+        @plain_shape = view.shape if view.plain?
       end
 
-      def weight = 1
+      def describe(key, inputs)
+        seen = inputs.index(self)
+        return key << seen if seen
 
-      def describe(key, inputs) = key << @type.name << (inputs.index(self) || (inputs.push(self).size - 1))
+        inputs << self
+        key << @type.name
+      end
 
-      def moved? = @snapshot ? @snapshot.copied? : false
+      def moved? = @snapshot&.copied?
 
-      # @return [Array(Buffer, Integer)] where the first element is now
-      def place
-        return @view.place unless moved?
-
-        buffer, start = @snapshot.place
-        [buffer, start + view.offset - view.extent[:offset]]
+      def bind(arguments, shape, unmoved)
+        if @snapshot&.copied?
+          buffer, start = @snapshot.place
+          arguments.push(buffer, start + view.offset - view.extent[:offset])
+          return false
+        end
+        unmoved << @snapshot if @snapshot
+        arguments.concat(@place)
+        @plain_shape && Shapes.same?(shape, @plain_shape)
       end
     end
 
@@ -42,7 +53,15 @@ module OpenCL
 
       def weight = 1
 
-      def describe(key, inputs) = key << "=" << @type.name << (inputs.index(self) || (inputs.push(self).size - 1))
+      def describe(key, inputs)
+        seen = inputs.index(self)
+        return key << seen if seen
+
+        inputs << self
+        key << "=" << @type.name
+      end
+
+      def bind(arguments, _shape, _unmoved) = arguments << @value
     end
 
     # A Function applied to operands.
@@ -57,9 +76,15 @@ module OpenCL
 
       def type = @function.type
 
+      def node = self
+
       def describe(key, inputs)
         key << @function.code
-        @operands.each { |operand| operand.describe(key, inputs) }
+        return @operands.each { |operand| operand.describe(key, inputs) } if @operands.size > 2
+
+        first, second = @operands
+        first.describe(key, inputs)
+        second&.describe(key, inputs)
       end
     end
 

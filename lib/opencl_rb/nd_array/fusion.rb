@@ -23,14 +23,16 @@ module OpenCL
         @expression = expression
         @target = target
         expression.describe(@key = +"", @inputs = [])
-        @largest = target ? target.buffer.size : 0
-        lay_out(shape, order) unless bind_densely(shape) && order.nil? && (target.nil? || target.dense?(shape))
-        @key << "|wide" if index_type == :ulong
+        arguments = @arguments = []
+        unmoved = @unmoved = []
+        is_plain = order.nil? && (target.nil? || target.plain?)
+        @inputs.each { |input| is_plain = false unless input.bind(arguments, shape, unmoved) }
+        lay_out(shape, order) unless is_plain
       end
 
-      def stale? = @unmoved.any?(&:moved?)
+      def stale? = @unmoved.any?(&:copied?)
 
-      def index_type = @largest < Runtime::NARROW ? :uint : :ulong
+      def index_type = @is_wide ? :ulong : :uint
 
       def uniform?(leaf) = @uniform ? @uniform.include?(leaf) : false
 
@@ -40,26 +42,9 @@ module OpenCL
 
       private
 
-      # @return [Boolean] whether these arguments will do: all leaves are in order, and suit vector loads
-      def bind_densely(shape)
-        @arguments = []
-        @unmoved = []
-        is_dense = true
-        @inputs.each do |input|
-          next @arguments << input.value unless input.is_a?(Leaf)
-
-          view = input.view
-          buffer, offset = place = input.place
-          @unmoved << input if place.equal?(view.place)
-          @arguments << buffer << offset
-          @largest = buffer.size if buffer.size > @largest
-          is_dense &&= (offset % 4).zero? && view.contiguous? && view.shape == shape
-        end
-        is_dense
-      end
-
       def lay_out(shape, order)
-        @largest = [@largest, Shapes.count(shape)].max
+        @is_wide = [Shapes.count(shape), *[*@arguments, @target&.buffer].grep(Buffer).map(&:size)].max >= Runtime::NARROW
+        @key << "|wide" if @is_wide
         leaves = @inputs.grep(Leaf)
         lists = [*leaves.map { |leaf| leaf.view.strides_within(shape) }, *([@target.strides] if @target)]
         shape, *lists = [shape, *lists].map { |list| list.values_at(*order) } if order

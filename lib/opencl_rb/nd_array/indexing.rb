@@ -42,7 +42,7 @@ module OpenCL
       end
 
       source = value.is_a?(NDArray) ? assignable(value).expression : Constant.new(Types.fit(value, type), type)
-      Mapper.new(@runtime).assign(source, view)
+      @runtime.mapper.assign(source, view)
     end
 
     private

@@ -11,8 +11,8 @@ module OpenCL
         @runtime = runtime
       end
 
-      def evaluate(expression, shape)
-        view = @runtime.view(expression.type, shape)
+      def evaluate(expression, type, shape)
+        view = @runtime.view(type, shape)
         run(expression, view, nil)
         view
       end
@@ -32,7 +32,7 @@ module OpenCL
         elsif transposed?(sides, strides)
           transpose(view, result, [1, *sides].last(3), [0, *strides].last(3))
         else
-          run(Leaf.new(view, nil), result, nil)
+          run(view.unguarded_leaf, result, nil)
         end
         result
       end
@@ -51,7 +51,7 @@ module OpenCL
           kernel = @runtime.kernel(fusion.key, :map) do
             fusion.source.then { |code| [@runtime.source("map", {}, code), code.foreign?] }
           end
-          @runtime.launch(kernel, [view.buffer, view.offset, count, *fusion.arguments],
+          @runtime.launch(kernel, [view.buffer, view.offset, count].concat(fusion.arguments),
                           fusion.sides ? count : (count + 3) / 4)
         end
       end

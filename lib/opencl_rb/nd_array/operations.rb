@@ -57,6 +57,11 @@ module OpenCL
 
         def function(name, type) = @functions[name][type] ||= define(name, type)
 
+        # @return [Hash] the function for operands of one type; nil where they must be promoted first
+        def without_promotion(name)
+          Hash.new { |by_type, type| by_type[type] = (function(name, type) if body(name, type)) }
+        end
+
         def cast(from, to)
           body = Types.real?(from) && Types.integer?(to) ? "a != a ? 0 : convert_#{to}_sat(a)" : "a"
           @functions[from][to] ||= Function.new("#{to}(#{from})", to, { a: from }, to == :bool ? "a != 0" : body)
@@ -80,12 +85,14 @@ module OpenCL
         private
 
         def define(name, type)
-          body = kinds(type).filter_map { |kind| BODIES[name][kind] }.first
-          raise TypeError, "#{name} does not apply to #{type} arrays; cast the array first" unless body
+          code = body(name, type)
+          raise TypeError, "#{name} does not apply to #{type} arrays; cast the array first" unless code
 
           Function.new("#{name}(#{type})", TESTS.key?(name) ? :bool : type,
-                       %i[a b c].first(arity(name)).to_h { |letter| [letter, type] }, body)
+                       %i[a b c].first(arity(name)).to_h { |letter| [letter, type] }, code)
         end
+
+        def body(name, type) = kinds(type).filter_map { |kind| BODIES[name][kind] }.first
 
         def kinds(type)
           return [Types.signed?(type) ? :signed : :unsigned, :integer, :any] if Types.integer?(type)

@@ -17,6 +17,8 @@ module OpenCL
         def value_type = combine.parameters[:a]
 
         def result_type = positions ? :long : value_type
+
+        def accumulator_size = positions ? 16 : Types::SIZES[value_type]
       end
 
       def initialize(runtime, fold)
@@ -27,53 +29,66 @@ module OpenCL
       # @param axes [Array<Integer>, nil] nil for all
       # @return [Buffer] a result for each place along the axes that are kept
       def run(expression, shape, axes)
-        kept = axes ? shape.each_index.to_a - axes : []
-        @outputs = Shapes.count(shape.values_at(*kept))
-        length = Shapes.count(axes ? shape.values_at(*axes) : shape)
+        @outputs = 1
+        length = Shapes.count(shape)
+        length, order = split(shape, axes.sort) if axes
         @result = @runtime.buffer(@fold.result_type, @outputs)
-        return @result if @outputs.zero?
-
-        # Neighbouring items should read neighbouring elements.
-        @by_columns = @outputs >= @runtime.team && kept.include?(shape.rindex { |side| side > 1 })
-        order = axes && (@by_columns ? axes.sort + kept : kept + axes.sort)
-        Fusion.of(expression, shape, (order unless order == order&.sort)) { |fusion| fold_all(fusion, length) }
+        Fusion.of(expression, shape, order) { |fusion| fold_all(fusion, length) } unless @outputs.zero?
         @result
       end
 
       private
 
+      # @return [Array(Integer, Array<Integer>)] the count of each fold, and the order to walk the axes in, if not theirs
+      def split(shape, axes)
+        kept = shape.each_index.to_a - axes
+        @outputs = Shapes.count(shape.values_at(*kept))
+        # Neighbouring items should read neighbouring elements.
+        @by_columns = @outputs >= @runtime.team && kept.include?(shape.rindex { |side| side > 1 })
+        order = @by_columns ? axes + kept : kept + axes
+        [Shapes.count(shape.values_at(*axes)), (order unless order == order.sort)]
+      end
+
       def fold_all(fusion, length)
         partials, length = pass(fusion, fusion.arguments, length)
         while partials
           earlier = partials
-          partials, length = pass(nil, [earlier], length)
+          partials, length = length > 1 ? pass(nil, [earlier], length) : nil
           earlier.release
         end
       end
 
+      # @return [Array(Buffer, Integer)] the partial results, if any, and how many each output has left to fold
       def pass(fusion, arguments, length)
         by_item = @by_columns || (length <= SHORT_ROW && @outputs > 1)
-        span = by_item ? STEPS * RUNS : STEPS * 4 * @runtime.team
+        span = by_item ? STEPS * RUNS : team_span
         chunks = [(length + span - 1) / span, 1].max
-        if chunks > 1
-          partials = @runtime.buffer(:uchar,
-                                     chunks * @outputs * (@fold.positions ? 16 : Types::SIZES[@fold.value_type]))
-        end
+        partials = @runtime.buffer(:uchar, chunks * @outputs * @fold.accumulator_size) if chunks > 1
         common = [@result, partials || NULL, @fold.identity, length, chunks]
-        if by_item
-          steps = @by_columns ? [1, @outputs] : [length, 1]
-          @runtime.launch(kernel(fusion, :columns), [*common, @outputs, *steps, *arguments], chunks * @outputs)
-        else
-          @runtime.launch(kernel(fusion, :rows), [*common, *arguments], chunks * @outputs * @runtime.team,
-                          @runtime.team)
-        end
-        [partials, chunks]
+        [partials, by_item ? by_items(fusion, common, arguments) : by_teams(fusion, common, arguments)]
       end
+
+      def by_items(fusion, common, arguments)
+        length, chunks = common.last(2)
+        steps = @by_columns ? [1, @outputs] : [length, 1]
+        @runtime.launch(kernel(fusion, :columns), [*common, @outputs, *steps, *arguments], chunks * @outputs)
+        chunks
+      end
+
+      def by_teams(fusion, common, arguments)
+        chunks = common.last
+        arrivals = @runtime.arrivals if @outputs == 1 && chunks > 1 && chunks <= team_span
+        @runtime.launch(kernel(fusion, :rows), common.push(arrivals || NULL).concat(arguments),
+                        chunks * @outputs * @runtime.team, @runtime.team)
+        arrivals ? 1 : chunks
+      end
+
+      def team_span = STEPS * 4 * @runtime.team
 
       def kernel(fusion, name)
         @runtime.kernel("reduce #{@fold.combine.code} #{@fold.positions} #{fusion&.key}", name) do
           macros = { ELEMENT: Types.storage(@fold.value_type), RESULT: Types.storage(@fold.result_type),
-                     POSITIONS: @fold.positions ? 1 : 0,
+                     POSITIONS: @fold.positions ? 1 : 0, NVIDIA: @runtime.nvidia? ? 1 : 0,
                      TEAM: @runtime.team, STEPS:, RUNS: }
           code = fusion&.source
           [@runtime.source("reduce", macros, FusionSource.with_combine(code, @fold.combine)),

@@ -17,7 +17,10 @@ module OpenCL
 
       # The work-group size for independent items, and for those that work together.
       attr_reader :wide_group, :team
-      attr_reader :context, :device, :real
+      # A counter, zero between launches, by which a kernel's last team knows itself. It is nil
+      # where teams have no sure way to see each other's writes.
+      attr_reader :arrivals
+      attr_reader :context, :device, :real, :mapper
 
       def initialize(context)
         @context = context
@@ -27,6 +30,8 @@ module OpenCL
         # A CPU runs a group's items one after another, so a large team only adds barriers.
         @team = device.cpu? ? [16, wide_group].min : wide_group
         @programs = {}
+        @mapper = Mapper.new(self)
+        @arrivals = context.buffer(:uint, [0], pooled: true) if nvidia?
       end
 
       def nvidia? = device.gpu? && device.vendor.start_with?("NVIDIA")

@@ -41,7 +41,7 @@ module OpenCL
 
         totals = @runtime.view(result.type, [rows, tiles])
         pass.call(NULL, totals.buffer, NULL)
-        carries = run(Leaf.new(totals, nil), totals.shape, tiles, exclusive: true)
+        carries = run(totals.unguarded_leaf, totals.shape, tiles, exclusive: true)
         pass.call(result.buffer, NULL, carries.buffer)
         [totals, carries].each { |view| view.buffer.release }
       end

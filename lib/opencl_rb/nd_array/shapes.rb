@@ -18,6 +18,9 @@ module OpenCL
 
       def count(shape) = shape.size == 1 ? shape[0] : shape.inject(1, :*)
 
+      # Array#== guards against cycles, which costs as much as building a node.
+      def same?(one, other) = one.size == 1 ? other.size == 1 && one[0] == other[0] : one == other
+
       def strides(shape)
         step = 1
         shape.reverse.map { |side| step.tap { step *= side } }.reverse

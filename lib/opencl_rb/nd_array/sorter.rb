@@ -56,7 +56,7 @@ module OpenCL
         place = [@length, tile, tiles, shift]
         @runtime.launch(kernel(file, :count), [counts.buffer, from.first, *place], all_tiles * team, team)
         adder = Scanner.new(@runtime, Operations.function(:+, @index), 0)
-        starts = adder.run(Leaf.new(counts, nil), counts.shape, counts.size, exclusive: true)
+        starts = adder.run(counts.unguarded_leaf, counts.shape, counts.size, exclusive: true)
         @runtime.launch(kernel(file, :scatter), [*to, *from, starts.buffer, *place], all_tiles * team, team)
         [counts, starts].each { |view| view.buffer.release }
       end

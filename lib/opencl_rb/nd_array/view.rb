@@ -4,7 +4,7 @@ module OpenCL
   class NDArray
     # Where an array's elements are in a buffer.
     class View
-      attr_reader :buffer, :type, :shape, :offset, :place
+      attr_reader :buffer, :type, :shape, :offset
 
       # Without +strides+, it is row-major.
       def initialize(buffer, type, shape, strides = nil, offset = 0)
@@ -13,7 +13,6 @@ module OpenCL
         @shape = shape.freeze
         @strides = strides
         @offset = strides && shape.include?(0) ? 0 : offset
-        @place = [buffer, @offset]
         @contiguous = strides.nil? || shape.include?(0) || row_major?
       end
 
@@ -23,7 +22,8 @@ module OpenCL
 
       def contiguous? = @contiguous
 
-      def dense?(wanted) = @contiguous && (offset % 4).zero? && shape == wanted
+      # Whether it suits vector loads and 32-bit indices.
+      def plain? = @contiguous && (@offset % 4).zero? && @buffer.size < Runtime::NARROW
 
       def whole? = @contiguous && offset.zero? && size == buffer.size
 
@@ -38,11 +38,13 @@ module OpenCL
       # Whether two of its elements are one in memory.
       def repeats? = shape.zip(strides).any? { |side, stride| side > 1 && stride.zero? } && size.positive?
 
-      # The same leaf until the next write, so that an expression loads each input once.
-      def leaf
+      # Its Leaf: the same until the next write, so that an expression loads each input once.
+      def node
         current = @leaf
         current && !current.moved? ? current : @leaf = Leaf.new(self, buffer.snapshot(**extent))
       end
+
+      def unguarded_leaf = @unguarded_leaf ||= Leaf.new(self, nil)
 
       # The first and the count of the buffer's elements that it spans.
       def extent
