@@ -43,7 +43,8 @@ module OpenCL
       private
 
       def lay_out(shape, order)
-        @is_wide = [Shapes.count(shape), *[*@arguments, @target&.buffer].grep(Buffer).map(&:size)].max >= Runtime::NARROW
+        buffers = [*@arguments, @target&.buffer].grep(Buffer)
+        @is_wide = [Shapes.count(shape), *buffers.map(&:size)].max >= Runtime::NARROW
         @key << "|wide" if @is_wide
         leaves = @inputs.grep(Leaf)
         lists = [*leaves.map { |leaf| leaf.view.strides_within(shape) }, *([@target.strides] if @target)]

@@ -39,7 +39,7 @@ module OpenCL
 
       private
 
-      # @return [Array(Integer, Array<Integer>)] the count of each fold, and the order to walk the axes in, if not theirs
+      # @return [Array(Integer, Array<Integer>)] the count of each fold, and the order of axes, if not their own
       def split(shape, axes)
         kept = shape.each_index.to_a - axes
         @outputs = Shapes.count(shape.values_at(*kept))
