@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module OpenCL
-  # A kernel argument that states its own type: see {OpenCL.scalar}, {OpenCL.local} and {NULL}.
+  # A kernel argument that states its own type: see {OpenCL.scalar}, {OpenCL.local}, {NULL} and {DEVICE_QUEUE}.
   class Literal
     private_class_method :new
 
@@ -21,4 +21,6 @@ module OpenCL
 
   # A null pointer, for a +global+ or +constant+ parameter.
   NULL = Literal.send(:new, Native::Literal.null, nil, "OpenCL::NULL")
+  # The queue that +get_default_queue()+ gives in a kernel, for a +queue_t+ parameter.
+  DEVICE_QUEUE = Literal.send(:new, Native::Literal.device_queue, nil, "OpenCL::DEVICE_QUEUE")
 end

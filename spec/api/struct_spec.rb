@@ -43,6 +43,14 @@ RSpec.describe OpenCL::StructType do
     end
   end
 
+  it "may be named queue_t, as OpenCL C 1.2 leaves that name free" do
+    type = OpenCL.struct("queue_t", head: :int)
+    out = ints(0)
+    OpenCL.build("#{type.to_source} kernel void head(queue_t queue, global int *out) { *out = queue.head; }")[:head]
+          .call({ head: 3 }, out, global: 1)
+    expect(out.to_a).to eq([3])
+  end
+
   it "stays checked in a dump without source" do
     take = OpenCL.load_program(taker(body.to_source).program.dump(source: false))[:take]
     buffer = OpenCL.buffer(body, [sun])

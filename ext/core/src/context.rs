@@ -6,6 +6,10 @@ use std::sync::{Arc, Weak};
 
 use cl3::context::{CL_CONTEXT_DEVICES, CL_CONTEXT_PLATFORM};
 use once_cell::sync::OnceCell;
+use opencl3::command_queue::{
+    CL_QUEUE_ON_DEVICE, CL_QUEUE_ON_DEVICE_DEFAULT, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES,
+    CL_QUEUE_SIZE,
+};
 
 use crate::device::Device;
 use crate::info::Subject;
@@ -18,6 +22,8 @@ use crate::{Result, refuse};
 
 pub struct Context {
     pub pool: Pool,
+    /// For each device, where its kernels enqueue kernels. They last as long as any kernel could.
+    device_queues: Vec<OnceCell<Handle>>,
     pub handle: Handle,
     pub devices: Vec<Arc<Device>>,
     pub members: Members,
@@ -66,6 +72,7 @@ impl Context {
     fn around(handle: Handle, devices: Vec<Arc<Device>>) -> Arc<Self> {
         Arc::new(Self {
             pool: Pool::for_devices(&devices),
+            device_queues: devices.iter().map(|_| OnceCell::new()).collect(),
             handle,
             devices,
             members: Members::default(),
@@ -80,6 +87,28 @@ impl Context {
         match self.devices.iter().position(|member| member.raw == device) {
             Some(index) => Ok(index),
             None => refuse!(Argument, "that device is not in this context"),
+        }
+    }
+
+    /// Makes the device's default on-device queue. The caller has checked that it supports one.
+    pub fn open_device_queue(&self, device_index: usize, size: u32) -> Result<()> {
+        let kind = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+        let properties = [CL_QUEUE_PROPERTIES.into(), kind, CL_QUEUE_SIZE.into(), size.into(), 0];
+        let device = self.devices[device_index].raw;
+        self.device_queues[device_index].get_or_try_init(|| {
+            create!(clCreateCommandQueueWithProperties(self.handle.ptr(), device.0, properties.as_ptr()))
+                .map(|raw| Handle::own(Kind::Queue, raw))
+        })?;
+        Ok(())
+    }
+
+    pub(crate) fn device_queue(&self, device_index: usize) -> Result<Raw> {
+        match self.device_queues[device_index].get() {
+            Some(queue) => Ok(queue.raw()),
+            None => refuse!(
+                Unsupported,
+                "OpenCL::DEVICE_QUEUE needs a device that supports device_enqueue, and a program built with -cl-std=CL2.0"
+            ),
         }
     }
 

@@ -129,9 +129,13 @@ fn null(_: &Vm) -> Outcome<NativeLiteral> {
     Ok(NativeLiteral(Argument::Null, Element::Void))
 }
 
+fn device_queue(_: &Vm) -> Outcome<NativeLiteral> {
+    Ok(NativeLiteral(Argument::DeviceQueue, Element::Void))
+}
+
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = native.define_class("Literal", ruby.class_object())?;
     crate::boundary::bind::<NativeLiteral>(class);
-    expose!(class => value(element, bytes), local(element, size), null());
+    expose!(class => value(element, bytes), local(element, size), null(), device_queue());
     Ok(())
 }

@@ -36,6 +36,11 @@ impl NativeContext {
         Ok(wrap_devices(vm, self.get()?.devices.clone()))
     }
 
+    fn open_device_queue(&self, vm: &Vm, device: usize, size: u32) -> Outcome<()> {
+        let context = self.get()?;
+        Ok(job::run(vm, move || context.open_device_queue(device, size))?)
+    }
+
     fn release_members(&self, _: &Vm) -> Outcome<()> {
         if !driver::is_forked()
             && let Ok(context) = self.get()
@@ -67,5 +72,6 @@ pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = NativeContext::define(ruby, native, "Context")?;
     expose!(class => create(devices), import(raw));
     expose!(class, NativeContext: devices(), release_members(), census(), memory_stock(), trim_pool());
+    expose!(class, NativeContext: open_device_queue(device, size));
     Ok(())
 }

@@ -44,6 +44,7 @@ impl FromRuby for Parameter {
             "image" => Kind::Image,
             "sampler" => Kind::Sampler,
             "pipe" => Kind::Pipe,
+            "device_queue" => Kind::DeviceQueue,
             _ => Kind::Unknown,
         };
         let type_name = String::from_ruby(type_name)?;

@@ -11,6 +11,7 @@ module OpenCL
       svm: ->(device) { since(device, 2.0) && device.svm_capabilities&.include?(:coarse_grain_buffer) },
       fine_svm: ->(device) { since(device, 2.0) && device.svm_capabilities&.include?(:fine_grain_buffer) },
       pipes: ->(device) { since(device, 3.0) ? device.pipe_support : since(device, 2.0) },
+      device_enqueue: ->(device) { since(device, 3.0) ? device.device_enqueue_capabilities&.any? : since(device, 2.0) },
       spirv: ->(device) { since(device, 2.1) && device.il_version&.any? { |il| il.start_with?("SPIR-V") } },
       sub_groups: ->(device) { since(device, 2.1) && device.max_num_sub_groups&.positive? },
       # PoCL 3 lists some, and crashes when one is launched.

@@ -77,6 +77,7 @@ module OpenCL
                     argument.read(queue: @queue)]]
         when Sampler
           [:sampler, { filter: argument.filter, addressing: argument.addressing, normalized: argument.normalized? }]
+        when DEVICE_QUEUE then [:device_queue, nil]
         when Pipe then raise ArgumentError, "#{@kernel.name}: a pipe cannot travel to an isolated launch"
         else [:literal, value]
         end

@@ -43,6 +43,8 @@ module OpenCL
 
         def sampler(settings) = @context.sampler(**settings)
 
+        def device_queue(_) = DEVICE_QUEUE
+
         def literal(value)
           return NULL if value.nil?
 

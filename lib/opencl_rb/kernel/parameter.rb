@@ -52,6 +52,7 @@ module OpenCL
         return :pipe if @qualifiers.include?("pipe")
         return :image if access
         return :sampler if @resolved == "sampler_t"
+        return :device_queue if @resolved == "queue_t"
 
         address_space == :private ? :value : address_space
       end

@@ -6,6 +6,7 @@ module OpenCL
     using Internals
 
     ARGUMENT_INFO = "-cl-kernel-arg-info"
+    DEVICE_QUEUE_BYTES = 16 << 20
     ADDRESS_SPACES = %w[global local constant private].freeze
     ACCESS = %w[read_only write_only read_write].freeze
     QUALIFIERS = %w[const restrict volatile pipe].freeze
@@ -28,6 +29,7 @@ module OpenCL
 
     # @return [Native::Program]
     def run(recipe)
+      open_device_queues if recipe.may_enqueue?
       return link(recipe) if recipe.parts
 
       Scope.prepare(create(recipe)) do |program|
@@ -62,6 +64,15 @@ module OpenCL
     end
 
     private
+
+    # Without one, a kernel's enqueue_kernel only returns an error, which few kernels look at.
+    def open_device_queues
+      @context.devices.each_with_index do |device, index|
+        next unless device.supports?(:device_enqueue)
+
+        @context.native.open_device_queue(index, [device.queue_on_device_max_size, DEVICE_QUEUE_BYTES].min)
+      end
+    end
 
     # Without kernels, NVIDIA crashes when asked for their names, and Intel's runtime sees no executable.
     def kernel_names(program)

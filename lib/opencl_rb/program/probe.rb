@@ -9,8 +9,16 @@ module OpenCL
     NUMERIC = ElementType::SCALARS.product(["", 2, 3, 4, 8, 16]).map(&:join).freeze
     # Each spelling to try, and the type that it means. Index 0 stands for none.
     SPELLINGS = [[nil, "struct"], *NUMERIC.zip(NUMERIC), ["signed char", "char"], %w[bool uchar], %w[void void],
-                 %w[sampler_t sampler_t]].freeze
+                 %w[sampler_t sampler_t], %w[OPENCL_RB_QUEUE queue_t]].freeze
     EXTENSIONS = { /\Adouble/ => :double, /\Ahalf\d/ => :half }.freeze
+    # Before OpenCL C 2, queue_t is a name that users give their own types.
+    QUEUE = <<~CL
+      #if __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_device_enqueue)
+      #define OPENCL_RB_QUEUE queue_t
+      #else
+      #define OPENCL_RB_QUEUE void
+      #endif
+    CL
 
     # A C expression whose answer {type_for} reads.
     def self.classify(type) = "OPENCL_RB_CLASSIFY(#{type})"
@@ -42,6 +50,7 @@ module OpenCL
         #line 1 "<probe>"
         #{[*names.flat_map { |name| name.scan(/[A-Za-z]\w*/) }, *NUMERIC].uniq.map { |name| "#undef #{name}" }.join("\n")}
         #{pragmas.join("\n")}
+        #{QUEUE}
         #define OPENCL_RB_CLASSIFY(T) (#{tests.join(" ")} 0)
         __kernel void #{KERNEL}(__global ulong *opencl_rb_answers) {
         #{expressions.each_with_index.map { |expression, index| "  opencl_rb_answers[#{index}] = #{expression};" }.join("\n")}

@@ -71,11 +71,14 @@ module OpenCL
     def without_debug_flags = with(options: options - debug_flags, parts: parts&.map(&:without_debug_flags))
 
     # OpenCL C 2 lets the last work-group be smaller.
-    def uneven_groups?
-      [self, *sources].any? do |it|
-        it.options.any?(/\A-cl-std=CL[23]/) && !it.options.include?("-cl-uniform-work-group-size")
-      end
-    end
+    def uneven_groups? = in_opencl_c2.any? { |it| !it.options.include?("-cl-uniform-work-group-size") }
+
+    # Whether its kernels may enqueue kernels. Code that is not text does not tell.
+    def may_enqueue? = %w[spirv binary].include?(kind) || in_opencl_c2.any?
+
+    private
+
+    def in_opencl_c2 = [self, *sources].select { |it| it.options.any?(/\A-cl-std=CL[23]/) }
   end
   private_constant :Recipe
 end

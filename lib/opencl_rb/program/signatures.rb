@@ -7,8 +7,7 @@ module OpenCL
     ALIASES = {
       "unsigned" => "uint", "unsigned int" => "uint", "unsigned char" => "uchar", "unsigned short" => "ushort",
       "unsigned long" => "ulong", "signed char" => "char", "bool" => "uchar", "void" => "void",
-      "sampler_t" => "sampler_t",
-      "queue_t" => "queue_t"
+      "sampler_t" => "sampler_t"
     }.freeze
 
     # The recipe that holds the source, if any does.

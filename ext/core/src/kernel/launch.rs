@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::Kernel;
 use super::range::{Range, Sizes};
-use super::signature::Argument;
+use super::signature::{Argument, Bytes};
 use crate::event::Event;
 use crate::memory::Memory;
 use crate::memory::usage::Use;
@@ -43,6 +43,7 @@ impl Launch {
             Argument::Memory(memory) => object(memory.raw),
             Argument::Sampler(sampler) => object(sampler.handle.raw()),
             Argument::Null => object(Raw::NULL),
+            Argument::DeviceQueue => refuse!(Internal, "a launch was not checked"),
             Argument::Value(bytes) => cl!(clSetKernelArg(kernel.0, slot, bytes.len(), bytes.as_ptr().cast())),
             Argument::Local(size) => cl!(clSetKernelArg(kernel.0, slot, (*size).max(1), null())),
         }
@@ -144,6 +145,10 @@ impl Kernel {
                 device.name,
                 device.local_memory
             );
+        }
+        for argument in launch.arguments.iter_mut().filter(|argument| matches!(argument, Argument::DeviceQueue)) {
+            let address = queue.context.device_queue(queue.device_index)?.address();
+            *argument = Argument::Value(Bytes::from_slice(&address.to_ne_bytes()));
         }
         if launch.indirect.iter().any(|memory| !memory.is_svm()) {
             refuse!(Type, "svm: takes shared virtual memory only");

@@ -19,6 +19,8 @@ pub enum Argument {
     Memory(Arc<Memory>),
     Sampler(Arc<Sampler>),
     Null,
+    /// The on-device queue of whichever device runs the launch.
+    DeviceQueue,
     Value(Bytes),
     Local(usize),
 }
@@ -32,6 +34,7 @@ pub enum Kind {
     Image,
     Sampler,
     Pipe,
+    DeviceQueue,
     /// The driver told nothing.
     Unknown,
 }
@@ -66,6 +69,7 @@ impl Parameter {
             (Kind::Image, _) => format!("an image that is an {}", self.type_name),
             (Kind::Sampler, _) => "an OpenCL.sampler".into(),
             (Kind::Pipe, _) => "an OpenCL.pipe".into(),
+            (Kind::DeviceQueue, _) => "OpenCL::DEVICE_QUEUE".into(),
             _ => "a buffer or OpenCL.scalar(type, value), as the driver does not tell this parameter's type".into(),
         };
         refuse!(Type, "got {given}; pass {wanted}")
@@ -155,10 +159,11 @@ impl Parameter {
         Ok(Argument::Sampler(sampler))
     }
 
-    /// For what states its own type: `OpenCL.scalar`, `OpenCL.local`, a struct's value and NULL.
+    /// For what states its own type: `OpenCL.scalar`, `OpenCL.local`, a struct's value and the constants.
     pub fn accept_literal(&self, argument: &Argument, element: &Element) -> Result<Argument> {
         let fits = match (argument, self.kind) {
             (_, Kind::Unknown) | (Argument::Null, Kind::Global | Kind::Constant) => true,
+            (Argument::DeviceQueue, Kind::DeviceQueue) => true,
             (Argument::Local(_), Kind::Local) => self.points_to(element),
             (Argument::Value(bytes), Kind::Value) => match &self.element {
                 Some(wanted) => wanted == element,
@@ -170,6 +175,7 @@ impl Parameter {
             _ if fits => Ok(argument.clone()),
             Argument::Local(_) => self.refuse(&format!("local memory of {element}")),
             Argument::Value(bytes) => self.refuse(&format!("a value of type {element} ({} bytes)", bytes.len())),
+            Argument::DeviceQueue => self.refuse("OpenCL::DEVICE_QUEUE"),
             _ => self.refuse("OpenCL::NULL"),
         }
     }
