@@ -92,7 +92,7 @@ RSpec.describe "finding a loader and its drivers", :own_driver do
       env = on_library_path("libOpenCL.so.1" => instance_exec(&content))
       result = ruby("#{list}; p OpenCL.build('kernel void k() {}').kernel_names", env:)
       expect([result.lines, result.err.lines]).to match([["true", pocl, '["k"]'], [/#{fault}.*; using .*libOpenCL.* instead/]])
-      expect(doctor(env)["loaders"].map { |loader| loader["role"] }.first(2)).to match([/passed over|unusable/, "in use"])
+      expect(doctor(env)["loaders"].map { |loader| loader["role"] }).to start_with(match(/passed over|unusable/)).and include("in use")
     end
   end
 

@@ -7,6 +7,8 @@ module OpenCL
 
     HOST_ACCESS = %i[read_write read_only write_only none].to_h { |access| [access, access] }.freeze
     FINE_GRAIN = 1 << 10
+    # Pooled memory up to this size is left to its first use to commit, which spares the device a command.
+    SMALL = 64 << 10
 
     # @param svm [Symbol, nil] +:coarse+ or +:fine+
     def initialize(context, type, access: :read_write, host_access: :read_write, svm: nil, pool: nil)
@@ -65,7 +67,7 @@ module OpenCL
 
     def wrap(native) = Buffer.wrap(@context, native, @element, @host_access, @svm)
 
-    def allocate(bytes, commit: true)
+    def allocate(bytes, commit: !@pool || bytes > SMALL)
       @pool&.recycle(@element.native, bytes) || Allocator.retrying(@context) do
         Scope.prepare(new_memory(bytes)) { |memory| memory.commit(@context.queue.native) if commit }
       end

@@ -53,7 +53,7 @@ module OpenCL
         partials, length = pass(fusion, fusion.arguments, length)
         while partials
           earlier = partials
-          partials, length = length > 1 ? pass(nil, [earlier], length) : nil
+          partials, length = pass(nil, [earlier], length)
           earlier.release
         end
       end
@@ -61,35 +61,29 @@ module OpenCL
       # @return [Array(Buffer, Integer)] the partial results, if any, and how many each output has left to fold
       def pass(fusion, arguments, length)
         by_item = @by_columns || (length <= SHORT_ROW && @outputs > 1)
-        span = by_item ? STEPS * RUNS : team_span
+        span = by_item ? STEPS * RUNS : STEPS * 4 * @runtime.team
         chunks = [(length + span - 1) / span, 1].max
         partials = @runtime.buffer(:uchar, chunks * @outputs * @fold.accumulator_size) if chunks > 1
         common = [@result, partials || NULL, @fold.identity, length, chunks]
-        [partials, by_item ? by_items(fusion, common, arguments) : by_teams(fusion, common, arguments)]
+        by_item ? by_items(fusion, common, arguments) : by_teams(fusion, common, arguments)
+        [partials, chunks]
       end
 
       def by_items(fusion, common, arguments)
         length, chunks = common.last(2)
         steps = @by_columns ? [1, @outputs] : [length, 1]
         @runtime.launch(kernel(fusion, :columns), [*common, @outputs, *steps, *arguments], chunks * @outputs)
-        chunks
       end
 
       def by_teams(fusion, common, arguments)
-        chunks = common.last
-        arrivals = @runtime.arrivals if @outputs == 1 && chunks > 1 && chunks <= team_span
-        @runtime.launch(kernel(fusion, :rows), common.push(arrivals || NULL).concat(arguments),
-                        chunks * @outputs * @runtime.team, @runtime.team)
-        arrivals ? 1 : chunks
+        @runtime.launch(kernel(fusion, :rows), common + arguments, common.last * @outputs * @runtime.team,
+                        @runtime.team)
       end
-
-      def team_span = STEPS * 4 * @runtime.team
 
       def kernel(fusion, name)
         @runtime.kernel("reduce #{@fold.combine.code} #{@fold.positions} #{fusion&.key}", name) do
           macros = { ELEMENT: Types.storage(@fold.value_type), RESULT: Types.storage(@fold.result_type),
-                     POSITIONS: @fold.positions ? 1 : 0, NVIDIA: @runtime.nvidia? ? 1 : 0,
-                     TEAM: @runtime.team, STEPS:, RUNS: }
+                     POSITIONS: @fold.positions ? 1 : 0, TEAM: @runtime.team, STEPS:, RUNS: }
           code = fusion&.source
           [@runtime.source("reduce", macros, FusionSource.with_combine(code, @fold.combine)),
            code&.foreign? || !@fold.combine.preamble.nil?]

@@ -17,9 +17,6 @@ module OpenCL
 
       # The work-group size for independent items, and for those that work together.
       attr_reader :wide_group, :team
-      # A counter, zero between launches, by which a kernel's last team knows itself. It is nil
-      # where teams have no sure way to see each other's writes.
-      attr_reader :arrivals
       attr_reader :context, :device, :real, :mapper
 
       def initialize(context)
@@ -31,7 +28,6 @@ module OpenCL
         @team = device.cpu? ? [16, wide_group].min : wide_group
         @programs = {}
         @mapper = Mapper.new(self)
-        @arrivals = context.buffer(:uint, [0], pooled: true) if nvidia?
       end
 
       def nvidia? = device.gpu? && device.vendor.start_with?("NVIDIA")

@@ -35,20 +35,17 @@ static void put(accumulator total, INDEX at, global RESULT *results, global void
   else results[at] = FINISH(total);
 }
 
-// The first member gets the total.
-static accumulator team_total(local accumulator *shared, accumulator own) {
-  uint member = get_local_id(0);
-  shared[member] = own;
-  for (uint width = TEAM / 2; width > 0; width /= 2) {
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (member < width) shared[member] = own = merge(own, shared[member + width]);
+#define BATCH 8
+#define MERGE_FOUR {                     \
+    VALUE4 four = FETCH4(base + at);     \
+    a = merge(a, lift(four.s0, at));     \
+    b = merge(b, lift(four.s1, at + 1)); \
+    c = merge(c, lift(four.s2, at + 2)); \
+    d = merge(d, lift(four.s3, at + 3)); \
   }
-  return own;
-}
 
-// A team folds one chunk of one row. With `arrivals`, the last team to end also folds the partials.
-kernel void rows(global RESULT *results, global void *partials, ELEMENT identity, INDEX length, INDEX chunks,
-                 global uint *arrivals, PARAMETERS) {
+// A team folds one chunk of one row.
+kernel void rows(global RESULT *results, global void *partials, ELEMENT identity, INDEX length, INDEX chunks, PARAMETERS) {
   local accumulator shared[TEAM];
   INDEX group = get_group_id(0), base = group / chunks * length, start = group % chunks * (TEAM * STEPS * 4);
   INDEX stop = min(length, (INDEX)(start + TEAM * STEPS * 4));
@@ -57,14 +54,12 @@ kernel void rows(global RESULT *results, global void *partials, ELEMENT identity
   accumulator a = NOTHING, b = a, c = a, d = a;
 #ifdef FETCH
   if (base % 4 == 0) {
-#pragma unroll 8
-    for (; at + 4 <= stop; at += TEAM * 4) {
-      VALUE4 four = FETCH4(base + at);
-      a = merge(a, lift(four.s0, at));
-      b = merge(b, lift(four.s1, at + 1));
-      c = merge(c, lift(four.s2, at + 2));
-      d = merge(d, lift(four.s3, at + 3));
+    // With no test between them, these loads are all in flight at once.
+    while (at + (BATCH - 1) * TEAM * 4 + 4 <= stop) {
+#pragma unroll
+      for (int load = 0; load < BATCH; load++, at += TEAM * 4) MERGE_FOUR
     }
+    for (; at + 4 <= stop; at += TEAM * 4) MERGE_FOUR
   }
 #endif
   for (; at < stop; at += TEAM * 4) {
@@ -73,33 +68,12 @@ kernel void rows(global RESULT *results, global void *partials, ELEMENT identity
     if (at + 2 < stop) c = merge(c, ITEM(base + at + 2, at + 2));
     if (at + 3 < stop) d = merge(d, ITEM(base + at + 3, at + 3));
   }
-  a = team_total(shared, merge(merge(a, b), merge(c, d)));
-  if (member == 0) put(a, group, results, partials);
-#if NVIDIA
-  local bool is_last;
-  if (!arrivals) return;
-  if (member == 0) {
-    asm volatile("membar.gl;" ::: "memory");
-    is_last = atomic_inc(arrivals) == chunks - 1;
+  shared[member] = merge(merge(a, b), merge(c, d));
+  for (uint width = TEAM / 2; width > 0; width /= 2) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (member < width) shared[member] = merge(shared[member], shared[member + width]);
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (!is_last) return;
-  asm volatile("membar.gl;" ::: "memory");
-  a = b = c = d = NOTHING;
-  global const accumulator *totals = partials;
-#pragma unroll 4
-  for (at = member * 4; at < chunks; at += TEAM * 4) {
-    a = merge(a, totals[at]);
-    if (at + 1 < chunks) b = merge(b, totals[at + 1]);
-    if (at + 2 < chunks) c = merge(c, totals[at + 2]);
-    if (at + 3 < chunks) d = merge(d, totals[at + 3]);
-  }
-  a = team_total(shared, merge(merge(a, b), merge(c, d)));
-  if (member == 0) {
-    results[0] = FINISH(a);
-    *arrivals = 0;
-  }
-#endif
+  if (member == 0) put(shared[0], group, results, partials);
 }
 
 // An item folds one chunk for one output.
