@@ -12,6 +12,14 @@ RSpec.describe OpenCL::Program do
     expect(OpenCL.build("").kernel_names).to eq([])
   end
 
+  it "runs a kernel without parameters, and still checks the others" do
+    source = "kernel void idle(void) {}\n#{answering(3)}"
+    [OpenCL.build(source), OpenCL.link([OpenCL.compile(source)])].each do |program|
+      expect([program[:idle].enqueue(global: 1).wait.status, answer_of(program)]).to eq([:complete, 3])
+      expect { program[:answer].call(floats(0), global: 1) }.to raise_error(TypeError, /global int \*out/)
+    end
+  end
+
   it "passes define values intact" do
     defines = { TEXT: '"a  \"b\" \\\\ é // c"', SUM: "1 +\n 2", "TWICE(x)" => "(2 * (x))", NEGATIVE: -3, REAL: 0.25, YES: true, TYPE: :int,
                 EMPTY: nil }

@@ -52,6 +52,30 @@ RSpec.describe "the process around OpenCL" do
     expect(result).to have_attributes(lines: [/Interrupt/, /Interrupt/], err: "", status: have_attributes(exitstatus: 7))
   end
 
+  it "goes on answering when memory and programs are released under a running kernel", unless: simulator? do
+    result = ruby(<<~RUBY, timeout: 60)
+      spare = [OpenCL.buffer(:int, size: 1 << 20), OpenCL.pinned(:int, size: 4), OpenCL.build("kernel void k(int a) {}")]
+      spare << OpenCL.svm(:int, [1]) if OpenCL.device.supports?(:svm)
+      event = kernels[:endless].enqueue(OpenCL.buffer(:int, [0, 0]), global: 1)
+      attempt { event.wait(timeout: 0.2) }
+      spare.each(&:release)
+      GC.start
+      sleep 0.2
+      p event.complete?, OpenCL.buffer(:int, size: 4).size
+      attempt { OpenCL.finish(timeout: 0.1) }
+    RUBY
+    expect(result.lines).to match([/TimeoutError/, "false", "4", /TimeoutError/])
+  end
+
+  it "releases every handle of a GPU that is never left idle", :own_driver do
+    result = ruby(<<~RUBY, env: layer(:pocl_is_gpu, :ledger))
+      state = OpenCL.buffer(:uint, [3])
+      2000.times { OpenCL.buffer(:uint, size: 1) { |scratch| kernels[:busy].call(scratch.copy_to(state), 100_000, global: 1) } }
+      p state[0].odd?
+    RUBY
+    expect(result).to have_attributes(out: "true\n", err: /ledger: acquired (\d{4,}), released \1, surplus 0/)
+  end
+
   it "exits cleanly with live objects and a launch that is still compiling" do
     result = ruby(<<~RUBY)
       $kept = [OpenCL.pinned(:int, size: 4), OpenCL.command_queue, OpenCL.buffer(:int, [0])]

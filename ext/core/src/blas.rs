@@ -82,6 +82,7 @@ fn gemm<T: From<u8>>(
     [left, right, product]: [Raw; 3],
     [rows, inner, columns]: [usize; 3],
 ) -> Result<()> {
+    let _launching = crate::runtime::lull::launching();
     // SAFETY: the signature is clblast_c.h's, and the buffers are live and large enough.
     let code = unsafe {
         let Some(gemm) = CLBLAST.as_ref().and_then(|library| library.function::<Gemm<T>>(name)) else {

@@ -6,6 +6,8 @@ module OpenCL
     using Internals
 
     ARGUMENT_INFO = "-cl-kernel-arg-info"
+    # NVIDIA cannot assemble the argument info of a kernel that has no parameters.
+    EMPTY_ARGUMENT_INFO = /Parsing error near '\}'/
     DEVICE_QUEUE_BYTES = 16 << 20
     ADDRESS_SPACES = %w[global local constant private].freeze
     ACCESS = %w[read_only write_only read_write].freeze
@@ -30,23 +32,14 @@ module OpenCL
     # @return [Native::Program]
     def run(recipe)
       open_device_queues if recipe.may_enqueue?
-      return link(recipe) if recipe.parts
-
-      Scope.prepare(create(recipe)) do |program|
-        program.build([*recipe.options, ARGUMENT_INFO].join(" "), recipe.kind == "object", @timeout)
-      rescue DriverError => e
-        # Built-in kernels come built, by the specification; PoCL wants them built all the same.
-        unless recipe.kind == "built_in" && e.status == :CL_INVALID_OPERATION
-          raise Failure.new("#{e.status} (#{e.code})", log(program))
-        end
-      end
-    rescue DriverError => e
-      raise Failure.new("#{e.status} (#{e.code})", "")
+      build(recipe, ARGUMENT_INFO)
+    rescue Failure => e
+      e.log.match?(EMPTY_ARGUMENT_INFO) ? build(recipe) : raise
     end
 
     # What is worth keeping of a finished build.
     def report(program, recipe, binaries:)
-      { "log" => log(program), "kernels" => recipe.executable? ? describe(program) : {},
+      { "log" => log(program), "kernels" => recipe.executable? ? signatures(program, recipe) : {},
         "binaries" => (program.binaries if binaries) }
     rescue DriverError => e
       # Oclgrind links a call to a function that is defined nowhere, and fails here.
@@ -64,6 +57,34 @@ module OpenCL
     end
 
     private
+
+    def build(recipe, *flags)
+      return link(recipe, flags) if recipe.parts
+
+      Scope.prepare(create(recipe)) do |program|
+        program.build([*recipe.options, *flags].join(" "), recipe.kind == "object", @timeout)
+      rescue DriverError => e
+        # Built-in kernels come built, by the specification; PoCL wants them built all the same.
+        unless recipe.kind == "built_in" && e.status == :CL_INVALID_OPERATION
+          raise Failure.new("#{e.status} (#{e.code})", log(program))
+        end
+      end
+    rescue DriverError => e
+      raise Failure.new("#{e.status} (#{e.code})", "")
+    end
+
+    # A program that had to go without argument info has it from a twin, whose kernels all have a parameter.
+    def signatures(program, recipe)
+      kernels = describe(program)
+      bare = kernels.select { |_, rows| rows.empty? }
+      return kernels unless bare.any? && recipe.sources.any? && kernels.values.flatten.any?(&:empty?)
+
+      macros = bare.keys.map { |name| "#define #{name}(...) #{name}(int opencl_rb_unused)\n" }.join
+      twin = recipe.sources.inject(recipe) { |whole, it| whole.replacing(it, it.with(code: macros + it.code)) }
+      Scope.around(build(twin, ARGUMENT_INFO)) { |described| describe(described).merge(bare) }
+    rescue Failure
+      kernels
+    end
 
     # Without one, a kernel's enqueue_kernel only returns an error, which few kernels look at.
     def open_device_queues
@@ -92,9 +113,9 @@ module OpenCL
       end
     end
 
-    def link(recipe)
+    def link(recipe, part_flags)
       parts = []
-      recipe.parts.each { |part| parts << run(part) }
+      recipe.parts.each { |part| parts << build(part, *part_flags) }
       flags = [*recipe.options, *("-create-library" if recipe.kind == "library")]
       # PoCL forgets that the parts asked for it; others reject it here.
       flags << ARGUMENT_INFO if @context.device.platform.name == "Portable Computing Language"

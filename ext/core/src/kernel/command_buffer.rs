@@ -106,6 +106,7 @@ impl CommandBuffer {
     }
 
     pub fn enqueue(&self, place: Place) -> Result<()> {
+        let _launching = crate::runtime::lull::launching();
         // SAFETY: the buffer is live and finalized, and `place` is valid for the call.
         let status = unsafe { (self.enqueue)(0, null_mut(), self.raw.0, place.count, place.waits, place.event) };
         driver::check("clEnqueueCommandBufferKHR", Some(status))

@@ -16,6 +16,7 @@ use crate::memory::usage::Use;
 use crate::queue::Queue;
 use crate::queue::command::{Command, Order, Place, enqueue};
 use crate::runtime::handle::Raw;
+use crate::runtime::lull;
 use crate::{Result, refuse};
 
 /// Drivers start each local array on a boundary that suits the widest vector.
@@ -72,6 +73,7 @@ impl Launch {
         if self.range.is_empty() {
             return enqueue!(place, clEnqueueMarkerWithWaitList());
         }
+        let _launching = lull::launching();
         enqueue!(
             place,
             clEnqueueNDRangeKernel(kernel.0, global.len() as u32, optional(offset), global.as_ptr(), optional(local))

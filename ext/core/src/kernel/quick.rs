@@ -11,8 +11,8 @@ use super::launch::optional;
 use super::range::Range;
 use crate::memory::Memory;
 use crate::queue::Queue;
-use crate::runtime::driver;
 use crate::runtime::handle::Raw;
+use crate::runtime::{driver, lull};
 
 pub const MOST_ARGUMENTS: usize = 32;
 
@@ -77,6 +77,7 @@ impl Kernel {
             }
         }
         let (dimensions, global) = (range.global.len() as u32, range.global.as_ptr());
+        let _launching = lull::launching();
         succeeded(api.clEnqueueNDRangeKernel(
             queue.0,
             kernel,

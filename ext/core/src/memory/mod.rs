@@ -235,7 +235,7 @@ impl Drop for Memory {
             self.context.pool.take_back(bin, std::mem::take(&mut self.allocation), self.usage.is_recyclable());
         } else if self.is_svm() && self.parent.is_none() {
             let (context, pointer) = (self.context.clone(), self.raw);
-            custodian::defer(move || {
+            custodian::release(context.handle.raw(), move || {
                 _ = driver::enter().map(|(api, _turn)| api.clSVMFree(context.handle.ptr(), pointer.ptr()))
             });
         }

@@ -21,6 +21,8 @@ use crate::{Error, Result};
 const LOAD_PER_CHECKPOINT: usize = 288;
 /// New memory counts as load, since its commands keep it from being freed.
 const BYTES_PER_LOAD: usize = 128 << 10;
+/// How long a drained queue stays idle for releases that are overdue.
+const LULL: Duration = Duration::from_millis(2);
 
 /// Where a command goes, what it waits for, and who is calling.
 #[derive(Clone, Copy)]
@@ -202,14 +204,19 @@ impl<'a> Order<'a> {
     #[cold]
     fn await_checkpoint(&self) -> Result<()> {
         let queue = self.queue;
-        let oldest = queue.checkpoints.lock().iter().rev().nth(1).cloned();
-        // Behind a user event, waiting could keep its owner from ever completing it. A failure is
-        // for the next real wait to report.
-        match oldest.filter(|_| queue.context.open_gates.load(Relaxed) == 0).map(|oldest| oldest.wait(self.host, None))
-        {
-            Some(Err(Error::Interrupted)) => Err(Error::Interrupted),
-            _ => Ok(()),
+        // Behind a user event, waiting could keep its owner from ever completing it.
+        if queue.context.open_gates.load(Relaxed) > 0 {
+            return Ok(());
         }
+        let outcome = if custodian::is_overdue() && !queue.device().is_cpu {
+            let drained = queue.marker().and_then(|marker| marker.wait(self.host, None));
+            drained.and_then(|()| custodian::catch_up(self.host, LULL))
+        } else {
+            let oldest = queue.checkpoints.lock().iter().rev().nth(1).cloned();
+            oldest.map_or(Ok(()), |oldest| oldest.wait(self.host, None))
+        };
+        // A failure is for the next real wait to report.
+        if outcome == Err(Error::Interrupted) { outcome } else { Ok(()) }
     }
 
     /// Adds the failures of earlier commands to the outcome of a wait.

@@ -22,7 +22,7 @@ use crate::memory::mapping::Mapping;
 use crate::runtime::exit::Unfinished;
 use crate::runtime::handle::{Handle, Kind, Raw};
 use crate::runtime::host::Host;
-use crate::runtime::{custodian, driver};
+use crate::runtime::{custodian, driver, lull};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -76,6 +76,12 @@ impl Lanes {
     }
 }
 
+impl lull::Watched for Lanes {
+    fn queue(&self) -> Raw {
+        self.raw()
+    }
+}
+
 fn create(context: &Context, device_index: usize, properties: u64) -> Result<Handle> {
     let raw = create!(clCreateCommandQueue(context.handle.ptr(), context.devices[device_index].raw.0, properties))?;
     Ok(Handle::own(Kind::Queue, raw))
@@ -111,6 +117,9 @@ impl Queue {
             load: 0.into(),
             unfinished: Some(Unfinished::begin()),
         });
+        if !queue.device().is_cpu && !queue.device().is_simulator {
+            lull::watch(queue.raw(), Arc::<Lanes>::downgrade(&queue.lanes));
+        }
         if role == Role::Home {
             let _ = context.home.set(Arc::downgrade(&queue));
         }

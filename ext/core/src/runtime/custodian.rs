@@ -4,21 +4,33 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
 use super::driver;
+use super::handle::Raw;
 use super::host::{Bell, Host, Wait};
+use super::lull::{self, Lookout};
 use crate::event::Event;
 use crate::{Error, Result};
 
 /// Drivers skip the callback of a failed command, so kept events are also polled.
 const SWEEP_INTERVAL: Duration = Duration::from_millis(50);
 
+/// After this long without a lull, the host is asked to make one.
+const PATIENCE: Duration = Duration::from_millis(50);
+const SHORTEST_LOOK: Duration = Duration::from_micros(50);
+const LONGEST_LOOK: Duration = Duration::from_millis(5);
+
+type Work = Box<dyn FnOnce() + Send>;
+
 enum Task {
-    Run(Box<dyn FnOnce() + Send>),
+    Run(Work),
+    InLull(Work),
+    /// Runs once the releases asked for before it have happened.
+    AfterReleases(Work),
     Keep(Arc<Event>, Box<dyn Send>),
     Ended(usize),
 }
@@ -31,10 +43,22 @@ struct Inbox {
 static INBOX: Mutex<Inbox> = Mutex::new(Inbox { tasks: VecDeque::new(), is_served: false });
 static ARRIVAL: Condvar = Condvar::new();
 static UNFINISHED_TASKS: AtomicUsize = AtomicUsize::new(0);
+static IS_OVERDUE: AtomicBool = AtomicBool::new(false);
 
 /// Runs `work` soon, in order. In a forked child it is forgotten: the handles are the parent's.
 pub fn defer(work: impl FnOnce() + Send + 'static) {
     post(Task::Run(Box::new(work)));
+}
+
+/// Like `defer`, for the release of `object` or of something in it. On a GPU it waits for a lull.
+pub(crate) fn release(object: Raw, work: impl FnOnce() + Send + 'static) {
+    let needs_lull = !driver::is_forked() && lull::is_needed_by(object);
+    post(if needs_lull { Task::InLull(Box::new(work)) } else { Task::Run(Box::new(work)) });
+}
+
+/// Whether releases have waited so long for a lull that the host should let its queue run dry.
+pub(crate) fn is_overdue() -> bool {
+    IS_OVERDUE.load(SeqCst)
 }
 
 /// Drops `payload` once `event` has completed or failed.
@@ -54,7 +78,8 @@ pub fn catch_up(host: &dyn Host, limit: Duration) -> Result<()> {
     let bell = Arc::new(Bell::default());
     let wait = Wait { host, bell: &bell, timeout: Some(limit), polling: Duration::ZERO };
     let ringer = bell.clone();
-    match wait.until(|| defer(move || ringer.ring()), || Ok(is_idle() || bell.has_rung())) {
+    match wait.until(|| post(Task::AfterReleases(Box::new(move || ringer.ring()))), || Ok(is_idle() || bell.has_rung()))
+    {
         Err(Error::Timeout(_)) => Ok(()),
         other => other,
     }
@@ -87,17 +112,62 @@ fn next_task(deadline: Option<Instant>) -> Option<Task> {
 }
 
 fn serve() {
-    let mut kept = Kept::default();
+    let (mut kept, mut postponed) = (Kept::default(), Postponed::default());
     let mut next_sweep = Instant::now();
     loop {
-        if let Some(task) = next_task((!kept.entries.is_empty()).then_some(next_sweep)) {
-            let _ = catch_unwind(AssertUnwindSafe(|| kept.perform(task)));
-            UNFINISHED_TASKS.fetch_sub(1, SeqCst);
+        let sweep = (!kept.entries.is_empty()).then_some(next_sweep);
+        match next_task(sweep.into_iter().chain(postponed.next_look).min()) {
+            Some(Task::InLull(work)) => postponed.add(work),
+            Some(Task::AfterReleases(work)) if postponed.next_look.is_some() => postponed.add_urgently(work),
+            Some(Task::Run(work) | Task::AfterReleases(work)) => finish(work),
+            Some(Task::Keep(event, payload)) => finish(|| kept.add(event, payload)),
+            Some(Task::Ended(ticket)) => finish(|| drop(kept.entries.remove(&ticket))),
+            None => {}
         }
+        postponed.look();
         if Instant::now() >= next_sweep {
             kept.entries.retain(|_, (event, _)| !event.has_ended());
             next_sweep = Instant::now() + SWEEP_INTERVAL;
         }
+    }
+}
+
+fn finish(work: impl FnOnce()) {
+    let _ = catch_unwind(AssertUnwindSafe(work));
+    UNFINISHED_TASKS.fetch_sub(1, SeqCst);
+}
+
+/// Releases that wait for a lull.
+#[derive(Default)]
+struct Postponed {
+    releases: Vec<Work>,
+    lookout: Lookout,
+    since: Option<Instant>,
+    /// Looks grow rarer from this moment on.
+    eager_since: Option<Instant>,
+    next_look: Option<Instant>,
+}
+
+impl Postponed {
+    fn add(&mut self, work: Work) {
+        self.releases.push(work);
+        self.next_look.get_or_insert_with(|| Instant::now() + SHORTEST_LOOK);
+    }
+
+    fn add_urgently(&mut self, work: Work) {
+        self.releases.push(work);
+        (self.eager_since, self.next_look) = (None, Some(Instant::now()));
+    }
+
+    fn look(&mut self) {
+        let Some(now) = self.next_look.and_then(|due| Some(Instant::now()).filter(|&now| now >= due)) else { return };
+        if let Some(_lull) = self.lookout.lull() {
+            std::mem::take(self).releases.into_iter().for_each(finish);
+            return IS_OVERDUE.store(false, SeqCst);
+        }
+        IS_OVERDUE.store(now - *self.since.get_or_insert(now) > PATIENCE, SeqCst);
+        let waited = now - *self.eager_since.get_or_insert(now);
+        self.next_look = Some(now + (waited / 8).clamp(SHORTEST_LOOK, LONGEST_LOOK));
     }
 }
 
@@ -108,21 +178,15 @@ struct Kept {
 }
 
 impl Kept {
-    fn perform(&mut self, task: Task) {
+    fn add(&mut self, event: Arc<Event>, payload: Box<dyn Send>) {
         extern "C" fn ended(_: *mut c_void, _: i32, ticket: *mut c_void) {
             post(Task::Ended(ticket as usize));
         }
-        match task {
-            Task::Run(work) => work(),
-            Task::Ended(ticket) => drop(self.entries.remove(&ticket)),
-            Task::Keep(event, payload) => {
-                let _ = event.flush_now();
-                if !event.has_ended() {
-                    self.last_ticket += 1;
-                    let _ = event.call_back(ended, self.last_ticket as *mut c_void);
-                    self.entries.insert(self.last_ticket, (event, payload));
-                }
-            }
+        let _ = event.flush_now();
+        if !event.has_ended() {
+            self.last_ticket += 1;
+            let _ = event.call_back(ended, self.last_ticket as *mut c_void);
+            self.entries.insert(self.last_ticket, (event, payload));
         }
     }
 }

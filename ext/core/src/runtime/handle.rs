@@ -107,8 +107,7 @@ impl Drop for Handle {
         if kind == Kind::Event && !driver::takes_turns() {
             release(kind, raw);
         } else {
-            // NVIDIA's release of a buffer waits for every running kernel.
-            custodian::defer(move || release(kind, raw));
+            custodian::release(raw, move || release(kind, raw));
         }
     }
 }

@@ -9,6 +9,7 @@ pub mod handle;
 pub mod host;
 pub mod job;
 pub mod library;
+pub(crate) mod lull;
 pub mod signals;
 pub mod slot;
 pub mod spawn;
