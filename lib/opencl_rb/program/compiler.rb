@@ -6,7 +6,7 @@ module OpenCL
     using Internals
 
     ARGUMENT_INFO = "-cl-kernel-arg-info"
-    # NVIDIA cannot assemble the argument info of a kernel that has no parameters.
+    # NVIDIA cannot assemble the argument info of a kernel that has no parameters. A link does not say so.
     EMPTY_ARGUMENT_INFO = /Parsing error near '\}'/
     DEVICE_QUEUE_BYTES = 16 << 20
     ADDRESS_SPACES = %w[global local constant private].freeze
@@ -34,7 +34,7 @@ module OpenCL
       open_device_queues if recipe.may_enqueue?
       build(recipe, ARGUMENT_INFO)
     rescue Failure => e
-      e.log.match?(EMPTY_ARGUMENT_INFO) ? build(recipe) : raise
+      e.log.match?(EMPTY_ARGUMENT_INFO) || (recipe.parts && e.log.empty?) ? build(recipe) : raise
     end
 
     # What is worth keeping of a finished build.
