@@ -46,6 +46,13 @@ RSpec.describe "lifetimes" do
     expect(Array.new(20) { ints(1) }).not_to include(released)
   end
 
+  it "has the GC collect dropped buffers, in a loop that makes no other garbage to speak of" do
+    OpenCL::Context.open do |cl|
+      held = Array.new(40) { cl.buffer(:uchar, size: 16 << 20, fill: nil) && cl.memory_usage[:allocated] }
+      expect(held.max).to be < 20 * (16 << 20)
+    end
+  end
+
   it "tells the GC of device memory" do
     require "objspace"
     native = OpenCL.buffer(:uchar, size: 1 << 20).instance_variable_get(:@native)

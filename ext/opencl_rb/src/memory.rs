@@ -34,6 +34,11 @@ pub struct Weight(usize);
 
 impl Weight {
     pub fn new(bytes: usize) -> Self {
+        if bytes > 0 {
+            // The GC looks at its counter only in an allocation of its own, which a loop may never make.
+            // SAFETY: called with the GVL and with no lock held.
+            unsafe { rb_sys::ruby_xfree(rb_sys::ruby_xmalloc(1)) };
+        }
         tell_gc(bytes as isize);
         Self(bytes)
     }
