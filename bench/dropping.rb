@@ -4,7 +4,7 @@
 
 require_relative "harness"
 
-Bench.heading("2,000 buffers of 64 MiB, filled and dropped")
+puts "\n2,000 buffers of 64 MiB, filled and dropped on #{OpenCL.device.name}"
 peak = 0
 2000.times do
   OpenCL.buffer(:uchar, size: 64 << 20, fill: 1)

@@ -32,7 +32,8 @@ after = lambda { |isolate|
 Bench.compare("its next first build", after[true], { "in process" => after[false] }, rounds: 5)
 
 known = new_source
-Bench.compare("a later process's build", -> { build(known) },
-              { "PyOpenCL" => -> { Bench.python(source: known).then { |peer| peer[:build].call.tap { peer.close } } },
-                "a first build" => -> { build(new_source, isolate: false) } },
-              rounds: 5)
+peers = { "PyOpenCL" => -> { Bench.python(source: known).then { |peer| peer[:build].call.tap { peer.close } } },
+          "a first build" => -> { build(new_source, isolate: false) } }
+# conda-forge's build of Intel's runtime does not load beside the older libstdc++ that Python brings in.
+peers.delete("PyOpenCL") if OpenCL.device.cpu? && OpenCL.device.platform.vendor.start_with?("Intel")
+Bench.compare("a later process's build", -> { build(known) }, peers, rounds: 5)
