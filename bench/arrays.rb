@@ -40,6 +40,7 @@ compare.call("8192^2 sum, axis 0", SIZE, 100, { "CuPy" => %i[cupy sum0] }) { squ
 compare.call("8192^2 sum, axis 1", SIZE, 100, { "CuPy" => %i[cupy sum1] }) { square.sum(axis: 1) }
 compare.call("cumsum", SIZE, 100, { "PyOpenCL" => %i[pyopencl cumsum] }) { a.cumsum }
 compare.call("sort of uint", SIZE, 10, { "PyOpenCL" => %i[pyopencl sort], "CuPy" => %i[cupy sort] }) { keys.sort }
-compare.call("uniform random", SIZE, 100, { "CuPy" => %i[cupy random] }) { |seed| OpenCL::NDArray.random(SIZE, seed:) }
+peers = { "CuPy" => %i[cupy random], "CuPy's Generator" => %i[cupy generator] }
+compare.call("uniform random", SIZE, 100, peers) { |seed| OpenCL::NDArray.random(SIZE, seed:) }
 compare.call("8192^2 transpose", SIZE, 100, { "CuPy" => %i[cupy transpose] }) { square.transpose.dup }
 compare.call("4096^2 matmul, tiled", 2**24, 10, { "CuPy" => %i[cupy matmul] }) { matrix.matmul(matrix, engine: :tiled) }

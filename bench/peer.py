@@ -90,11 +90,12 @@ def cupy_operation(name, size):
     def expression(a, b, c):
         return cupy.sqrt(a * a + b * b) * 0.5 + c
 
-    fused = cupy.fuse(expression)
+    fused, generator = cupy.fuse(expression), cupy.random.default_rng(0)
     return {
         "expression": lambda: expression(a, b, c), "fused": lambda: fused(a, b, c), "sum": lambda: float(a.sum()),
         "sum_on_device": a.sum, "sum0": lambda: square.sum(axis=0), "sum1": lambda: square.sum(axis=1),
         "sort": lambda: cupy.sort(data), "random": lambda: cupy.random.random(size, np.float32),
+        "generator": lambda: generator.random(size, np.float32),
         "transpose": lambda: square.T.copy(), "matmul": lambda: square @ square,
     }[name]
 
