@@ -24,8 +24,10 @@ module Toolbox
 
   def extension(version) = "lib/opencl_rb/#{version}/opencl_rb.so"
 
-  # Runs a gem's executable in any Ruby.
-  def tool(gem, executable, ruby = RbConfig.ruby) = [ruby, "-e", "load Gem.bin_path('#{gem}', '#{executable}')", "--"]
+  # Runs a gem's executable in any Ruby. RSpec looks in spec/ only when it runs under its own name.
+  def tool(gem, executable, ruby = RbConfig.ruby)
+    [ruby, "-e", "$0 = '#{executable}'; load Gem.bin_path('#{gem}', $0)", "--"]
+  end
 
   def rspec(ruby = RbConfig.ruby) = tool("rspec-core", "rspec", ruby)
 end
