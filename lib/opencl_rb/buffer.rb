@@ -42,6 +42,7 @@ module OpenCL
     # @return [Symbol, StructType]
     def type = @element.type
 
+    # @return [Integer]
     def bytesize = size * @element.bytesize
 
     # @return [Symbol] what kernels may do: +:read_write+, +:read_only+ or +:write_only+
@@ -109,6 +110,7 @@ module OpenCL
       Scope.prepare(copy) { copy_to(copy) }
     end
 
+    # @return [Buffer] as {#dup}
     def clone(freeze: nil) = freeze ? dup.freeze : dup
 
     # A range's present contents, whatever is written later. Nothing is copied before such a write.

@@ -45,6 +45,7 @@ module OpenCL
     # @return [Event]
     def barrier(after: nil) = Event.wrap(context, Native::Queue.barrier(Route.for(context, self, after)))
 
+    # @return [Integer] the +cl_command_queue+, lent
     def raw_handle = @native.export
 
     private

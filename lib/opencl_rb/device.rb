@@ -43,6 +43,7 @@ module OpenCL
     # @return [Symbol] +:cpu+, +:gpu+, +:accelerator+ or +:custom+; the first, for a simulator of all
     def type = types.first || :custom
 
+    # @return [Integer, nil] the driver's present count
     def reference_count = Queries.answer(:number) { @native.info(0x1047) }
 
     def cpu? = type == :cpu

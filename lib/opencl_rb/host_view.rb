@@ -21,6 +21,7 @@ module OpenCL
     # @return [Symbol, StructType]
     def type = @element.type
 
+    # @return [Integer]
     def bytesize = size * @element.bytesize
 
     def pinned? = @mode == :pinned

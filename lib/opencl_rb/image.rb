@@ -28,10 +28,13 @@ module OpenCL
     # @return [Array<Integer>] the width, and the height and depth where it has them
     def size = @geometry.size
 
+    # @return [Integer]
     def width = size[0]
 
+    # @return [Integer] 1 where it has none
     def height = size[1] || 1
 
+    # @return [Integer] 1 where it has none
     def depth = size[2] || 1
 
     # @return [Integer, nil] for an image array
@@ -40,6 +43,7 @@ module OpenCL
     # @return [Integer] in bytes
     def pixel_size = @format.pixel_size
 
+    # @return [Integer] of the pixels, packed tightly
     def bytesize = @geometry.sides.inject(pixel_size, :*)
 
     # @return [Symbol] what kernels may do
@@ -100,8 +104,10 @@ module OpenCL
       end
     end
 
+    # @return [Image] as {#dup}
     def clone(freeze: nil) = freeze ? dup.freeze : dup
 
+    # @return [Integer] the +cl_mem+, lent
     def raw_handle = @native.export
 
     protected

@@ -49,6 +49,7 @@ module OpenCL
     # @return [String] the kernel's +__attribute__+s
     def attributes = Queries.text(@native.info(0x1195))
 
+    # @return [Integer] the +cl_kernel+, lent; each launch then sets all its arguments anew
     def raw_handle = @native.export
 
     private

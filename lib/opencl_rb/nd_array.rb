@@ -22,8 +22,10 @@ module OpenCL
     # @return [Context]
     def context = @runtime.context
 
+    # @return [Integer] the count of elements
     def size = shape.inject(1, :*)
 
+    # @return [Integer] the count of axes
     def ndim = shape.size
 
     def empty? = shape.include?(0)
@@ -81,6 +83,7 @@ module OpenCL
     def dup = lazy? ? derive(shape, @contents) : derive(shape, @runtime.mapper.copy(@contents))
     alias copy dup
 
+    # @return [NDArray] as {#dup}
     def clone(freeze: nil) = freeze ? dup.freeze : dup
 
     # A frozen array refuses assignment.

@@ -20,11 +20,13 @@ module OpenCL
 
     def released? = @native.is_released
 
+    # @return [Integer] the driver's own handle, for Fiddle or FFI. It is lent, not retained.
     def raw_handle
       @native.ensure_live
       super
     end
 
+    # Never raises, and never waits for long.
     def inspect
       "#<#{[self.class, released? ? "released" : summary].compact.join(" ")}>"
     rescue Error => e

@@ -26,8 +26,10 @@ module OpenCL
         freeze
       end
 
+      # @raise [KeyError] for an unknown field
       def [](field) = @fields.fetch(field)
 
+      # @return [Hash{Symbol => Object}]
       def to_h = @fields.dup
 
       def inspect = "#<#{type} #{@fields.map { |name, value| "#{name}: #{value.inspect}" }.join(", ")}>"
@@ -54,6 +56,7 @@ module OpenCL
     # @return [Integer] with padding
     def bytesize = @element.bytesize
 
+    # @return [Integer] in bytes
     def alignment = @element.alignment
 
     # @return [Hash{Symbol => Integer}] each field's offset in bytes
@@ -65,6 +68,7 @@ module OpenCL
     # @return [Value]
     def new(fields) = Value.wrap(@element, fields)
 
+    # Equal types have the same declaration.
     def ==(other) = other.is_a?(StructType) && to_source == other.to_source
     alias eql? ==
 

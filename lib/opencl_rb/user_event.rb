@@ -27,6 +27,7 @@ module OpenCL
       self
     end
 
+    # Fails it, if it has not ended.
     def release
       @gate.release
       super

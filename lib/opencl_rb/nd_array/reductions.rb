@@ -8,11 +8,13 @@ module OpenCL
     # Integers and booleans are summed in 64 bits.
     def sum(axis: nil, keepdims: false) = cast(Types.accumulator(type)).fold(:+, 0, axis, keepdims)
 
+    # Integers are multiplied in 64 bits.
     def prod(axis: nil, keepdims: false) = cast(Types.accumulator(type)).fold(:*, 1, axis, keepdims)
 
     # NaN wins, here and in {#max}, {#argmin} and {#argmax}.
     def min(axis: nil, keepdims: false) = filled(:min, axis).fold(:minimum, Types.highest(type), axis, keepdims)
 
+    # @raise [ArgumentError] for no elements, as {#min} does
     def max(axis: nil, keepdims: false) = filled(:max, axis).fold(:maximum, Types.lowest(type), axis, keepdims)
 
     # @return [Array] {#min} and {#max}
@@ -23,6 +25,7 @@ module OpenCL
       filled(:argmin, axis).fold(:<, Types.highest(type), axis, keepdims, positions: true)
     end
 
+    # The first position of the greatest.
     def argmax(axis: nil, keepdims: false)
       filled(:argmax, axis).fold(:>, Types.lowest(type), axis, keepdims, positions: true)
     end
@@ -31,6 +34,7 @@ module OpenCL
 
     def all?(axis: nil, keepdims: false) = cast(:bool).fold(:&, 1, axis, keepdims)
 
+    # Of integers, it is taken in doubles where the device has them.
     def mean(axis: nil, keepdims: false) = as_real.sum(axis:, keepdims:) / count_along(axis).to_f
 
     # @param ddof [Integer] what to take from the count: 1 as in Numo, 0 as in NumPy
@@ -39,6 +43,7 @@ module OpenCL
       (as_real - mean(axis:, keepdims: true)).square.sum(axis:, keepdims:) / freedom.to_f
     end
 
+    # The square root of {#var}.
     def stddev(axis: nil, keepdims: false, ddof: 1)
       var(axis:, keepdims:, ddof:).then { |variance| variance.is_a?(NDArray) ? variance.sqrt : Math.sqrt(variance) }
     end
