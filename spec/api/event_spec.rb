@@ -100,6 +100,12 @@ RSpec.describe OpenCL::Event do
       expect { gate.complete }.to raise_error(ArgumentError, /already ended/)
     end
 
+    it "does not hold a build back" do
+      kernel(:put).call(out, 1, global: 1, after: gate)
+      expect(OpenCL.build(answering(1), cache: false, timeout: 60).kernel_names).to eq(["answer"])
+      gate.complete
+    end
+
     it "fails what waits for it, which raises at the next wait, once" do
       kernel(:put).call(out, 1, global: 1, after: gate)
       gate.fail(-5)

@@ -52,7 +52,7 @@ RSpec.describe "the process around OpenCL" do
     expect(result).to have_attributes(lines: [/Interrupt/, /Interrupt/], err: "", status: have_attributes(exitstatus: 7))
   end
 
-  it "goes on answering when memory and programs are released under a running kernel", unless: simulator? do
+  it "goes on answering after releases and a build under a running kernel", unless: simulator? do
     result = ruby(<<~RUBY, timeout: 60)
       spare = [OpenCL.buffer(:int, size: 1 << 20), OpenCL.pinned(:int, size: 4), OpenCL.build("kernel void k(int a) {}")]
       spare << OpenCL.svm(:int, [1]) if OpenCL.device.supports?(:svm)
@@ -62,6 +62,11 @@ RSpec.describe "the process around OpenCL" do
       GC.start
       sleep 0.2
       p event.complete?, OpenCL.buffer(:int, size: 4).size
+      begin
+        OpenCL.build("kernel void k(int b#{rand(2**30)}) {}", isolate: false, timeout: 2)
+      rescue OpenCL::TimeoutError
+        # NVIDIA builds only once the kernel has ended.
+      end
       attempt { OpenCL.finish(timeout: 0.1) }
     RUBY
     expect(result.lines).to match([/TimeoutError/, "false", "4", /TimeoutError/])

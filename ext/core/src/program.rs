@@ -3,18 +3,27 @@
 use std::ffi::{CStr, CString};
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
 use opencl3::program::*;
 
 use crate::context::Context;
 use crate::info::Subject;
-use crate::runtime::driver;
 use crate::runtime::handle::{Handle, Kind, Raw};
+use crate::runtime::{driver, lull};
 use crate::{Error, Result, refuse};
 
 pub struct Program {
     pub handle: Handle,
     pub context: Arc<Context>,
+}
+
+/// Waits outside NVIDIA's lock for what its build would wait for inside. Commands behind a user
+/// event may be waiting for this very build.
+fn make_way(context: &Context) {
+    if context.devices[0].is_nvidia {
+        lull::outwait(context.handle.raw(), || context.open_gates.load(SeqCst) > 0);
+    }
 }
 
 impl Program {
@@ -76,6 +85,7 @@ impl Program {
     }
 
     pub fn build(&self, options: &CStr) -> Result<()> {
+        make_way(&self.context);
         cl!(clBuildProgram(self.handle.ptr(), 0, null(), options.as_ptr(), None, null_mut()))
     }
 
@@ -86,6 +96,7 @@ impl Program {
     /// The status, and the program, which a failed link may still return for the sake of its log.
     pub fn link(context: &Arc<Context>, parts: &[Arc<Self>], options: &CString) -> Result<(i32, Option<Arc<Self>>)> {
         parts.iter().try_for_each(|part| context.admit(&part.context, "a program"))?;
+        make_way(context);
         let parts: Vec<_> = parts.iter().map(|part| part.handle.ptr()).collect();
         let ((api, _turn), mut status) = (driver::enter()?, 0);
         let linked = api.clLinkProgram(

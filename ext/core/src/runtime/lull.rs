@@ -1,18 +1,22 @@
 //! Finds the moments when no kernel runs on a GPU, which are the only safe ones for a release.
 //!
-//! NVIDIA's release of a buffer or a program waits for every running kernel, and holds a lock
-//! meanwhile that stops all other calls, beyond the reach of interrupts.
+//! NVIDIA's builds, and its release of a buffer or a program, wait for every running kernel. They
+//! hold a lock meanwhile that stops all other calls, beyond the reach of interrupts.
 
 use std::ptr::null;
 use std::sync::Weak;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
+use std::time::Duration;
 
+use opencl3::command_queue::CL_QUEUE_CONTEXT;
 use opencl3::event::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::handle::{Handle, Kind, Raw};
 use crate::Result;
 use crate::info::Subject;
+
+const NAP: Duration = Duration::from_micros(200);
 
 pub(crate) trait Watched: Send + Sync {
     fn queue(&self) -> Raw;
@@ -74,8 +78,7 @@ impl Lookout {
     pub fn lull(&mut self) -> Option<RwLockWriteGuard<'static, ()>> {
         if self.markers.is_empty() {
             self.launches = LAUNCHES.load(SeqCst);
-            let queues: Vec<_> = QUEUES.lock().iter().filter_map(Weak::upgrade).collect();
-            self.markers = queues.iter().filter_map(|owner| marker(owner.queue()).ok()).collect();
+            self.markers = mark_queues(|_| true);
         }
         self.markers.retain(is_pending);
         if !self.markers.is_empty() {
@@ -83,6 +86,20 @@ impl Lookout {
         }
         LAUNCHING.try_write().filter(|_| LAUNCHES.load(SeqCst) == self.launches)
     }
+}
+
+/// Sleeps until the context's commands so far have ended, or `gives_up`. For a job's thread.
+pub(crate) fn outwait(context: Raw, gives_up: impl Fn() -> bool) {
+    let mut markers = mark_queues(|queue| Subject::Queue(queue).handle(CL_QUEUE_CONTEXT) == Ok(context));
+    while !markers.is_empty() && !gives_up() {
+        std::thread::sleep(NAP);
+        markers.retain(is_pending);
+    }
+}
+
+fn mark_queues(is_wanted: impl Fn(Raw) -> bool) -> Vec<Handle> {
+    let owners: Vec<_> = QUEUES.lock().iter().filter_map(Weak::upgrade).collect();
+    owners.iter().map(|owner| owner.queue()).filter(|&queue| is_wanted(queue)).flat_map(marker).collect()
 }
 
 fn marker(queue: Raw) -> Result<Handle> {
