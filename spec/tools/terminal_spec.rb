@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "io/console"
+require "io/wait"
 require "pty"
 
 RSpec.describe "on a terminal", :own_driver do
@@ -8,17 +9,17 @@ RSpec.describe "on a terminal", :own_driver do
   def terminal(*command, env: {})
     PTY.spawn({ "TERM" => "xterm", "HOME" => folder_of({}), "NO_COLOR" => "1", "PAGER" => "cat", **env }, *command) do |screen, keys, pid|
       screen.winsize = [50, 160]
-      yield ->(typed, pattern) { keys.write(typed) && read_until(screen, keys, pattern) }
+      yield ->(typed, pattern, quiet: 0) { keys.write(typed) && read_until(screen, keys, pattern, quiet) }
     ensure
       Process.kill(:KILL, pid)
       Process.wait(pid)
     end
   end
 
-  def read_until(screen, keys, pattern)
+  def read_until(screen, keys, pattern, quiet)
     seen = +""
     Timeout.timeout(90) do
-      until seen.match?(pattern)
+      until seen.match?(pattern) && !screen.wait_readable(quiet)
         seen << (chunk = screen.readpartial(4096).force_encoding("UTF-8").scrub)
         # The line editor asks where the cursor is.
         chunk.scan("\e[6n") { keys.write("\e[1;1R") }
@@ -34,7 +35,8 @@ RSpec.describe "on a terminal", :own_driver do
       expect(type["", /irb.*> /]).to include(OpenCL.device.name)
       expect(type["buffer = cl.buffer(:int, [1, 2]); buffer\r", /int\[2\] \[1, 2\].*irb.*> /m]).to include("OpenCL::Buffer")
       expect(type["ls buffer\r", /write_async.*irb.*> /m]).to include("copy_to")
-      type["buffer.bytes", /buffer\.bytes/]
+      # A Tab that arrives while the line editor is still drawing counts as pasted.
+      type["buffer.bytes", /buffer\.bytes/, quiet: 1]
       type["\t", /buffer\.bytesize/]
       expect(type["\r", /=> .*irb.*> /m]).to match(/=> \S*8/)
       expect(type["buffer.fill(0, ofset: 1)\r", /Did you mean.*\n/]).to include(":offset")
