@@ -5,11 +5,11 @@ require "io/wait"
 require "pty"
 
 RSpec.describe "on a terminal", :own_driver do
-  # Gives the block a way to type a line and read up to a pattern.
-  def terminal(*command, env: {})
+  # Gives the block a way to type a line and read up to a pattern, and on until `quiet` seconds of silence.
+  def terminal(*command, env: {}, quiet: 0)
     PTY.spawn({ "TERM" => "xterm", "HOME" => folder_of({}), "NO_COLOR" => "1", "PAGER" => "cat", **env }, *command) do |screen, keys, pid|
       screen.winsize = [50, 160]
-      yield ->(typed, pattern, quiet: 0) { keys.write(typed) && read_until(screen, keys, pattern, quiet) }
+      yield ->(typed, pattern) { keys.write(typed) && read_until(screen, keys, pattern, quiet) }
     ensure
       Process.kill(:KILL, pid)
       Process.wait(pid)
@@ -31,12 +31,12 @@ RSpec.describe "on a terminal", :own_driver do
   end
 
   it "opens irb with a device ready, where objects show, methods list and complete, and typos get advice" do
-    terminal(*Processes::RUBY, "#{Processes::ROOT}/exe/opencl_rb", "console") do |type|
+    # Keys that arrive while the line editor is still drawing count as pasted.
+    terminal(*Processes::RUBY, "#{Processes::ROOT}/exe/opencl_rb", "console", quiet: 1) do |type|
       expect(type["", /irb.*> /]).to include(OpenCL.device.name)
       expect(type["buffer = cl.buffer(:int, [1, 2]); buffer\r", /int\[2\] \[1, 2\].*irb.*> /m]).to include("OpenCL::Buffer")
       expect(type["ls buffer\r", /write_async.*irb.*> /m]).to include("copy_to")
-      # A Tab that arrives while the line editor is still drawing counts as pasted.
-      type["buffer.bytes", /buffer\.bytes/, quiet: 1]
+      type["buffer.bytes", /buffer\.bytes/]
       type["\t", /buffer\.bytesize/]
       expect(type["\r", /=> .*irb.*> /m]).to match(/=> \S*8/)
       expect(type["buffer.fill(0, ofset: 1)\r", /Did you mean.*\n/]).to include(":offset")

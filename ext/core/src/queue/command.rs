@@ -13,7 +13,7 @@ use crate::event::Event;
 use crate::memory::usage::Use;
 use crate::runtime::handle::{Handle, Kind, Raw};
 use crate::runtime::host::{Bell, Host, Wait, unlocked};
-use crate::runtime::{custodian, driver};
+use crate::runtime::{custodian, driver, postponed};
 use crate::{Error, Result};
 
 /// The host waits when three times this load is in flight. PoCL would queue without limit, and
@@ -208,7 +208,7 @@ impl<'a> Order<'a> {
         if queue.context.open_gates.load(Relaxed) > 0 {
             return Ok(());
         }
-        let outcome = if custodian::is_overdue() && !queue.device().is_cpu {
+        let outcome = if postponed::is_overdue() && !queue.device().is_cpu {
             let drained = queue.marker().and_then(|marker| marker.wait(self.host, None));
             drained.and_then(|()| custodian::catch_up(self.host, LULL))
         } else {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
@@ -12,19 +12,15 @@ use parking_lot::{Condvar, Mutex};
 use super::driver;
 use super::handle::Raw;
 use super::host::{Bell, Host, Wait};
-use super::lull::{self, Lookout};
+use super::lull;
+use super::postponed::Postponed;
 use crate::event::Event;
 use crate::{Error, Result};
 
 /// Drivers skip the callback of a failed command, so kept events are also polled.
 const SWEEP_INTERVAL: Duration = Duration::from_millis(50);
 
-/// After this long without a lull, the host is asked to make one.
-const PATIENCE: Duration = Duration::from_millis(50);
-const SHORTEST_LOOK: Duration = Duration::from_micros(50);
-const LONGEST_LOOK: Duration = Duration::from_millis(5);
-
-type Work = Box<dyn FnOnce() + Send>;
+pub(super) type Work = Box<dyn FnOnce() + Send>;
 
 enum Task {
     Run(Work),
@@ -43,7 +39,6 @@ struct Inbox {
 static INBOX: Mutex<Inbox> = Mutex::new(Inbox { tasks: VecDeque::new(), is_served: false });
 static ARRIVAL: Condvar = Condvar::new();
 static UNFINISHED_TASKS: AtomicUsize = AtomicUsize::new(0);
-static IS_OVERDUE: AtomicBool = AtomicBool::new(false);
 
 /// Runs `work` soon, in order. In a forked child it is forgotten: the handles are the parent's.
 pub fn defer(work: impl FnOnce() + Send + 'static) {
@@ -54,11 +49,6 @@ pub fn defer(work: impl FnOnce() + Send + 'static) {
 pub(crate) fn release(object: Raw, work: impl FnOnce() + Send + 'static) {
     let needs_lull = !driver::is_forked() && lull::is_needed_by(object);
     post(if needs_lull { Task::InLull(Box::new(work)) } else { Task::Run(Box::new(work)) });
-}
-
-/// Whether releases have waited so long for a lull that the host should let its queue run dry.
-pub(crate) fn is_overdue() -> bool {
-    IS_OVERDUE.load(SeqCst)
 }
 
 /// Drops `payload` once `event` has completed or failed.
@@ -124,7 +114,7 @@ fn serve() {
             Some(Task::Ended(ticket)) => finish(|| drop(kept.entries.remove(&ticket))),
             None => {}
         }
-        postponed.look();
+        postponed.look(finish);
         if Instant::now() >= next_sweep {
             kept.entries.retain(|_, (event, _)| !event.has_ended());
             next_sweep = Instant::now() + SWEEP_INTERVAL;
@@ -135,40 +125,6 @@ fn serve() {
 fn finish(work: impl FnOnce()) {
     let _ = catch_unwind(AssertUnwindSafe(work));
     UNFINISHED_TASKS.fetch_sub(1, SeqCst);
-}
-
-/// Releases that wait for a lull.
-#[derive(Default)]
-struct Postponed {
-    releases: Vec<Work>,
-    lookout: Lookout,
-    since: Option<Instant>,
-    /// Looks grow rarer from this moment on.
-    eager_since: Option<Instant>,
-    next_look: Option<Instant>,
-}
-
-impl Postponed {
-    fn add(&mut self, work: Work) {
-        self.releases.push(work);
-        self.next_look.get_or_insert_with(|| Instant::now() + SHORTEST_LOOK);
-    }
-
-    fn add_urgently(&mut self, work: Work) {
-        self.releases.push(work);
-        (self.eager_since, self.next_look) = (None, Some(Instant::now()));
-    }
-
-    fn look(&mut self) {
-        let Some(now) = self.next_look.and_then(|due| Some(Instant::now()).filter(|&now| now >= due)) else { return };
-        if let Some(_lull) = self.lookout.lull() {
-            std::mem::take(self).releases.into_iter().for_each(finish);
-            return IS_OVERDUE.store(false, SeqCst);
-        }
-        IS_OVERDUE.store(now - *self.since.get_or_insert(now) > PATIENCE, SeqCst);
-        let waited = now - *self.eager_since.get_or_insert(now);
-        self.next_look = Some(now + (waited / 8).clamp(SHORTEST_LOOK, LONGEST_LOOK));
-    }
 }
 
 #[derive(Default)]

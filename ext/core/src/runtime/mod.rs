@@ -10,6 +10,7 @@ pub mod host;
 pub mod job;
 pub mod library;
 pub(crate) mod lull;
+pub(crate) mod postponed;
 pub mod signals;
 pub mod slot;
 pub mod spawn;
