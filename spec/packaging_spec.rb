@@ -18,6 +18,9 @@ RSpec.describe "the packaged gem", :packaging do
     run(ruby, "-rrubygems/gem_runner", "-e", "Gem::GemRunner.new.run(ARGV)", *arguments, env: { **env, **more }, timeout: 1200, chdir: home)
   end
 
+  # conda-forge's Rubies have a gemrc that overrules GEM_HOME.
+  def install(ruby, path, more: {}) = gem_command(ruby, "install", "--local", "--no-document", "--install-dir", home, path, more:)
+
   def expect_to_work(ruby, more = {})
     settings = { env: { **env, **fresh_cache, **more }, chdir: home }
     expect(succeeding(run(ruby, saxpy, **settings))).to have_attributes(out: start_with("[12.0, 24.0, 36.0]"), err: "")
@@ -26,7 +29,7 @@ RSpec.describe "the packaged gem", :packaging do
 
   [Toolbox::SUPPORTED_RUBIES.first, Toolbox::SUPPORTED_RUBIES.last].each do |version|
     it "installs from source on Ruby #{version}, and leaves no build folder" do
-      succeeding(gem_command(Toolbox.ruby(version), "install", "--local", "--no-document", source_gem))
+      succeeding(install(Toolbox.ruby(version), source_gem))
       expect_to_work(Toolbox.ruby(version))
       expect(Dir.glob("**/{build,target,spec,bench}", base: home).grep_v(/\Aspec/)).to be_empty
     end
@@ -46,7 +49,7 @@ RSpec.describe "the packaged gem", :packaging do
   it "names a missing cargo or libclang, with the fix" do
     { no_cargo => /cargo was not found.\nFix: install Rust/,
       { "LIBCLANG_PATH" => "/none" } => /libclang was not found.\nFix: sudo apt-get/ }.each do |more, message|
-      expect(gem_command(RbConfig.ruby, "install", "--local", source_gem, more:))
+      expect(install(RbConfig.ruby, source_gem, more:))
         .to have_attributes(err: message, status: have_attributes(success?: false))
     end
   end
@@ -55,7 +58,7 @@ RSpec.describe "the packaged gem", :packaging do
     it "installs precompiled on Ruby #{version}, with no cargo" do
       expect(run("sh", "-c", "command -v cargo", env: no_cargo).out).to be_empty
       path = Dir.glob("#{Processes::ROOT}/pkg/opencl_rb-#{OpenCL::VERSION}-*-linux.gem").first
-      succeeding(gem_command(Toolbox.ruby(version), "install", "--local", "--no-document", path, more: no_cargo))
+      succeeding(install(Toolbox.ruby(version), path, more: no_cargo))
       expect_to_work(Toolbox.ruby(version), no_cargo)
       expect(File.read(Dir.glob("#{home}/gems/*/LICENSE-THIRD-PARTY").first)).to match(/^magnus .*MIT/).and match(/^opencl3 .*Apache/)
     end

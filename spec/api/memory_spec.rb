@@ -13,6 +13,22 @@ RSpec.describe "memory" do
     expect(part.to_a).to eq([5, 5])
   end
 
+  it "keeps overlapping sub-buffers in step, whatever order they come and go in" do
+    for_all(25) do
+      model = [0] * (4 * step)
+      parts = [[OpenCL.buffer(:int, model, pooled: rand(2).zero?), 0]]
+      12.times do
+        start = rand(3) * step
+        parts << [parts.first.first.sub_buffer(offset: start, size: rand(1..step) * rand(1..2)), start]
+        parts.delete_at(rand(1...parts.size)).first.release if rand(3).zero?
+        part, at = parts.sample
+        part.write(model[at, part.size] = model[at, part.size].map(&:succ))
+        parts.sample.then { |other, from| expect(other.to_a).to eq(model[from, other.size]) }
+      end
+      parts.shuffle.each { |part, _| part.release }
+    end
+  end
+
   it "reads, writes and copies rectangles" do
     grid = OpenCL.buffer(:int, 0...24)
     expect(grid.read_rect(shape: [4, 3, 2], origin: [1, 1, 0], size: [2, 1, 2]).unpack("l*")).to eq([5, 6, 17, 18])

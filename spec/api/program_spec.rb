@@ -93,7 +93,7 @@ RSpec.describe OpenCL::Program do
 
   it "runs a built-in kernel", :built_in do
     # Packages of PoCL leave the built-in kernels' sources out, so this one gets a prefix that has one.
-    library = File.read("/proc/self/maps")[%r{/.*/libpocl\.so\S*}]
+    library = OpenCL.device && File.read("/proc/self/maps")[%r{/.*/libpocl\.so\S*}]
     prefix = folder_of({ "lib/.keep" => "", "share/pocl/common_builtin_kernels.cl" => <<~CL })
       kernel void pocl_add_i8(global const char *a, global const char *b, global char *sum) {
         sum[get_global_id(0)] = a[get_global_id(0)] + b[get_global_id(0)];

@@ -8,6 +8,8 @@ module OpenCL
       MOST_PROGRAMS = 1024
       # Indices below this fit 32 bits, with room for a last work-group's overhang.
       NARROW = 1 << 30
+      # Oclgrind ignores -w, and cannot run what `restrict` leaves in an inlined function.
+      FOR_SIMULATOR = %(#pragma clang diagnostic ignored "-Weverything"\n#define restrict\n)
 
       # The context holds it, so that the two are collected together.
       def self.for(context)
@@ -55,11 +57,9 @@ module OpenCL
       def fixed_kernel(file, name, **macros) = kernel(macros.values.push(file).join(" "), name) { source(file, macros) }
 
       def source(file, macros, before = "")
-        # Oclgrind cannot run what `restrict` leaves in an inlined function.
-        macros = { **macros, restrict: nil } if simulator?
         definitions = macros.map { |name, value| "#define #{name} #{value}\n" }.join
         doubles = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" if real == :double
-        "#{doubles}#{definitions}#{before}\n#{File.read("#{KERNELS}/#{file}.cl")}"
+        "#{FOR_SIMULATOR if simulator?}#{doubles}#{definitions}#{before}\n#{File.read("#{KERNELS}/#{file}.cl")}"
       end
 
       # Launches +items+ work-items, rounded up to whole groups.
