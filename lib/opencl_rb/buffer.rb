@@ -59,10 +59,10 @@ module OpenCL
     end
 
     # A buffer over a part of this one. The offset in bytes must suit the device's +mem_base_addr_align+.
+    # @raise [UnsupportedError] if it overlaps another, unless the device supports +:overlapping_sub_buffers+
     # @return [Buffer]
     def sub_buffer(offset:, size: nil, &block)
-      part = @native.sub_buffer(*byte_span(offset, size))
-      Scope.around(Buffer.wrap(context, part, @element, host_access, @svm), &block)
+      Scope.around(Buffer.wrap(context, native_part(byte_span(offset, size)), @element, host_access, @svm), &block)
     end
 
     # Whether the two are parts of one allocation.
@@ -137,6 +137,14 @@ module OpenCL
     end
 
     private
+
+    # The sub-buffer in its way may be garbage.
+    def native_part(span)
+      @native.sub_buffer(*span)
+    rescue UnsupportedError
+      GC.start
+      @native.sub_buffer(*span)
+    end
 
     def require_same_type(other)
       return if other.type == type || other.type == :void || type == :void

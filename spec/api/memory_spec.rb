@@ -5,7 +5,7 @@ RSpec.describe "memory" do
 
   it "makes sub-buffers that share the parent's bytes and outlive it" do
     parent = OpenCL.buffer(:int, size: 3 * step)
-    part = parent.sub_buffer(offset: step).sub_buffer(offset: step, size: 2)
+    part = parent.sub_buffer(offset: 2 * step, size: 2)
     kernel(:put).call(part, 5, global: 2)
     expect([parent[(2 * step) - 1, 4], part.shares_memory?(parent)]).to eq([[0, 5, 5, 0], true])
     expect { parent.sub_buffer(offset: 1) }.to raise_error(ArgumentError, /byte 4.*multiple of #{step * 4}/)
@@ -13,7 +13,37 @@ RSpec.describe "memory" do
     expect(part.to_a).to eq([5, 5])
   end
 
-  it "keeps overlapping sub-buffers in step, whatever order they come and go in" do
+  it "makes a sub-buffer of a sub-buffer", requires: :overlapping_sub_buffers do
+    expect(OpenCL.buffer(:int, 0...(3 * step)).sub_buffer(offset: step).sub_buffer(offset: step, size: 1).to_a).to eq([2 * step])
+  end
+
+  it "copies between an image and a sub-buffer", requires: :images do
+    parent = OpenCL.buffer(:int, size: 2 * step)
+    part = parent.sub_buffer(offset: step, size: 8)
+    image = OpenCL.image(:rgba, :signed_int32, [[1, 2, 3, 4]], size: [1, 1])
+    image.copy_to(part, to: 4)
+    expect([parent[step + 3, 3], image.copy_from(part, offset: 1).to_a]).to eq([[0, 1, 2], [[0, 0, 0, 1]]])
+  end
+
+  it "never lets NVIDIA's driver see sub-buffers that overlap", :own_driver, :subprocess do
+    result = ruby(<<~RUBY, env: layer(:pocl_is_gpu, :aborts_on_overlap))
+      busy = kernels[:busy]
+      state = OpenCL.buffer(:uint, [3])
+      sums = [false, true, true].map do |pooled|
+        OpenCL.buffer(:int, size: 64, fill: 1, pooled:) do |whole|
+          64.downto(60).sum { |size| busy.call(state, 5_000_000, global: 1) || whole.sub_buffer(offset: 0, size:, &:sum) }
+        end
+      end
+      whole = OpenCL.buffer(:int, 0...64)
+      Thread.new { whole.sub_buffer(offset: 0).size }.join
+      kept = [whole.sub_buffer(offset: 0, size: 32), whole.sub_buffer(offset: 32), whole.sub_buffer(offset: 32)]
+      p sums, kept.map(&:first), OpenCL.device.supports?(:overlapping_sub_buffers)
+      attempt { whole.sub_buffer(offset: 0, size: 33) }
+    RUBY
+    expect(result.lines).to match(["[310, 310, 310]", "[0, 32, 32]", "false", /UnsupportedError: .*bytes 0..132 meet one of bytes 0..128/])
+  end
+
+  it "keeps overlapping sub-buffers in step, whatever order they come and go in", requires: :overlapping_sub_buffers do
     for_all(25) do
       model = [0] * (4 * step)
       parts = [[OpenCL.buffer(:int, model, pooled: rand(2).zero?), 0]]

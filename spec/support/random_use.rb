@@ -35,6 +35,8 @@ class RandomUser
     proc { own(:Buffer).read_rect(shape: maybe([2, 2]), origin: [number, 0], size: maybe([1, 2])) },
     proc { own(:HostView).write(numbers, offset: number) }, proc { own(:HostView).to_a }, proc { own(:AsyncRead).to_a },
     proc { own(:Image).fill(number, origin: [number, number]).read },
+    proc { own(:Image).copy_from(pick(:Buffer), offset: number) },
+    proc { context.image(:rgba, :float, size: number, buffer: pick(:Buffer)) },
     proc { own(:Image).copy_to(pick(flip ? :Image : :Buffer), to: maybe(nil)) },
     proc { launch(:call) }, proc { launch(:enqueue, **order) },
     proc { @program[maybe(:look)].call(pick(:Image), pick(:Sampler), global: 1) },

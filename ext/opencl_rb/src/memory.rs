@@ -110,8 +110,8 @@ impl NativeMemory {
         Ok(self.get()?.commit(&route.order(vm))?)
     }
 
-    fn sub_buffer(&self, _: &Vm, offset: usize, size: usize) -> Outcome<Self> {
-        Ok(Self::new(&self.get()?.sub_buffer(offset, size)?, self.element.clone()))
+    fn sub_buffer(&self, vm: &Vm, offset: usize, size: usize) -> Outcome<Self> {
+        Ok(Self::new(&self.get()?.sub_buffer(vm, offset, size)?, self.element.clone()))
     }
 }
 

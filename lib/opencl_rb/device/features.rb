@@ -3,6 +3,7 @@
 module OpenCL
   # What {Device#supports?} can be asked, and how each is told.
   module Features
+    NVIDIA = 0x10DE
     TESTS = {
       double: ->(device) { device.extensions.include?("cl_khr_fp64") },
       half: ->(device) { device.extensions.include?("cl_khr_fp16") },
@@ -16,6 +17,8 @@ module OpenCL
       sub_groups: ->(device) { since(device, 2.1) && device.max_num_sub_groups&.positive? },
       # PoCL 3 lists some, and crashes when one is launched.
       built_in_kernels: ->(device) { device.built_in_kernels&.any? && !device.platform.version.include?("PoCL 3.") },
+      # NVIDIA crashes in releasing one.
+      overlapping_sub_buffers: ->(device) { device.vendor_id != NVIDIA },
       linking: ->(device) { device.linker_available },
       partitioning: ->(device) { device.partition_properties&.any? && device.partition_max_sub_devices > 1 },
       out_of_order: ->(device) { device.queue_on_host_properties.include?(:out_of_order) },

@@ -147,8 +147,36 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t size,
     driver->clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
     if (has(is_pocl(platform) ? "pocl_is_gpu" : "other_is_gpu")) *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
   }
+  if (name == CL_DEVICE_VENDOR_ID && has("aborts_on_overlap")) *(cl_uint *)value = 0x10DE;
   if (name == CL_DRIVER_VERSION && has("upgraded_driver")) *(char *)value = '9';
   return status;
+}
+
+/* NVIDIA crashes in releasing a sub-buffer that overlaps another. This does at the first overlap. */
+static struct { cl_mem part, whole; cl_buffer_region region; } parts[256];
+
+static cl_mem disjoint_sub_buffer(cl_mem whole, cl_mem_flags f, cl_buffer_create_type t, const void *r, cl_int *s) {
+  const cl_buffer_region *new = r;
+  int vacant = 0;
+  pthread_mutex_lock(&ledger_lock);
+  for (int at = 0; at < 256; at++) {
+    const cl_buffer_region *old = &parts[at].region;
+    if (!parts[at].part) vacant = at;
+    else if (parts[at].whole == whole && old->origin < new->origin + new->size && new->origin < old->origin + old->size) abort();
+  }
+  cl_mem part = parts[vacant].part = driver->clCreateSubBuffer(whole, f, t, r, s);
+  parts[vacant].whole = whole;
+  parts[vacant].region = *new;
+  pthread_mutex_unlock(&ledger_lock);
+  return part;
+}
+
+static cl_int release_part(cl_mem memory) {
+  pthread_mutex_lock(&ledger_lock);
+  for (int at = 0; at < 256; at++)
+    if (parts[at].part == memory) parts[at].part = NULL;
+  pthread_mutex_unlock(&ledger_lock);
+  return driver->clReleaseMemObject(memory);
 }
 
 cl_int clGetLayerInfo(cl_uint name, size_t size, void *value, size_t *needed) {
@@ -176,6 +204,10 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uint *our_
   ours.clGetDeviceInfo = device_info;
   if (has("no_argument_info")) ours.clGetKernelArgInfo = no_argument_info;
   if (has("free_launches")) ours.clEnqueueNDRangeKernel = free_launch;
+  if (has("aborts_on_overlap")) {
+    ours.clCreateSubBuffer = disjoint_sub_buffer;
+    ours.clReleaseMemObject = release_part;
+  }
   if (has("failing_releases")) { EACH_NOUN(FAIL_RELEASE); }
   if (has("ledger")) {
     EACH_NOUN(COUNT_REFERENCES);

@@ -201,8 +201,10 @@ impl Memory {
         used: Use,
         offset: usize,
     ) -> Result<Arc<Event>> {
-        let (bytes, buffer) = (self.region_bytes(region)?, used.memory.handle_for("a copy with an image")?);
-        used.memory.span(offset, bytes)?;
+        // PoCL crashes when given a sub-buffer here.
+        let whole = used.memory.parent.as_deref().unwrap_or(used.memory);
+        let (bytes, buffer) = (self.region_bytes(region)?, whole.handle_for("a copy with an image")?);
+        let offset = used.memory.span(offset, bytes)?.start;
         let uses = [used, Use { memory: self, writes: !used.writes }];
         let Region { origin, size } = region;
         order.submit_for_event(Command { label: "copy", bytes, uses: &uses, ..Command::default() }, |place| match used

@@ -12,6 +12,7 @@ pub mod usage;
 
 mod host_bytes;
 mod parallel_copy;
+mod parts;
 
 use std::ops::Range;
 use std::ptr::{null, null_mut};
@@ -22,10 +23,12 @@ use cl3::memory::*;
 
 pub use self::host_bytes::zeroed;
 use self::image::Layout;
+use self::parts::{Part, Parts};
 use self::usage::Usage;
 use crate::context::Context;
 use crate::info::Subject;
 use crate::runtime::handle::{Handle, Kind, Raw};
+use crate::runtime::host::Host;
 use crate::runtime::{custodian, driver};
 use crate::{Error, Result, refuse};
 
@@ -90,6 +93,9 @@ pub struct Memory {
     /// Never repeats, unlike the handle.
     pub id: u64,
     pool_bin: Option<usize>,
+    parts: Parts,
+    /// Ahead of the parent, so that it is released first.
+    part: Option<Arc<Part>>,
     parent: Option<Arc<Memory>>,
     pub context: Arc<Context>,
 }
@@ -108,6 +114,8 @@ impl Memory {
             id: usage.id,
             usage,
             pool_bin: None,
+            parts: Parts::default(),
+            part: None,
             parent: None,
             context: context.clone(),
         }
@@ -160,10 +168,10 @@ impl Memory {
         Ok(Arc::new(Self::new(context, allocation, Form::Buffer, info.value(CL_MEM_SIZE)?, info.value(CL_MEM_FLAGS)?)))
     }
 
-    pub fn sub_buffer(self: &Arc<Self>, offset: usize, size: usize) -> Result<Arc<Self>> {
+    pub fn sub_buffer(self: &Arc<Self>, host: &dyn Host, offset: usize, size: usize) -> Result<Arc<Self>> {
         self.span(offset, size)?;
         if let Some(parent) = &self.parent {
-            return parent.sub_buffer(self.origin + offset, size);
+            return parent.sub_buffer(host, self.origin + offset, size);
         }
         if size == 0 {
             return Self::buffer(&self.context, 0, self.flags);
@@ -181,9 +189,10 @@ impl Memory {
             part.raw = Raw(self.svm_pointer(offset));
             return Ok(part.within(self, offset));
         }
-        let region = [offset, size];
-        let raw = create!(clCreateSubBuffer(self.raw.0, 0, CL_BUFFER_CREATE_TYPE_REGION, region.as_ptr().cast()))?;
-        Ok(Self::new(&self.context, Allocation::owning(raw, None), Form::Buffer, size, self.flags).within(self, offset))
+        let part = self.parts.get(&self.context, host, self.raw, offset..offset + size)?;
+        let mut memory = Self::new(&self.context, Allocation::default(), Form::Buffer, size, self.flags);
+        (memory.raw, memory.part) = (part.raw, Some(part));
+        Ok(memory.within(self, offset))
     }
 
     #[inline]
@@ -231,8 +240,10 @@ impl Allocation {
 
 impl Drop for Memory {
     fn drop(&mut self) {
+        let had_parts = self.parts.release();
         if let Some(bin) = self.pool_bin {
-            self.context.pool.take_back(bin, std::mem::take(&mut self.allocation), self.usage.is_recyclable());
+            let is_recyclable = self.usage.is_recyclable() && !had_parts;
+            self.context.pool.take_back(bin, std::mem::take(&mut self.allocation), is_recyclable);
         } else if self.is_svm() && self.parent.is_none() {
             let (context, pointer) = (self.context.clone(), self.raw);
             custodian::release(context.handle.raw(), move || {
