@@ -54,6 +54,14 @@ RSpec.describe OpenCL::Image, requires: :images do
     expect { OpenCL.image(:r, :float, size: 4, buffer:) }.to raise_error(IndexError, /16 bytes/)
   end
 
+  it "copies to and from one that lies over a buffer" do
+    first, second = [floats(1, 2, 3), floats(0, 0, 0)].map { |buffer| OpenCL.image(:r, :float, size: 3, buffer:) }
+    plain = first.copy_to(OpenCL.image(:r, :float, size: [3, 1]), origin: 1, size: 2)
+    first.copy_from(floats(8, 9), offset: 1, origin: 2, size: 1).copy_to(second, origin: 2, size: 1)
+    plain.copy_to(second, origin: [1, 0], size: [1, 1], to: 2)
+    expect([plain.to_a, second.copy_to(floats(7, 7, 7, 7), to: 1).to_a, first.dup.to_a]).to eq([[2, 3, 0], [7, 9, 0, 3], [1, 2, 9]])
+  end
+
   it "lies over a buffer in two dimensions", requires: :image2d_from_buffer do
     width = [OpenCL.device.image_pitch_alignment, 2].max
     expect(OpenCL.image(:r, :float, size: [width, 2], buffer: OpenCL.buffer(:float, 0...2 * width)).to_a(origin: [1, 1], size: [1, 1]))

@@ -36,7 +36,16 @@ class RandomUser
     proc { own(:HostView).write(numbers, offset: number) }, proc { own(:HostView).to_a }, proc { own(:AsyncRead).to_a },
     proc { own(:Image).fill(number, origin: [number, number]).read },
     proc { own(:Image).copy_from(pick(:Buffer), offset: number) },
-    proc { context.image(:rgba, :float, size: number, buffer: pick(:Buffer)) },
+    proc { context.image(:rgba, :float, size: sides, layers: (number if flip), buffer: (pick(:Buffer) if flip)) },
+    proc { own(:Image).then { |image| image.write(image.read(**order), **order).dup } },
+    proc { own(:Image).copy_to(pick(:Image), origin: sides(0), size: sides(1)) },
+    proc { own(:Buffer).write_rect(numbers, shape: maybe([2, 2]), size: [1, number], **order) },
+    proc { own(:Buffer).copy_rect_to(pick(:Buffer), shape: [2, 2], size: maybe([1, 2]), to: [number, 0], **order) },
+    proc { own(:Buffer).migrate(host: flip, **order) }, proc { (OpenCL::NDArray.from_buffer(pick(:Buffer)) + number).sum },
+    proc { context.buffer(type, size: 128).then { |whole| keep(whole).sub_buffer(offset: maybe(32 * @random.rand(4)), size: number) } },
+    proc { context.record { own(:Buffer).fill(number).copy_to(pick(:Buffer), size: number) } },
+    proc { OpenCL.profile { step }.to_s },
+    proc { gated { |gate| launch(:enqueue, after: gate) } },
     proc { own(:Image).copy_to(pick(flip ? :Image : :Buffer), to: maybe(nil)) },
     proc { launch(:call) }, proc { launch(:enqueue, **order) },
     proc { @program[maybe(:look)].call(pick(:Image), pick(:Sampler), global: 1) },
@@ -61,7 +70,7 @@ class RandomUser
 
   def step
     result = catch(:nothing_to_call) { instance_exec(&CALLS.sample(random: @random)).tap { @outcomes["returned"] += 1 } }
-    @objects[@random.rand(150)] = result if result.is_a?(OpenCL::Resource) || result.is_a?(OpenCL::Snapshot)
+    keep(result) if result.is_a?(OpenCL::Resource) || result.is_a?(OpenCL::Snapshot)
   rescue *DOCUMENTED => e
     raise if e.instance_of?(OpenCL::Error)
 
@@ -71,6 +80,17 @@ class RandomUser
   private
 
   def context = @program.context
+
+  def keep(object) = @objects[@random.rand(150)] = object
+
+  def gated
+    gate = context.user_event
+    yield gate
+  ensure
+    flip ? gate&.complete : gate&.fail
+  end
+
+  def sides(side = nil) = Array.new(@random.rand(1..3)) { side || number }
 
   def flip = @random.rand(2).zero?
 

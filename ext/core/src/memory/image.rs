@@ -6,6 +6,7 @@ use std::sync::Arc;
 use cl3::memory::*;
 use opencl3::types::{cl_image_desc, cl_image_format};
 
+use super::commands::Copy;
 use super::host_bytes::{Lent, zeroed};
 use super::rect::check_length;
 use super::usage::Use;
@@ -130,6 +131,17 @@ impl Memory {
         Ok(region.size.iter().product::<usize>() * layout.pixel_size)
     }
 
+    /// For a 1D image over a buffer, that buffer and where `origin` is in it. PoCL crashes in copying
+    /// such an image, so its bytes are copied.
+    fn place_in_buffer(&self, origin: [usize; 3]) -> Option<(&Arc<Self>, usize)> {
+        match &self.form {
+            Form::Image(layout) if layout.kind == CL_MEM_OBJECT_IMAGE1D_BUFFER => {
+                Some((self.parent.as_ref()?, origin[0] * layout.pixel_size))
+            }
+            _ => None,
+        }
+    }
+
     pub fn read_image(self: &Arc<Self>, order: &Order, region: Region) -> Result<Vec<u8>> {
         Lent::run(order, Use::reading(self), zeroed(self.region_bytes(region)?)?, |place, bytes| {
             enqueue!(
@@ -181,6 +193,12 @@ impl Memory {
     ) -> Result<Arc<Event>> {
         let bytes = self.region_bytes(region)?;
         target.region_bytes(Region { origin: to, ..region })?;
+        if let Some((buffer, offset)) = target.place_in_buffer(to) {
+            return self.exchange_with_buffer(order, region, Use::writing(buffer), offset);
+        }
+        if let Some((buffer, offset)) = self.place_in_buffer(region.origin) {
+            return target.exchange_with_buffer(order, Region { origin: to, ..region }, Use::reading(buffer), offset);
+        }
         if self.id == target.id && (0..3).all(|axis| region.origin[axis].abs_diff(to[axis]) < region.size[axis]) {
             refuse!(Argument, "the source and target of a copy overlap; copy through `dup`");
         }
@@ -204,6 +222,13 @@ impl Memory {
         // PoCL crashes when given a sub-buffer here.
         let whole = used.memory.parent.as_deref().unwrap_or(used.memory);
         let (bytes, buffer) = (self.region_bytes(region)?, whole.handle_for("a copy with an image")?);
+        match self.place_in_buffer(region.origin).map(|(own, start)| (own.clone(), start, used.memory.clone())) {
+            Some((own, start, other)) if used.writes => {
+                return Copy::new(own, start, other, offset, bytes)?.start(order);
+            }
+            Some((own, start, other)) => return Copy::new(other, offset, own, start, bytes)?.start(order),
+            None => {}
+        }
         let offset = used.memory.span(offset, bytes)?.start;
         let uses = [used, Use { memory: self, writes: !used.writes }];
         let Region { origin, size } = region;
