@@ -15,7 +15,7 @@ module OpenCL
       self
     end
 
-    # Fails this event and the commands that wait for it.
+    # Fails this event and the commands that wait for it. On PoCL they run all the same.
     # @param code [Integer] a negative status
     # @return [self]
     def fail(code = -14)

@@ -111,8 +111,22 @@ RSpec.describe OpenCL::Event do
       gate.fail(-5)
       expect { OpenCL.finish }
         .to raise_error(OpenCL::DriverError) { |error| expect(error).to have_attributes(code: -5, status: :CL_OUT_OF_RESOURCES) }
-      expect(out.to_a).to eq([0])
+      expect(out.to_a).to eq([pocl? ? 1 : 0])
       expect { kernel(:put).call(out, 1, global: 1, after: gate) }.to raise_error(OpenCL::DriverError)
+    end
+
+    it "fails a command between others, and the queue goes on" do
+      state = OpenCL.buffer(:uint, [3])
+      50.times do
+        gate = OpenCL.user_event
+        kernel(:busy).call(state, 300_000, global: 1)
+        held = kernel(:put).enqueue(out, 1, global: 1, after: gate)
+        2.times { kernel(:put).call(out, 2, global: 1) }
+        gate.fail
+        expect { OpenCL.finish(timeout: 60) }.to raise_error(OpenCL::DriverError)
+        expect(held.status).to eq(:failed)
+      end
+      expect(out.fill(4).to_a).to eq([4])
     end
 
     it "fails when released unfinished, so that no wait is endless" do

@@ -69,6 +69,13 @@ RSpec.describe "memory" do
     expect { grid.write_rect([1], shape: [4, 6], size: [2, 1]) }.to raise_error(ArgumentError, /4 bytes for a region of 8/)
   end
 
+  it "copies rectangles to and from a sub-buffer" do
+    whole = OpenCL.buffer(:int, size: step + 4)
+    part = ints(1, 2, 3, 4).copy_rect_to(whole.sub_buffer(offset: step), shape: [2, 2], origin: [1, 0], size: [1, 2])
+    copy = part.copy_rect_to(ints(9, 9, 9, 9), shape: [2, 2], size: [1, 2], to: [1, 0])
+    expect([whole[step, 4], copy.to_a]).to eq([[2, 0, 4, 0], [9, 2, 9, 4]])
+  end
+
   it "holds kernels and the host to their access" do
     source = OpenCL.buffer(:float, [1], access: :read_only, host_access: :none)
     target = OpenCL.buffer(:float, size: 1, access: :write_only, host_access: :read_only)

@@ -19,6 +19,7 @@ pub struct Device {
     pub name: String,
     pub is_cpu: bool,
     pub is_nvidia: bool,
+    pub is_pocl: bool,
     /// Oclgrind, which runs nothing until a flush and then runs it inside that call.
     pub is_simulator: bool,
     /// Reached through PoCL-Remote.
@@ -39,13 +40,15 @@ impl Device {
         let info = Subject::Device(raw);
         let name = info.text(CL_DEVICE_NAME)?;
         let size = |query| info.value::<u64>(query).map(|size| size as usize);
-        let is_remote = info.text(CL_DEVICE_VERSION)?.contains("pocl-remote");
+        let version = info.text(CL_DEVICE_VERSION)?.to_lowercase();
+        let is_remote = version.contains("pocl-remote");
         if is_remote {
             driver::linger();
         }
         Ok(Arc::new(Self {
             raw,
             is_remote,
+            is_pocl: version.contains("pocl"),
             platform: info.handle(CL_DEVICE_PLATFORM)?,
             is_cpu: info.value::<u64>(CL_DEVICE_TYPE)? & CL_DEVICE_TYPE_CPU != 0,
             is_nvidia: info.value::<u32>(CL_DEVICE_VENDOR_ID)? == NVIDIA_VENDOR_ID,

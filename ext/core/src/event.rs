@@ -182,6 +182,8 @@ impl Gate {
 fn end(event: &Event, status: i32) -> Result<()> {
     event.context.open_gates.fetch_sub(1, SeqCst);
     event.gates().for_each(|gate| gate.store(status, SeqCst));
+    // PoCL corrupts its events in failing a command that has neighbours. The gates report the failure.
+    let status = if event.context.devices[0].is_pocl { CL_COMPLETE } else { status };
     cl!(clSetUserEventStatus(event.handle.ptr(), status))
 }
 

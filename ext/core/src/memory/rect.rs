@@ -7,6 +7,7 @@ use super::host_bytes::{Lent, zeroed};
 use super::usage::{Use, overlap};
 use crate::event::Event;
 use crate::queue::command::{Command, Order, enqueue};
+use crate::runtime::handle::Raw;
 use crate::{Result, refuse};
 
 /// The first of each three counts bytes; the others count rows and slices.
@@ -31,6 +32,15 @@ impl Rect {
             offset(self.origin)?,
             offset([region[0], region[1].checked_sub(1)?, region[2].checked_sub(1)?])?,
         ))
+    }
+
+    /// PoCL crashes in copying a sub-buffer's rectangle, so it gets the whole buffer's.
+    fn placed_in(mut self, memory: &Memory) -> (Raw, Self) {
+        let Some(whole) = memory.parent.as_ref().filter(|_| memory.context.devices[0].is_pocl) else {
+            return (memory.raw, self);
+        };
+        self.origin[0] += memory.origin;
+        (whole.raw, self)
     }
 
     fn span(&self, memory: &Memory, region: [usize; 3]) -> Result<std::ops::Range<usize>> {
@@ -98,14 +108,15 @@ impl Memory {
             refuse!(Argument, "the source and target of a copy share rows of one buffer; copy through `dup`");
         }
         let uses = [Use::reading(self), Use::writing(target)];
+        let ((source, from), (target, to)) = (from.placed_in(self), to.placed_in(target));
         order.submit_for_event(
             Command { label: "copy", bytes: region.iter().product(), uses: &uses, ..Command::default() },
             |place| {
                 enqueue!(
                     place,
                     clEnqueueCopyBufferRect(
-                        self.raw.0,
-                        target.raw.0,
+                        source.ptr(),
+                        target.ptr(),
                         from.origin.as_ptr(),
                         to.origin.as_ptr(),
                         region.as_ptr(),

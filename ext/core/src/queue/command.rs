@@ -118,10 +118,11 @@ impl<'a> Order<'a> {
         let is_checkpoint = queue.is_checkpoint_due();
         let needs_event = command.wants_event || is_checkpoint || is_traced || !waits.is_empty() || !shared.is_empty();
 
+        let lane = queue.raw();
         let call = || {
             let mut raw = Raw::NULL;
             enqueue(Place {
-                queue: queue.raw().0,
+                queue: lane.ptr(),
                 count: waits.len() as u32,
                 waits: if waits.is_empty() { null() } else { waits.as_ptr().cast() },
                 event: if needs_event { &raw mut raw.0 } else { null_mut() },
@@ -129,6 +130,10 @@ impl<'a> Order<'a> {
             Ok(raw)
         };
         let raw = if command.is_slow { unlocked(self.host, call) } else { call() }?;
+        if command.is_slow && queue.raw() != lane {
+            // Another thread has begun or ended a trace meanwhile.
+            queue.follow_lane(lane)?;
+        }
 
         let serial = queue.count_command();
         queue.add_load(1 + command.extra_load);

@@ -68,12 +68,12 @@ impl Lanes {
     fn raw(&self) -> Raw {
         self.timed.get().filter(|_| self.is_timed.load(Relaxed)).unwrap_or(&self.plain).raw()
     }
+}
 
-    fn marker(&self, context: &Arc<Context>, queue: Weak<Queue>) -> Result<Arc<Event>> {
-        let mut raw = Raw::NULL;
-        cl!(clEnqueueMarkerWithWaitList(self.raw().0, 0, null(), &mut raw.0))?;
-        Ok(Event::new(Handle::own(Kind::Event, raw), context, queue))
-    }
+fn marker_in(lane: Raw, context: &Arc<Context>, queue: Weak<Queue>) -> Result<Arc<Event>> {
+    let mut raw = Raw::NULL;
+    cl!(clEnqueueMarkerWithWaitList(lane.0, 0, null(), &mut raw.0))?;
+    Ok(Event::new(Handle::own(Kind::Event, raw), context, queue))
 }
 
 impl lull::Watched for Lanes {
@@ -157,7 +157,7 @@ impl Queue {
 
     /// An event that ends with everything enqueued so far.
     pub(crate) fn marker(self: &Arc<Self>) -> Result<Arc<Event>> {
-        self.lanes.marker(&self.context, Arc::downgrade(self))
+        marker_in(self.raw(), &self.context, Arc::downgrade(self))
     }
 
     /// Holds later commands back until `other`'s commands so far have ended.
@@ -216,9 +216,15 @@ impl Queue {
         self.lanes.timed.get_or_try_init(|| {
             create(&self.context, self.device_index, self.properties | CL_QUEUE_PROFILING_ENABLE)
         })?;
-        let marker = self.marker()?;
-        self.flush_now()?;
+        let lane = self.raw();
         self.lanes.is_timed.store(is_timed, Relaxed);
+        self.follow_lane(lane)
+    }
+
+    /// Holds later commands back until those in the queue's other lane have ended.
+    fn follow_lane(&self, lane: Raw) -> Result<()> {
+        let marker = marker_in(lane, &self.context, Weak::new())?;
+        cl!(clFlush(lane.0))?;
         self.bar(&marker)
     }
 }
@@ -231,7 +237,7 @@ impl Drop for Queue {
         }
         let (lanes, context, unfinished) = (self.lanes.clone(), self.context.clone(), self.unfinished.take());
         custodian::defer(move || {
-            if let Ok(marker) = lanes.marker(&context, Weak::new()) {
+            if let Ok(marker) = marker_in(lanes.raw(), &context, Weak::new()) {
                 let _ = cl!(clFlush(lanes.raw().0));
                 custodian::keep_until(marker, (lanes, context, unfinished));
             }
