@@ -191,7 +191,10 @@ impl Memory {
             is_slow: true,
             ..Command::default()
         };
+        let device = order.queue.device();
         order.submit_for_event(command, |place| match self.is_svm() {
+            // PoCL 3 now and then frees a migration's event twice. Any command moves what it needs.
+            _ if device.is_pocl && !device.is_remote => enqueue!(place, clEnqueueMarkerWithWaitList()),
             true => enqueue!(place, clEnqueueSVMMigrateMem(1, &self.raw.0.cast_const(), &self.size, flags)),
             false => enqueue!(place, clEnqueueMigrateMemObjects(1, &self.raw.0, flags)),
         })

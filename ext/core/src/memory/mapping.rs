@@ -11,7 +11,7 @@ use super::Memory;
 use super::usage::Use;
 use crate::event::Event;
 use crate::queue::Queue;
-use crate::queue::command::{Command, Order, Place, enqueue};
+use crate::queue::command::{Command, Order, Place, await_turn, enqueue};
 use crate::runtime::handle::Raw;
 use crate::runtime::host::Host;
 use crate::runtime::{custodian, driver};
@@ -81,6 +81,7 @@ impl Mapping {
 
     /// Host memory that the device reaches directly. It stays mapped for life.
     pub fn pinned(queue: &Arc<Queue>, host: &dyn Host, length: usize) -> Result<Arc<Self>> {
+        await_turn(host, None)?;
         let memory = Memory::buffer(&queue.context, length, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR)?;
         Self::new(&memory, &Order::on(queue.side()?, host), 0, length, true)
     }
