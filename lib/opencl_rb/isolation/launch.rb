@@ -46,14 +46,11 @@ module OpenCL
 
       def request(range)
         recipe = Isolation.narrow(@kernel.program.send(:recipe), [@kernel.context.devices.index(@queue.device)])
-        arguments = @arguments.each_index.map { |index| [*describe(@arguments[index], @values[index]), writes?(index)] }
+        arguments = @arguments.zip(@values, @kernel.parameters).map do |argument, value, parameter|
+          [*describe(argument, value), parameter.send(:writes?)]
+        end
         place = Isolation.where([Isolation.root_of(@queue.device)])
         place.merge(recipe: recipe.to_data, name: @kernel.name, range:, blocks:, arguments:)
-      end
-
-      def writes?(index)
-        parameter = @kernel.parameters[index]
-        parameter.access ? parameter.access != :read_only : !parameter.const?
       end
 
       # Each allocation travels as one piece, so that arguments that overlap here overlap there.

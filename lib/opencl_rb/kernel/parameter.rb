@@ -57,10 +57,9 @@ module OpenCL
         address_space == :private ? :value : address_space
       end
 
-      def plan
-        writes = access ? access != :read_only : !const?
-        [to_s, kind.to_s, @resolved.to_s, struct?, @bytesize, access != :write_only, writes]
-      end
+      def writes? = access ? access != :read_only : !const?
+
+      def plan = [to_s, kind.to_s, @resolved.to_s, struct?, @bytesize, access != :write_only, writes?]
     end
   end
 end

@@ -65,19 +65,13 @@ module OpenCL
         chunks = [(length + span - 1) / span, 1].max
         partials = @runtime.buffer(:uchar, chunks * @outputs * @fold.accumulator_size) if chunks > 1
         common = [@result, partials || NULL, @fold.identity, length, chunks]
-        by_item ? by_items(fusion, common, arguments) : by_teams(fusion, common, arguments)
+        if by_item
+          steps = @by_columns ? [1, @outputs] : [length, 1]
+          @runtime.launch(kernel(fusion, :columns), [*common, @outputs, *steps, *arguments], chunks * @outputs)
+        else
+          @runtime.launch(kernel(fusion, :rows), common + arguments, chunks * @outputs * @runtime.team, @runtime.team)
+        end
         [partials, chunks]
-      end
-
-      def by_items(fusion, common, arguments)
-        length, chunks = common.last(2)
-        steps = @by_columns ? [1, @outputs] : [length, 1]
-        @runtime.launch(kernel(fusion, :columns), [*common, @outputs, *steps, *arguments], chunks * @outputs)
-      end
-
-      def by_teams(fusion, common, arguments)
-        @runtime.launch(kernel(fusion, :rows), common + arguments, common.last * @outputs * @runtime.team,
-                        @runtime.team)
       end
 
       def kernel(fusion, name)

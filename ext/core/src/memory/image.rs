@@ -222,12 +222,12 @@ impl Memory {
         // PoCL crashes when given a sub-buffer here.
         let whole = used.memory.parent.as_deref().unwrap_or(used.memory);
         let (bytes, buffer) = (self.region_bytes(region)?, whole.handle_for("a copy with an image")?);
-        match self.place_in_buffer(region.origin).map(|(own, start)| (own.clone(), start, used.memory.clone())) {
-            Some((own, start, other)) if used.writes => {
-                return Copy::new(own, start, other, offset, bytes)?.start(order);
-            }
-            Some((own, start, other)) => return Copy::new(other, offset, own, start, bytes)?.start(order),
-            None => {}
+        if let Some((own, start)) = self.place_in_buffer(region.origin) {
+            let copy = match used.writes {
+                true => Copy::new(own.clone(), start, used.memory.clone(), offset, bytes),
+                false => Copy::new(used.memory.clone(), offset, own.clone(), start, bytes),
+            };
+            return copy?.start(order);
         }
         let offset = used.memory.span(offset, bytes)?.start;
         let uses = [used, Use { memory: self, writes: !used.writes }];

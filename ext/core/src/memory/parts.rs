@@ -9,6 +9,7 @@ use std::time::Duration;
 use cl3::memory::CL_BUFFER_CREATE_TYPE_REGION;
 use parking_lot::Mutex;
 
+use super::usage::overlap;
 use crate::context::Context;
 use crate::runtime::custodian;
 use crate::runtime::handle::{Handle, Kind, Raw};
@@ -61,8 +62,7 @@ impl Parts {
         {
             return Ok(Some(part));
         }
-        let overlaps = |entry: &&Entry| entry.bytes.start < bytes.end && bytes.start < entry.bytes.end;
-        if let Some(other) = entries.iter().filter(|_| device.is_nvidia).find(overlaps) {
+        if let Some(other) = entries.iter().find(|entry| device.is_nvidia && overlap(&entry.bytes, bytes)) {
             // Behind a user event, the release may be waiting for this very caller.
             if other.part.strong_count() == 0 && context.open_gates.load(SeqCst) == 0 {
                 return Ok(None);

@@ -5,7 +5,6 @@ pub mod completions;
 pub mod trace;
 
 use std::collections::VecDeque;
-use std::ptr::null;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -71,9 +70,7 @@ impl Lanes {
 }
 
 fn marker_in(lane: Raw, context: &Arc<Context>, queue: Weak<Queue>) -> Result<Arc<Event>> {
-    let mut raw = Raw::NULL;
-    cl!(clEnqueueMarkerWithWaitList(lane.0, 0, null(), &mut raw.0))?;
-    Ok(Event::new(Handle::own(Kind::Event, raw), context, queue))
+    Ok(Event::new(Handle::marker_in(lane)?, context, queue))
 }
 
 impl lull::Watched for Lanes {

@@ -76,6 +76,13 @@ impl Handle {
         Ok(Self::own(kind, raw))
     }
 
+    /// An event that ends with all that is in the driver's queue.
+    pub(crate) fn marker_in(queue: Raw) -> Result<Self> {
+        let mut raw = Raw::NULL;
+        cl!(clEnqueueMarkerWithWaitList(queue.0, 0, std::ptr::null(), &mut raw.0))?;
+        Ok(Self::own(Kind::Event, raw))
+    }
+
     #[inline]
     pub fn raw(&self) -> Raw {
         self.raw

@@ -3,7 +3,6 @@
 //! NVIDIA's builds, and its release of a buffer or a program, wait for every running kernel. They
 //! hold a lock meanwhile that stops all other calls, beyond the reach of interrupts.
 
-use std::ptr::null;
 use std::sync::Weak;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
 use std::time::Duration;
@@ -12,7 +11,7 @@ use opencl3::command_queue::CL_QUEUE_CONTEXT;
 use opencl3::event::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use super::handle::{Handle, Kind, Raw};
+use super::handle::{Handle, Raw};
 use crate::Result;
 use crate::info::Subject;
 
@@ -103,9 +102,7 @@ fn mark_queues(is_wanted: impl Fn(Raw) -> bool) -> Vec<Handle> {
 }
 
 fn marker(queue: Raw) -> Result<Handle> {
-    let mut raw = Raw::NULL;
-    cl!(clEnqueueMarkerWithWaitList(queue.0, 0, null(), &mut raw.0))?;
-    let marker = Handle::own(Kind::Event, raw);
+    let marker = Handle::marker_in(queue)?;
     cl!(clFlush(queue.0)).map(|()| marker)
 }
 
