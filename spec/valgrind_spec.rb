@@ -7,7 +7,8 @@ RSpec.describe "the lifetime specs under valgrind", :valgrind do
     env = { **layer(:ledger, :zeroes_claimed_size), "OPENCL_RB_ISOLATE" => "0", "POCL_MAX_PTHREAD_COUNT" => "1" }
     result = run("valgrind", "--undef-value-errors=no", "--fair-sched=yes", "--num-callers=40", "--log-file=#{SCRATCH}/valgrind.log",
                  "--suppressions=#{__dir__}/support/valgrind.supp", *Processes::RUBY, "-e", 'load Gem.bin_path("rspec-core", "rspec")',
-                 "#{__dir__}/api/lifetime_spec.rb", env:, timeout: 2400, chdir: Processes::ROOT)
+                 *%w[lifetime pending_command].map { |name| "#{__dir__}/api/#{name}_spec.rb" },
+                 env:, timeout: 2400, chdir: Processes::ROOT)
     expect(succeeding(result).out).to include(" 0 failures")
     log = File.read("#{SCRATCH}/valgrind.log")
     expect(log[/ERROR SUMMARY: \d+/]).to eq("ERROR SUMMARY: 0"), log

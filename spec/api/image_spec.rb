@@ -54,6 +54,22 @@ RSpec.describe OpenCL::Image, requires: :images do
     expect { OpenCL.image(:r, :float, size: 4, buffer:) }.to raise_error(IndexError, /16 bytes/)
   end
 
+  it "is a kernel's only memory argument while over a buffer, or is refused where that would crash" do
+    lone = OpenCL.build("kernel void lone(write_only image1d_buffer_t it, global int *unused) { write_imagef(it, 1, (float4)(9)); }")[:lone]
+    buffer = floats(1, 2)
+    image = OpenCL.image(:r, :float, size: 2, buffer:)
+    launch = -> { lone.call(image, OpenCL::NULL, global: 1) }
+    if pocl_before_7?
+      [launch, -> { OpenCL.record(&launch) }, -> { lone.call(image, OpenCL::NULL, global: 1, isolate: true) }].each do |attempt|
+        expect(&attempt).to raise_error(OpenCL::UnsupportedError, /lone: PoCL before 7 .* give the kernel a buffer argument/)
+      end
+      lone.call(image, ints, global: 1)
+    else
+      launch.call
+    end
+    expect(buffer.to_a).to eq([1, 9])
+  end
+
   it "copies to and from one that lies over a buffer" do
     first, second = [floats(1, 2, 3), floats(0, 0, 0)].map { |buffer| OpenCL.image(:r, :float, size: 3, buffer:) }
     plain = first.copy_to(OpenCL.image(:r, :float, size: [3, 1]), origin: 1, size: 2)

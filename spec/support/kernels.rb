@@ -9,6 +9,8 @@ module Kernels
 
     def pocl? = OpenCL.device.platform.name == "Portable Computing Language"
 
+    def pocl_before_7? = pocl? && OpenCL.device.driver_version.to_i < 7
+
     def gpu? = OpenCL.device.gpu?
   end
   include Drivers

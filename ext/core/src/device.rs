@@ -20,6 +20,7 @@ pub struct Device {
     pub is_cpu: bool,
     pub is_nvidia: bool,
     pub is_pocl: bool,
+    pub is_pocl_before_7: bool,
     /// Oclgrind, which runs nothing until a flush and then runs it inside that call.
     pub is_simulator: bool,
     /// Reached through PoCL-Remote.
@@ -45,10 +46,13 @@ impl Device {
         if is_remote {
             driver::linger();
         }
+        let is_pocl = version.contains("pocl");
+        let release = info.text(CL_DRIVER_VERSION)?.split('.').next().and_then(|major| major.parse::<u32>().ok());
         Ok(Arc::new(Self {
             raw,
             is_remote,
-            is_pocl: version.contains("pocl"),
+            is_pocl,
+            is_pocl_before_7: is_pocl && !is_remote && release.is_some_and(|major| major < 7),
             platform: info.handle(CL_DEVICE_PLATFORM)?,
             is_cpu: info.value::<u64>(CL_DEVICE_TYPE)? & CL_DEVICE_TYPE_CPU != 0,
             is_nvidia: info.value::<u32>(CL_DEVICE_VENDOR_ID)? == NVIDIA_VENDOR_ID,

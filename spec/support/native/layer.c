@@ -47,6 +47,7 @@ static void print_ledger(void) {
   static cl_int counted_clRelease##noun(type it) { return driver->clRelease##noun(note(it, -1)); } \
   static cl_int failing_clRelease##noun(type it) { driver->clRelease##noun(it); return CL_OUT_OF_RESOURCES; }
 #define WAITS cl_uint count, const cl_event *waits, cl_event *event
+#define PLACE const size_t *
 #define ENQUEUE(name, parameters, arguments) \
   static cl_int counted_##name parameters { \
     cl_int status = driver->name arguments; \
@@ -59,6 +60,8 @@ CREATE(cl_context, clCreateContext, (const cl_context_properties *p, cl_uint n, 
 CREATE(cl_command_queue, clCreateCommandQueue, (cl_context c, cl_device_id d, cl_command_queue_properties p, cl_int *s), (c, d, p, s))
 CREATE(cl_mem, clCreateBuffer, (cl_context c, cl_mem_flags f, size_t n, void *h, cl_int *s), (c, f, n, h, s))
 CREATE(cl_mem, clCreateSubBuffer, (cl_mem m, cl_mem_flags f, cl_buffer_create_type t, const void *r, cl_int *s), (m, f, t, r, s))
+CREATE(cl_mem, clCreateImage, (cl_context c, cl_mem_flags f, const cl_image_format *t, const cl_image_desc *d, void *h, cl_int *s), (c, f, t, d, h, s))
+CREATE(cl_sampler, clCreateSampler, (cl_context c, cl_bool n, cl_addressing_mode a, cl_filter_mode f, cl_int *s), (c, n, a, f, s))
 CREATE(cl_program, clCreateProgramWithSource, (cl_context c, cl_uint n, const char **t, const size_t *l, cl_int *s), (c, n, t, l, s))
 CREATE(cl_program, clCreateProgramWithBinary, (cl_context c, cl_uint n, const cl_device_id *d, const size_t *l, const unsigned char **b, cl_int *e, cl_int *s), (c, n, d, l, b, e, s))
 CREATE(cl_kernel, clCreateKernel, (cl_program p, const char *n, cl_int *s), (p, n, s))
@@ -66,6 +69,7 @@ CREATE(cl_event, clCreateUserEvent, (cl_context c, cl_int *s), (c, s))
 REFERENCES(cl_context, Context)
 REFERENCES(cl_command_queue, CommandQueue)
 REFERENCES(cl_mem, MemObject)
+REFERENCES(cl_sampler, Sampler)
 REFERENCES(cl_program, Program)
 REFERENCES(cl_kernel, Kernel)
 REFERENCES(cl_event, Event)
@@ -75,6 +79,13 @@ ENQUEUE(clEnqueueReadBuffer, (cl_command_queue q, cl_mem m, cl_bool b, size_t o,
 ENQUEUE(clEnqueueWriteBuffer, (cl_command_queue q, cl_mem m, cl_bool b, size_t o, size_t n, const void *p, WAITS), (q, m, b, o, n, p, count, waits, event))
 ENQUEUE(clEnqueueCopyBuffer, (cl_command_queue q, cl_mem a, cl_mem b, size_t f, size_t t, size_t n, WAITS), (q, a, b, f, t, n, count, waits, event))
 ENQUEUE(clEnqueueFillBuffer, (cl_command_queue q, cl_mem m, const void *p, size_t s, size_t o, size_t n, WAITS), (q, m, p, s, o, n, count, waits, event))
+ENQUEUE(clEnqueueCopyBufferRect, (cl_command_queue q, cl_mem a, cl_mem b, PLACE f, PLACE t, PLACE n, size_t ar, size_t as, size_t br, size_t bs, WAITS), (q, a, b, f, t, n, ar, as, br, bs, count, waits, event))
+ENQUEUE(clEnqueueWriteImage, (cl_command_queue q, cl_mem m, cl_bool b, PLACE o, PLACE n, size_t r, size_t s, const void *p, WAITS), (q, m, b, o, n, r, s, p, count, waits, event))
+ENQUEUE(clEnqueueFillImage, (cl_command_queue q, cl_mem m, const void *p, PLACE o, PLACE n, WAITS), (q, m, p, o, n, count, waits, event))
+ENQUEUE(clEnqueueCopyImage, (cl_command_queue q, cl_mem a, cl_mem b, PLACE f, PLACE t, PLACE n, WAITS), (q, a, b, f, t, n, count, waits, event))
+ENQUEUE(clEnqueueCopyImageToBuffer, (cl_command_queue q, cl_mem a, cl_mem b, PLACE f, PLACE n, size_t t, WAITS), (q, a, b, f, n, t, count, waits, event))
+ENQUEUE(clEnqueueCopyBufferToImage, (cl_command_queue q, cl_mem a, cl_mem b, size_t f, PLACE t, PLACE n, WAITS), (q, a, b, f, t, n, count, waits, event))
+ENQUEUE(clEnqueueSVMMemcpy, (cl_command_queue q, cl_bool b, void *t, const void *f, size_t n, WAITS), (q, b, t, f, n, count, waits, event))
 ENQUEUE(clEnqueueNDRangeKernel, (cl_command_queue q, cl_kernel k, cl_uint d, const size_t *o, const size_t *g, const size_t *l, WAITS), (q, k, d, o, g, l, count, waits, event))
 
 static void *counted_clEnqueueMapBuffer(cl_command_queue q, cl_mem m, cl_bool b, cl_map_flags f, size_t o, size_t n, WAITS, cl_int *s) {
@@ -188,7 +199,7 @@ cl_int clGetLayerInfo(cl_uint name, size_t size, void *value, size_t *needed) {
 }
 
 #define COUNT(name) ours.name = counted_##name
-#define EACH_NOUN(act) act(Context); act(CommandQueue); act(MemObject); act(Program); act(Kernel); act(Event)
+#define EACH_NOUN(act) act(Context); act(CommandQueue); act(MemObject); act(Sampler); act(Program); act(Kernel); act(Event)
 #define COUNT_REFERENCES(noun) COUNT(clRetain##noun); COUNT(clRelease##noun)
 #define FAIL_RELEASE(noun) ours.clRelease##noun = failing_clRelease##noun
 
@@ -215,7 +226,9 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uint *our_
     COUNT(clCreateProgramWithSource); COUNT(clCreateProgramWithBinary); COUNT(clCreateKernel); COUNT(clCreateUserEvent);
     COUNT(clEnqueueMarkerWithWaitList); COUNT(clEnqueueBarrierWithWaitList); COUNT(clEnqueueReadBuffer);
     COUNT(clEnqueueWriteBuffer); COUNT(clEnqueueCopyBuffer); COUNT(clEnqueueFillBuffer); COUNT(clEnqueueNDRangeKernel);
-    COUNT(clEnqueueMapBuffer);
+    COUNT(clEnqueueMapBuffer); COUNT(clEnqueueCopyBufferRect); COUNT(clEnqueueSVMMemcpy);
+    COUNT(clCreateImage); COUNT(clCreateSampler); COUNT(clEnqueueWriteImage); COUNT(clEnqueueFillImage);
+    COUNT(clEnqueueCopyImage); COUNT(clEnqueueCopyImageToBuffer); COUNT(clEnqueueCopyBufferToImage);
     atexit(print_ledger);
   }
   return CL_SUCCESS;

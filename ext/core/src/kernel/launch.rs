@@ -17,6 +17,7 @@ use crate::queue::Queue;
 use crate::queue::command::{Command, Order, Place, enqueue};
 use crate::runtime::handle::Raw;
 use crate::runtime::lull;
+use crate::sampler::Sampler;
 use crate::{Result, refuse};
 
 /// Drivers start each local array on a boundary that suits the widest vector.
@@ -91,6 +92,22 @@ impl Launch {
         uses.extend(self.indirect.iter().map(Use::writing));
         uses
     }
+
+    #[inline]
+    pub(super) fn samplers(&self) -> impl Iterator<Item = &Arc<Sampler>> {
+        self.arguments.iter().filter_map(|argument| match argument {
+            Argument::Sampler(sampler) => Some(sampler),
+            _ => None,
+        })
+    }
+
+    fn has_only_an_image_over_a_buffer(&self) -> bool {
+        let mut objects = self.arguments.iter().filter_map(|argument| match argument {
+            Argument::Memory(memory) if !memory.is_svm() => Some(memory),
+            _ => None,
+        });
+        objects.next().is_some_and(|first| first.is_image_over_buffer()) && objects.next().is_none()
+    }
 }
 
 impl Kernel {
@@ -148,6 +165,14 @@ impl Kernel {
                 device.local_memory
             );
         }
+        // It looks for an image's buffer only while it sorts several memory objects.
+        if device.is_pocl_before_7 && launch.has_only_an_image_over_a_buffer() {
+            refuse!(
+                Unsupported,
+                "PoCL before 7 crashes when a kernel's only memory argument is an image over a buffer; \
+                 give the kernel a buffer argument too, which it need not use"
+            );
+        }
         for argument in launch.arguments.iter_mut().filter(|argument| matches!(argument, Argument::DeviceQueue)) {
             let address = queue.context.device_queue(queue.device_index)?.address();
             *argument = Argument::Value(Bytes::from_slice(&address.to_ne_bytes()));
@@ -165,7 +190,9 @@ impl Kernel {
         let is_slow = !self.has_run.load(Relaxed);
         let uses = launch.uses(self);
         let has_svm = uses.iter().any(|used| used.memory.is_svm());
-        let command = Command { label: &self.name, uses: &uses, wants_event, is_slow, ..Command::default() };
+        let samplers: Vec<_> = launch.samplers().cloned().collect();
+        let command =
+            Command { label: &self.name, uses: &uses, samplers: &samplers, wants_event, is_slow, ..Command::default() };
         order.submit(command, |place| {
             // NVIDIA goes on checking a kernel's shared memory after the argument is replaced.
             let own = has_svm.then(|| self.program.create_kernel(&self.name)).transpose()?;

@@ -13,6 +13,7 @@ use crate::queue::command::{Command, Order, Place};
 use crate::queue::{Queue, trace};
 use crate::runtime::handle::Handle;
 use crate::runtime::host::Host;
+use crate::sampler::Sampler;
 
 /// Steps between two chances to wait for the device.
 const BATCH: usize = 50;
@@ -52,6 +53,13 @@ impl Step {
         }
     }
 
+    fn samplers(&self) -> Vec<Arc<Sampler>> {
+        match self {
+            Self::Launch { launch, .. } => launch.samplers().cloned().collect(),
+            Self::Fill(_) | Self::Copy(_) => Vec::new(),
+        }
+    }
+
     fn enqueue(&self, place: Place) -> Result<()> {
         match self {
             Self::Launch { bound, launch, .. } => launch.enqueue(bound.raw(), place),
@@ -65,6 +73,7 @@ pub struct Recording {
     command_buffer: Option<CommandBuffer>,
     steps: Vec<Arc<Step>>,
     memories: Vec<(Arc<crate::memory::Memory>, bool)>,
+    samplers: Vec<Arc<Sampler>>,
     pub queue: Arc<Queue>,
 }
 
@@ -75,9 +84,13 @@ impl Recording {
         memories.sort_by_key(|(memory, writes)| (memory.id, !writes));
         memories.dedup_by_key(|(memory, _)| memory.id);
         memories.iter().try_for_each(|(memory, _)| queue.context.admit(&memory.context, "memory"))?;
-        let is_plain = !memories.iter().any(|(memory, _)| memory.is_svm());
+        let mut samplers: Vec<_> = steps.iter().flat_map(|step| step.samplers()).collect();
+        samplers.sort_by_key(Arc::as_ptr);
+        samplers.dedup_by_key(|sampler| Arc::as_ptr(sampler));
+        // PoCL's command buffers retain a sampler through the wrong pointer, and hang.
+        let is_plain = samplers.is_empty() && !memories.iter().any(|(memory, _)| memory.is_svm());
         let command_buffer = is_plain.then(|| CommandBuffer::of(&queue, &steps)).flatten();
-        Ok(Arc::new(Self { command_buffer, steps, memories, queue }))
+        Ok(Arc::new(Self { command_buffer, steps, memories, samplers, queue }))
     }
 
     pub fn has_command_buffer(&self) -> bool {
@@ -105,7 +118,13 @@ impl Recording {
         for batch in self.steps.chunks(if trace::is_on() { 1 } else { BATCH }) {
             let Some((last, others)) = batch.split_last() else { continue };
             order.submit(
-                Command { label: last.label(), uses, extra_load: others.len(), ..Command::default() },
+                Command {
+                    label: last.label(),
+                    uses,
+                    samplers: &self.samplers,
+                    extra_load: others.len(),
+                    ..Command::default()
+                },
                 |place| {
                     others.iter().try_for_each(|step| step.enqueue(Place { event: std::ptr::null_mut(), ..place }))?;
                     last.enqueue(place)

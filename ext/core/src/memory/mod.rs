@@ -200,6 +200,11 @@ impl Memory {
         matches!(self.form, Form::Svm)
     }
 
+    #[inline]
+    pub(crate) fn is_image_over_buffer(&self) -> bool {
+        matches!(self.form, Form::Image(_)) && self.parent.is_some()
+    }
+
     /// The device memory that dropping this would free.
     pub fn owned_bytes(&self) -> usize {
         if self.parent.is_some() { 0 } else { self.size }

@@ -10,10 +10,12 @@ use smallvec::SmallVec;
 
 use super::{Queue, Role, trace};
 use crate::event::Event;
+use crate::memory::Memory;
 use crate::memory::usage::Use;
 use crate::runtime::handle::{Handle, Kind, Raw};
 use crate::runtime::host::{Bell, Host, Wait, unlocked};
 use crate::runtime::{custodian, driver, postponed};
+use crate::sampler::Sampler;
 use crate::{Error, Result};
 
 /// The host waits when three times this load is in flight. PoCL would queue without limit, and
@@ -38,11 +40,31 @@ pub(crate) struct Command<'a> {
     pub label: &'a str,
     pub bytes: usize,
     pub uses: &'a [Use<'a>],
+    pub samplers: &'a [Arc<Sampler>],
     pub wants_event: bool,
     /// The enqueuing call itself may take long.
     pub is_slow: bool,
     /// Driver commands that it enqueues beyond the first.
     pub extra_load: usize,
+}
+
+/// What a command uses and its driver does not keep alive: shared virtual memory anywhere, and on
+/// PoCL also samplers and images over buffers.
+struct Unretained {
+    memories: Vec<Arc<Memory>>,
+    samplers: Vec<Arc<Sampler>>,
+}
+
+impl Unretained {
+    #[inline]
+    fn of(command: &Command, is_pocl: bool) -> Option<Self> {
+        let is_unretained = |used: &&Use| used.memory.is_svm() || is_pocl && used.memory.is_image_over_buffer();
+        let unretained = Self {
+            memories: command.uses.iter().filter(is_unretained).map(|used| used.memory.clone()).collect(),
+            samplers: if is_pocl { command.samplers.to_vec() } else { Vec::new() },
+        };
+        (!unretained.memories.is_empty() || !unretained.samplers.is_empty()).then_some(unretained)
+    }
 }
 
 /// The arguments that every `clEnqueue…` call shares.
@@ -112,11 +134,10 @@ impl<'a> Order<'a> {
             queue.set_timed(is_traced)?;
         }
         let waits = self.wait_list()?;
-        // Drivers keep their memory objects alive for a command, but not shared virtual memory.
-        let shared: Vec<_> =
-            command.uses.iter().filter(|used| used.memory.is_svm()).map(|used| used.memory.clone()).collect();
+        let unretained = Unretained::of(&command, queue.device().is_pocl);
         let is_checkpoint = queue.is_checkpoint_due();
-        let needs_event = command.wants_event || is_checkpoint || is_traced || !waits.is_empty() || !shared.is_empty();
+        let needs_event =
+            command.wants_event || is_checkpoint || is_traced || !waits.is_empty() || unretained.is_some();
 
         let lane = queue.raw();
         let call = || {
@@ -145,8 +166,8 @@ impl<'a> Order<'a> {
         if is_checkpoint {
             queue.add_checkpoint(event.clone());
         }
-        if !shared.is_empty() {
-            custodian::keep_until(event.clone(), shared);
+        if let Some(unretained) = unretained {
+            custodian::keep_until(event.clone(), unretained);
         }
         if !waits.is_empty() {
             event.inherit_gates(self.after);
