@@ -60,10 +60,10 @@ pub(crate) fn enter() -> Result<(&'static OpenClRuntime, Turn)> {
     }
 }
 
-/// The entry points, if any thread may call them now.
+/// The entry points, if any thread may call them now and need not pause after.
 #[inline]
 pub(crate) fn without_turns() -> Option<&'static OpenClRuntime> {
-    API.get().copied().filter(|_| !takes_turns() && !is_forked())
+    API.get().copied().filter(|_| !takes_turns() && !LINGERING.load(Relaxed) && !is_forked())
 }
 
 #[inline]
