@@ -9,7 +9,8 @@ DOCUMENTED = [ArgumentError, TypeError, RangeError, IndexError, OpenCL::Error].f
 # No launch of these can go out of bounds, since the gem makes no promise for one that does.
 SOURCE = <<~CL
   kernel void touch(global int *a, global const float *b, local int *c, uint d, float2 e) {}
-  kernel void look(read_only image2d_t a, sampler_t b) {}
+  kernel void look(read_only image2d_t a, sampler_t b) { volatile float4 seen = read_imagef(a, b, (float2)(0.5f)); }
+  kernel void scan(read_only image1d_buffer_t a, global void *b) { volatile float4 seen = read_imagef(a, 0); }
 CL
 
 class RandomUser
@@ -48,7 +49,7 @@ class RandomUser
     proc { gated { |gate| launch(:enqueue, after: gate) } },
     proc { own(:Image).copy_to(pick(flip ? :Image : :Buffer), to: maybe(nil)) },
     proc { launch(:call) }, proc { launch(:enqueue, **order) },
-    proc { @program[maybe(:look)].call(pick(:Image), pick(:Sampler), global: 1) },
+    proc { look }, proc { context.record { look } },
     proc { context.record { launch(:call) } }, proc { own(:Recording).call(after: maybe(nil)) },
     proc { own(:Event).wait(timeout: maybe(30)).duration }, proc { own(:Event).on_complete(&:inspect) },
     proc { OpenCL.wait(pick(:Event), pick(:Event)) },
@@ -113,6 +114,8 @@ class RandomUser
   def pick(name) = maybe(own(name))
 
   def order = flip ? {} : { queue: pick(:CommandQueue), after: (pick(:Event) if flip) }
+
+  def look = @program[maybe(flip ? :look : :scan)].call(pick(:Image), flip ? pick(:Sampler) : maybe(OpenCL::NULL), global: 1)
 
   def launch(method, **keywords)
     buffers = %i[int float].map { |wanted| maybe(@objects.grep(OpenCL::Buffer).select { |it| it.type == wanted }.sample(random: @random)) }
