@@ -23,7 +23,7 @@ RSpec.describe "each kind of argument" do
   end
 
   it "arrives: one buffer twice, and a part of it" do
-    step = OpenCL.device.mem_base_addr_align / 32
+    step = sub_buffer_step
     whole = floats(*[1] * step, 20)
     expect_every_way("global const float *a, global const float *b, global const float *c", "*a + *b + *c",
                      [whole, whole, whole.sub_buffer(offset: step)], 22)

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 RSpec.describe "memory" do
-  let(:step) { OpenCL.device.mem_base_addr_align / 32 }
+  let(:step) { sub_buffer_step }
 
   it "makes sub-buffers that share the parent's bytes and outlive it" do
     parent = OpenCL.buffer(:int, size: 3 * step)

@@ -5,7 +5,7 @@ RSpec.describe "a command whose objects are released before it runs" do
   program = nil
   let(:doomed) { [] }
   let(:out) { floats(0, 0) }
-  let(:step) { OpenCL.device.mem_base_addr_align / 32 }
+  let(:step) { sub_buffer_step }
 
   def doom(object) = object.tap { doomed << object }
 

@@ -4,7 +4,7 @@ RSpec.describe "an isolated launch" do
   it "brings its results back, with local memory and buffers that alias" do
     values = floats(1, 2)
     expect(kernel(:saxpy).call(2, values, values, global: 2, isolate: true)).to be_nil
-    step = OpenCL.device.mem_base_addr_align / 32
+    step = sub_buffer_step
     whole = OpenCL.buffer(:int, size: 2 * step, fill: 1)
     kernel(:group_sums).call(whole, whole.sub_buffer(offset: step), OpenCL.local(:int, 2), global: 2, local: 2, isolate: true)
     expect([values.to_a, whole[step - 1, 3]]).to eq([[3, 6], [1, 2, 1]])

@@ -39,6 +39,9 @@ module Kernels
 
   def floats(*values) = OpenCL.buffer(:float, values)
 
+  # Sub-buffers of 32-bit elements start at multiples of this.
+  def sub_buffer_step = OpenCL.device.mem_base_addr_align / 32
+
   def keep_busy(state = OpenCL.buffer(:uint, [3]), **keywords) = kernel(:busy).enqueue(state, Kernels.rounds, global: 1, **keywords)
 
   # Writes the files into a new folder, and gives its path.

@@ -1,7 +1,7 @@
 //! A context, and the state that its queues and buffers share.
 
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 
 use cl3::context::{CL_CONTEXT_DEVICES, CL_CONTEXT_PLATFORM};
@@ -110,6 +110,10 @@ impl Context {
                 "OpenCL::DEVICE_QUEUE needs a device that supports device_enqueue, and a program built with -cl-std=CL2.0"
             ),
         }
+    }
+
+    pub(crate) fn has_open_gates(&self) -> bool {
+        self.open_gates.load(SeqCst) > 0
     }
 
     pub fn allocated_bytes(&self) -> usize {

@@ -36,6 +36,10 @@ pub struct Device {
     _owned: Option<Handle>,
 }
 
+fn major_version(version: &str) -> Option<u32> {
+    version.split('.').next()?.parse().ok()
+}
+
 impl Device {
     fn describe(raw: Raw, owned: Option<Handle>) -> Result<Arc<Self>> {
         let info = Subject::Device(raw);
@@ -47,12 +51,13 @@ impl Device {
             driver::linger();
         }
         let is_pocl = version.contains("pocl");
-        let release = info.text(CL_DRIVER_VERSION)?.split('.').next().and_then(|major| major.parse::<u32>().ok());
         Ok(Arc::new(Self {
             raw,
             is_remote,
             is_pocl,
-            is_pocl_before_7: is_pocl && !is_remote && release.is_some_and(|major| major < 7),
+            is_pocl_before_7: is_pocl
+                && !is_remote
+                && major_version(&info.text(CL_DRIVER_VERSION)?).is_some_and(|major| major < 7),
             platform: info.handle(CL_DEVICE_PLATFORM)?,
             is_cpu: info.value::<u64>(CL_DEVICE_TYPE)? & CL_DEVICE_TYPE_CPU != 0,
             is_nvidia: info.value::<u32>(CL_DEVICE_VENDOR_ID)? == NVIDIA_VENDOR_ID,

@@ -3,7 +3,6 @@
 use std::ffi::{CStr, CString};
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
 
 use opencl3::program::*;
 
@@ -22,7 +21,7 @@ pub struct Program {
 /// event may be waiting for this very build.
 fn make_way(context: &Context) {
     if context.devices[0].is_nvidia {
-        lull::outwait(context.handle.raw(), || context.open_gates.load(SeqCst) > 0);
+        lull::outwait(context.handle.raw(), || context.has_open_gates());
     }
 }
 

@@ -2,7 +2,6 @@
 //! its buffer is in use, so they stay until the buffer goes; NVIDIA if it overlaps another, so none may.
 
 use std::ops::Range;
-use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -64,7 +63,7 @@ impl Parts {
         }
         if let Some(other) = entries.iter().find(|entry| device.is_nvidia && overlap(&entry.bytes, bytes)) {
             // Behind a user event, the release may be waiting for this very caller.
-            if other.part.strong_count() == 0 && context.open_gates.load(SeqCst) == 0 {
+            if other.part.strong_count() == 0 && !context.has_open_gates() {
                 return Ok(None);
             }
             refuse!(

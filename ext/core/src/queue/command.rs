@@ -231,7 +231,7 @@ impl<'a> Order<'a> {
     fn await_checkpoint(&self) -> Result<()> {
         let queue = self.queue;
         // Behind a user event, waiting could keep its owner from ever completing it.
-        if queue.context.open_gates.load(Relaxed) > 0 {
+        if queue.context.has_open_gates() {
             return Ok(());
         }
         let outcome = if postponed::is_overdue() && !queue.device().is_cpu {
