@@ -28,6 +28,19 @@ RSpec.describe "array algorithms" do
     expect([(sorted[1..] >= sorted[...-1]).all?, keys.take(keys.argsort) == sorted, sorted.sum]).to eq([true, true, keys.sum])
   end
 
+  it "sorts the keys as they were, though another thread writes to them between its launches" do
+    values = Array.new(400) { |at| at * 7919 % 60_000 }
+    writes = 0
+    results = %i[sort argsort].map do |name|
+      keys = array(values, type: :ushort)
+      writer = TracePoint.new(:return, :c_return) do |point|
+        keys.buffer.fill(65_535 - (writes += 1)) if point.method_id == :call && point.defined_class == OpenCL::Kernel
+      end
+      writer.enable { keys.send(name) }.to_a
+    end
+    expect([*results, writes]).to match([values.sort, values.each_index.sort_by { |at| values[at] }, be > 4])
+  end
+
   it "finds the distinct values and their counts" do
     for_all(4) do |random|
       values = values_of(random, :short, random.choose(1, 400))

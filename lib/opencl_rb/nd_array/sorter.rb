@@ -10,6 +10,8 @@ module OpenCL
       SHORT_ROW = 192
       WARP_ITEMS = 16
 
+      # It uses +view+ up, which must be a copy: a write between a count and its scatter would send keys
+      # out of bounds.
       def initialize(runtime, view, length)
         @runtime = runtime
         @view = view
@@ -31,20 +33,24 @@ module OpenCL
         return allocate if @count.zero?
         return by_counting if @length <= SHORT_ROW
 
-        # The caller's keys are only read; after that two pairs of buffers take turns.
-        pairs = Array.new([Types::SIZES[@view.type], 2].min) { allocate }
-        sorted = (0...Types::SIZES[@view.type]).inject([@view.buffer, NULL]) do |from, byte|
+        # Two pairs of buffers take turns.
+        bytes = Types::SIZES[@view.type]
+        pairs = [allocate, [@view.buffer, bytes > 1 ? allocate_positions : NULL]]
+        sorted = (0...bytes).inject([@view.buffer, NULL]) do |from, byte|
           pairs[byte % 2].tap { |to| pass(from, to, 8 * byte) }
         end
         (pairs.flatten - sorted).grep(Buffer).each(&:release)
         sorted
       end
 
-      def allocate = [@runtime.buffer(@view.type, @count), @with_positions ? @runtime.buffer(@index, @count) : NULL]
+      def allocate = [@runtime.buffer(@view.type, @count), allocate_positions]
+
+      def allocate_positions = @with_positions ? @runtime.buffer(@index, @count) : NULL
 
       def by_counting
         allocate.tap do |to|
           @runtime.launch(kernel("sort", :by_counting), [*to, @view.buffer, @length, @count], @count)
+          @view.buffer.release
         end
       end
 

@@ -26,7 +26,8 @@ module OpenCL
 
     def sorter(length, order)
       rows = order ? transpose(order) : self
-      Sorter.new(@runtime, View.new(rows.buffer, type, rows.shape), length)
+      keys = type == :bool ? rows.ne(false) : rows.dup
+      Sorter.new(@runtime, keys.view, length)
     end
   end
 end
