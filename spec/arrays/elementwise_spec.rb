@@ -116,6 +116,11 @@ RSpec.describe "elementwise operations" do
       .to eq([true, true, false])
   end
 
+  it "takes any nonzero result of a boolean snippet as true" do
+    itself = OpenCL::NDArray.elementwise("a", %i[a], type: :bool)
+    expect([array([0.5, 0], type: :float), array([256, 0])].map { |values| itself.call(values).cast(:int).to_a }).to all(eq([1, 0]))
+  end
+
   it "fuses a user's snippet" do
     step = OpenCL::NDArray.elementwise("T gap = b - a; return a + twice(t * gap);", %i[a b t], preamble: "#define twice(x) (2 * (x))")
     odd = OpenCL::NDArray.elementwise("n & 3 // any bit", { n: :int }, type: :bool)

@@ -64,6 +64,22 @@ RSpec.describe "indexing arrays" do
     end
   end
 
+  it "takes any nonzero byte that a kernel leaves in a mask as true" do
+    bytes = Array.new(201) { |at| [255, 0, 2][at % 3] }
+    mask = OpenCL::NDArray.zeros(201, type: :bool).tap { |flags| flags.buffer.write(bytes) }
+    falses, trues = (0...201).partition { |at| bytes[at].zero? }
+    expect([mask.sum, mask[(-1..) % -1].sum, (mask & true).sum, mask.eq(true).sum]).to all(eq(134))
+    expect([OpenCL::NDArray.arange(201)[mask].to_a, mask.argsort.to_a]).to eq([trues, falses + trues])
+  end
+
+  it "assigns Ruby's numbers exactly, and its booleans as 0 and 1" do
+    a = array([0, 0, 0], type: :ulong)
+    a[..1] = [(2**63) + 1, 5]
+    a[2..] = [true]
+    a[a.eq(4)] = []
+    expect(a.to_a).to eq([(2**63) + 1, 5, 1])
+  end
+
   it "assigns where a mask is true" do
     a = array([[1, 2], [3, 4]])
     a[a > 3] = 0

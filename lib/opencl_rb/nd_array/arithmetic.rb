@@ -139,6 +139,12 @@ module OpenCL
       end
     end
 
+    # An Array's numbers are checked against the +type+ that they are bound for, as a single number is.
+    def operand_for(type, value)
+      is_numbers = value.is_a?(Array) && !mask?(value)
+      is_numbers ? NDArray.from(value, type:, context:) : operands([value]).first
+    end
+
     # A Ruby number takes the arrays' type, if it is of their kind.
     def common_type(arguments)
       type = nil

@@ -23,8 +23,7 @@ module OpenCL
       private
 
       def function(type, parameters)
-        # C takes any nonzero value for true; an array holds 0 or 1.
-        Function.new("#{@name}#{type}#{parameters}", type == :bool ? :long : type, parameters, @snippet, @preamble)
+        Function.new("#{@name}#{type}#{parameters}", type, parameters, @snippet, @preamble)
       end
     end
 
@@ -47,12 +46,12 @@ module OpenCL
         end
 
         array = arguments.grep(NDArray).first or raise ArgumentError, "at least one argument must be an NDArray"
-        arguments = array.send(:operands, arguments)
+        arguments = arguments.zip(@parameters.values).map { |argument, type| array.send(:operand_for, type, argument) }
         parameters, common = parameter_types(array, arguments)
         arguments = arguments.zip(parameters.values).map do |argument, type|
           argument.is_a?(NDArray) ? argument.cast(type) : argument
         end
-        array.send(:combine, function(@type || common, parameters), arguments).cast(@type || common)
+        array.send(:combine, function(@type || common, parameters), arguments)
       end
 
       private

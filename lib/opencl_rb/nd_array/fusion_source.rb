@@ -43,11 +43,12 @@ module OpenCL
         "#{code}#{combine.preamble unless code.include?(combine.preamble.to_s)}\n#{function(combine, "combine")}"
       end
 
+      # A boolean one returns C's own bool, which turns any nonzero result into 1.
       def self.function(function, name)
         first = Types.storage(function.parameters.values.first)
         body = function.body.match?(/\breturn\b/) ? function.body : "return #{function.body};"
         <<~CL
-          static #{Types.storage(function.type)} #{name}(#{function.parameters.map { |parameter, type| "#{Types.storage(type)} #{parameter}" }.join(", ")}) {
+          static #{function.type} #{name}(#{function.parameters.map { |parameter, type| "#{Types.storage(type)} #{parameter}" }.join(", ")}) {
             typedef #{first} T; typedef #{Types.wrapping(first)} W;
             #{body}
           }
@@ -80,7 +81,10 @@ module OpenCL
       end
 
       def evaluation
-        values = @inputs.each_with_index.map { |input, index| input.is_a?(Leaf) ? yield(input, index) : "x#{index}" }
+        values = @inputs.each_with_index.map do |input, index|
+          # A user's kernel may leave any byte in a mask, and a mask's counts become addresses.
+          input.is_a?(Leaf) ? "#{yield(input, index)}#{" != 0" if input.type == :bool}" : "x#{index}"
+        end
         "evaluate(#{values.join(", ")})"
       end
 

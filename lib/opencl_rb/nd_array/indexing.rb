@@ -36,7 +36,7 @@ module OpenCL
     def assign(value)
       raise ArgumentError, "cannot assign to a broadcast view" if view.repeats?
 
-      value, = operands([value])
+      value = operand_for(type, value)
       if !value.is_a?(NDArray) && contiguous?
         return view.buffer.fill(Types.fit(value, type), offset: view.offset, size:)
       end
@@ -81,7 +81,7 @@ module OpenCL
     end
 
     def assign_where(mask, value)
-      value, = operands([value])
+      value = operand_for(type, value)
       wide_mask = mask.ndim == ndim ? mask : mask[false, *[:new] * (ndim - mask.ndim)]
       Types.fit(value, type) unless value.is_a?(NDArray)
       assign(wide_mask.where(value.is_a?(NDArray) ? spread_over(mask, value) : value, self))
