@@ -60,6 +60,10 @@ RSpec.describe "array algorithms" do
     end
   end
 
+  it "counts a histogram's upper edge only if the range includes it" do
+    expect([1..3, 1...3].map { |range| array([1, 2, 3]).histogram(bins: 2, range:).first.to_a }).to eq([[1, 2], [1, 1]])
+  end
+
   describe "random numbers" do
     # The known answers that Philox's authors publish with Random123.
     {
@@ -114,6 +118,14 @@ RSpec.describe "array algorithms" do
       stack = array([matrix, matrix.transpose], type: :uchar)
       expect([array(matrix).matmul([1, 1]).to_a, array([1, 1]).matmul(matrix).to_a, stack.matmul(stack[0]).to_a])
         .to eq([[3, 7], [4, 6], [product(matrix, matrix), product(matrix.transpose, matrix)]])
+    end
+
+    it "gives a vector the result that it gives a column" do
+      results = { bool: [[true, true], [false, false]], char: [[100, 100], [3, -7]] }.map do |type, rows|
+        matrix = array(rows, type:)
+        [matrix.matmul(matrix[0]), matrix.matmul(matrix[0, true, :new]).flatten].map(&:to_a)
+      end
+      expect(results).to eq([[[true, false]] * 2, [[32, 112]] * 2])
     end
 
     it "goes to CLBlast where that is installed", unless: simulator? do

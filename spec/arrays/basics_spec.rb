@@ -70,6 +70,13 @@ RSpec.describe OpenCL::NDArray do
     "an index outside in take" => [IndexError, /index 4 is out of range/, -> { matrix.take([0, 4]) }],
     "a mask of another shape" => [IndexError, /mask of shape \[3\]/, -> { matrix[[true, false, true]] }],
     "a number out of range" => [RangeError, /300 is out of range for uchar/, -> { array([1], type: :uchar) + 300 }],
+    "an Array out of range for a slice" => [RangeError, /256/, -> { array([1, 2], type: :uchar)[true] = [1, 256] }],
+    "an Array out of range for a mask" => [RangeError, /1e300/, -> { matrix[matrix > 3] = [1e300] }],
+    "an Array out of range for a snippet" =>
+      [RangeError, /-1/, -> { described_class.elementwise("a + n", { a: nil, n: :uchar }).call(matrix, [-1, 0]) }],
+    "a sequence without an end" => [RangeError, /span/, -> { described_class.linspace(0, Float::INFINITY, 3) }],
+    "a histogram too wide to divide" => [RangeError, /span/, -> { array([-1e308, 1e308]).histogram }],
+    "a histogram of an empty range" => [ArgumentError, /1\.\.\.1/, -> { matrix.histogram(range: 1...1) }],
     "reals assigned to integers" => [TypeError, /cast them first/, -> { array([1])[true] = array([0.5]) }],
     "bit operations on reals" => [TypeError, /& does not apply to float/, -> { matrix & 1 }],
     "division by zero" => [ZeroDivisionError, /divided by 0/, -> { array([1]) / 0 }],

@@ -128,7 +128,10 @@ module OpenCL
 
         runtime = Runtime.for(context)
         array = empty(count, type:, context:)
-        [start, start + (step * [count - 1, 0].max)].each { |bound| Types.fit(bound, type) }
+        span = step * [count - 1, 0].max
+        raise RangeError, "cannot divide a span of #{span}" unless span.finite? && Types.holds?(runtime.real, span)
+
+        [start, start + span].each { |bound| Types.fit(bound, type) }
         # Integers are computed modulo 2**64, reals as precisely as the device can.
         wide, *terms = Types.real?(type) ? [runtime.real, start, step] : [:ulong, start % (2**64), step % (2**64)]
         runtime.launch(runtime.fixed_kernel("sequence", :sequence, T: type, WIDE: wide), [array, count, *terms], count)

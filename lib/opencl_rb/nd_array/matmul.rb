@@ -35,9 +35,7 @@ module OpenCL
         raise ArgumentError, "cannot multiply shapes #{shape} and #{other.shape}: the inner sizes differ"
       end
       return dot(other) if ndim == 1 && other.ndim == 1
-      if other.ndim == 1
-        return (cast(Types.promote(type, other.type)) * other).sum(axis: -1).cast(Types.promote(type, other.type))
-      end
+      return dot(other, axis: -1).cast(Types.promote(type, other.type)) if other.ndim == 1
       return expand_dims(0).matmul(other, engine:)[false, 0, true] if ndim == 1
 
       multiply_stacks(other, engine)

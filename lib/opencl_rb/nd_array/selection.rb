@@ -27,18 +27,16 @@ module OpenCL
       from_view(positions)
     end
 
-    # Counts the elements in equal bins; the last bin includes its upper edge. NaN is left out.
+    # Counts the elements in equal bins; the last includes its upper edge, unless +range+ excludes it.
+    # NaN lies in no range.
     # @param range [Range, Array] by default from the least element to the most
     # @return [Array(NDArray, NDArray)] the counts, of +:long+, and the +bins+ + 1 edges
     def histogram(bins: 10, range: nil)
       Check.positive(bins, "bins:", 1 << 28)
       values = as_real.flatten
       edges = NDArray.linspace(*histogram_bounds(range), bins + 1, type: values.type, context:)
-      # The device counts in 32 bits.
-      parts = (0...size).step(Runtime::NARROW).map do |start|
-        values[start...[start + Runtime::NARROW, size].min].count_in(edges)
-      end
-      [parts.inject(NDArray.zeros(bins, type: :long, context:), :+), edges]
+      values = (values < edges[-1..]).where(values, Float::NAN) if range.is_a?(Range) && range.exclude_end?
+      [values.count_by_parts(edges), edges]
     end
 
     protected
@@ -55,6 +53,13 @@ module OpenCL
         end
       end
       from_view(result)
+    end
+
+    # The device counts in 32 bits.
+    def count_by_parts(edges)
+      (0...size).step(Runtime::NARROW).sum(NDArray.zeros(edges.size - 1, type: :long, context:)) do |start|
+        self[start...[start + Runtime::NARROW, size].min].count_in(edges)
+      end
     end
 
     def count_in(edges)
@@ -91,11 +96,15 @@ module OpenCL
     def histogram_bounds(range)
       bounds = range.is_a?(Range) ? [range.begin, range.end] : range
       bounds ||= empty? ? [0, 1] : as_real.minmax
-      unless (bounds in [Numeric, Numeric]) && bounds.all?(&:finite?) && bounds.first <= bounds.last
-        raise ArgumentError, "a histogram needs a finite range: from low to high, not #{bounds.inspect}"
+      unless rising?(bounds, range.is_a?(Range) && range.exclude_end? ? :< : :<=)
+        raise ArgumentError, "a histogram needs a finite range: from low to high, not #{(range || bounds).inspect}"
       end
 
       bounds.first == bounds.last ? [bounds.first - 0.5, bounds.last + 0.5] : bounds
+    end
+
+    def rising?(bounds, order)
+      (bounds in [Numeric, Numeric]) && bounds.all? { |bound| bound.real? && bound.finite? } && bounds.inject(order)
     end
   end
 end
