@@ -29,11 +29,11 @@ Bench.compare("a process's first build", -> { build(new_source) },
 after = lambda { |isolate|
   -> { build(new_source, isolate:, setup: "OpenCL.build(#{new_source.inspect}, isolate: #{isolate})") }
 }
-Bench.compare("its next first build", after[true], { "in process" => after[false] }, rounds: 5)
+Bench.compare("its next first build", after[true], { "in process" => after[false] }, rounds: 21)
 
 known = new_source
 peers = { "PyOpenCL" => -> { Bench.python(source: known).then { |peer| peer[:build].call.tap { peer.close } } },
           "a first build" => -> { build(new_source, isolate: false) } }
 # conda-forge's build of Intel's runtime does not load beside the older libstdc++ that Python brings in.
 peers.delete("PyOpenCL") if OpenCL.device.cpu? && OpenCL.device.platform.vendor.start_with?("Intel")
-Bench.compare("a later process's build", -> { build(known) }, peers, rounds: 5)
+Bench.compare("a later process's build", -> { build(known) }, peers, rounds: 21)
