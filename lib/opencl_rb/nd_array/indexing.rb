@@ -59,7 +59,7 @@ module OpenCL
     def fits?(other) = Types.real?(type) || other == :bool || (Types.integer?(type) && Types.integer?(other))
 
     def mask?(index)
-      index.is_a?(NDArray) ? index.type == :bool : index.is_a?(Array) && (index.flatten.first in true | false)
+      index.is_a?(NDArray) ? index.type == :bool : index.is_a?(Array) && (Shapes.first_element(index) in true | false)
     end
 
     def slice_to_assign(indices)

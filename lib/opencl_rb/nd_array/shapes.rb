@@ -68,6 +68,12 @@ module OpenCL
         shape.drop(1).reverse.inject(values) { |list, side| list.each_slice(side).to_a }
       end
 
+      # The descent is bounded, since an Array may hold itself.
+      def first_element(data)
+        MOST_DIMENSIONS.times { data = data.first if data.is_a?(Array) }
+        data
+      end
+
       # @return [Array(Array<Integer>, Array)] a nested Array's shape, and its elements in a row
       def unnest(data)
         shape = [data.size]
