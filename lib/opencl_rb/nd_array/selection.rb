@@ -34,8 +34,9 @@ module OpenCL
     def histogram(bins: 10, range: nil)
       Check.positive(bins, "bins:", 1 << 28)
       values = as_real.flatten
-      edges = NDArray.linspace(*histogram_bounds(range), bins + 1, type: values.type, context:)
-      values = (values < edges[-1..]).where(values, Float::NAN) if range.is_a?(Range) && range.exclude_end?
+      exclusive = range.is_a?(Range) && range.exclude_end?
+      edges = NDArray.linspace(*histogram_bounds(range, exclusive), bins + 1, type: values.type, context:)
+      values = (values < edges[-1..]).where(values, Float::NAN) if exclusive
       [values.count_by_parts(edges), edges]
     end
 
@@ -93,10 +94,10 @@ module OpenCL
       stray ? raise(IndexError, "index #{stray} is out of range for axis #{axis} of size #{side}") : indices.cast(:long)
     end
 
-    def histogram_bounds(range)
+    def histogram_bounds(range, exclusive)
       bounds = range.is_a?(Range) ? [range.begin, range.end] : range
       bounds ||= empty? ? [0, 1] : as_real.minmax
-      unless rising?(bounds, range.is_a?(Range) && range.exclude_end? ? :< : :<=)
+      unless rising?(bounds, exclusive ? :< : :<=)
         raise ArgumentError, "a histogram needs a finite range: from low to high, not #{(range || bounds).inspect}"
       end
 
