@@ -3,18 +3,20 @@
 module OpenCL
   # A read under way: an {Event} with a result.
   class AsyncRead < Event
+    Factory.offer(method(:new))
+
     def initialize(context, native, pending, element)
       super(context, native)
       @pending = pending
       @element = element
-      @taking = Mutex.new
     end
 
     # Waits for the read.
     # @return [String] the bytes, as {Buffer#read} gives them
     def value(timeout: nil)
+      pending = @pending
       wait(timeout:)
-      @value || @taking.synchronize { @value ||= @pending.take }
+      pending.value
     end
 
     # Waits for the read.
@@ -22,8 +24,9 @@ module OpenCL
     def to_a = @element.unpack(value)
 
     def release
-      @value = nil
       super
+      @pending = nil unless frozen?
+      nil
     end
   end
 end

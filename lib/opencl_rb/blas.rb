@@ -3,10 +3,8 @@
 module OpenCL
   # Matrix products on buffers by CLBlast, where it is installed.
   module BLAS
-    using Internals
-
     class << self
-      def available? = Native.has_clblast
+      def available? = Native::Buffer.has_clblast
 
       # Sets +product+ to +left+ times +right+, all row-major and of +:float+ or +:double+. Does not wait.
       # @param sizes [Array(Integer, Integer, Integer)] the rows, the inner size and the columns
@@ -22,7 +20,7 @@ module OpenCL
         end
 
         sizes = Check.sizes(sizes, "sizes:").map { |size| Check.positive(size, "each size") }
-        Native.clblast_multiply(Route.for(product.context), buffers.map(&:native), sizes, types == [:double])
+        Native::Buffer.multiply(Route.for(product.context), buffers, sizes, types == [:double])
         product
       end
     end

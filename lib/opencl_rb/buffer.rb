@@ -13,8 +13,7 @@ module OpenCL
   # @see Context#buffer
   class Buffer < Resource
     include Indexing
-    using Internals
-
+    Factory.offer(method(:new))
     PREVIEW = 6
     private_constant :PREVIEW
 
@@ -28,7 +27,7 @@ module OpenCL
     def self.from_raw_handle(address, type, context: OpenCL.context)
       element = ElementType.for(type)
       Check.positive(address, "a handle")
-      new(context, Native::Memory.import(Route.context(context), element.native, address), element)
+      new(Route.context(context), Native::Memory.import(context, element.native, address), element)
     end
 
     def initialize(context, native, element, host_access = :read_write, svm = nil, size = nil)
@@ -55,18 +54,20 @@ module OpenCL
     # @return [Buffer]
     def as(type)
       element = ElementType.for(type)
-      Buffer.wrap(context, @native.retype(element.native), element, host_access, @svm)
+      Factory.make(Buffer, context, @native.retype(element.native), element, host_access, @svm)
     end
 
     # A buffer over a part of this one. The offset in bytes must suit the device's +mem_base_addr_align+.
     # @raise [UnsupportedError] if it overlaps another, unless the device supports +:overlapping_sub_buffers+
     # @return [Buffer]
     def sub_buffer(offset:, size: nil, &block)
-      Scope.around(Buffer.wrap(context, native_part(byte_span(offset, size)), @element, host_access, @svm), &block)
+      Scope.around(Factory.make(Buffer, context, native_part(byte_span(offset, size)), @element, host_access, @svm), &block)
     end
 
     # Whether the two are parts of one allocation.
-    def shares_memory?(other) = @native.location.first == Check.instance(other, Buffer, "other").native.location.first
+    def shares_memory?(other)
+      Native::Memory.location(self).first == Native::Memory.location(Check.instance(other, Buffer, "other")).first
+    end
 
     # Does not wait.
     # @param value [Object] one element; a number for all lanes of a vector; or 0 for zeros of any type
@@ -91,10 +92,10 @@ module OpenCL
       from, length = byte_span(offset, size)
       start, = target.byte_span(to, ElementType.for(target.type).count_in(length))
       if svm? == target.svm? || OpenCL.recording?
-        perform(:copy, [target], [from, target.native, start, length], queue, after)
+        perform(:copy, [target], [from, target, start, length], queue, after)
       else
         each_piece(Route.for(context, queue, after), from, length) do |piece, at|
-          target.native.write(Route.for(target.context, queue), start + at, piece)
+          Native::Buffer.write(target, Route.for(target.context, queue), start + at, piece)
         end
       end
       target
@@ -116,13 +117,13 @@ module OpenCL
     # A range's present contents, whatever is written later. Nothing is copied before such a write.
     # @return [Snapshot]
     def snapshot(offset: 0, size: nil)
-      Snapshot.wrap(self, Native::Snapshot.take(@native, *byte_span(offset, size)), offset)
+      Factory.make(Snapshot, self, Native::Snapshot.take(@native, *byte_span(offset, size)), offset)
     end
 
     # Moves the memory to the queue's device, or to the host, ahead of its use.
     # @return [Event]
     def migrate(host: false, queue: nil, after: nil)
-      Event.wrap(context, @native.migrate(Route.for(context, queue, after), host))
+      Factory.make(Event, context, Native::Buffer.migrate(self, Route.for(context, queue, after), host))
     end
 
     # Ask anew for each foreign write: snapshots and lazy arrays take the asking as one.
@@ -154,19 +155,20 @@ module OpenCL
     end
 
     def perform(command, others, arguments, queue, after)
-      recorder = Recorder.current or return @native.public_send(command, Route.for(context, queue, after), *arguments)
+      recorder = Recorder.current or
+        return Native::Buffer.public_send(command, self, Route.for(context, queue, after), *arguments)
 
-      recorder.add(self, others, { queue:, after: }) { Native::Step.public_send(command, @native, *arguments) }
+      recorder.add(self, others, { queue:, after: }) { |steps| steps.public_send(command, self, *arguments) }
     end
 
     def spread(value, start, length, queue, after)
       return self if length.zero?
 
       filled = @element.bytesize
-      @native.write(Route.for(context, queue, after), start, @element.pack_one(value))
+      Native::Buffer.write(self, Route.for(context, queue, after), start, @element.pack_one(value))
       while filled < length
-        @native.copy(Route.for(context, queue, queue&.marker), start, @native, start + filled,
-                     [filled, length - filled].min)
+        Native::Buffer.copy(self, Route.for(context, queue, queue&.marker), start, self, start + filled,
+                            [filled, length - filled].min)
         filled *= 2
       end
       self

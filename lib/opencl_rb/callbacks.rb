@@ -3,32 +3,49 @@
 module OpenCL
   # Runs +on_complete+ blocks on one Ruby thread, which lives only while some are due.
   module Callbacks
-    using Internals
-
     @due = {}
-    @last_ticket = 0
-    @lock = Mutex.new
+    # Only serving threads take it, so that a trap handler can add a block.
+    @turn = Mutex.new
 
     class << self
       def add(event, block)
-        @lock.synchronize do
-          event.native.announce(@last_ticket += 1)
-          @due[@last_ticket] = [event, block]
-          @thread = Thread.new { serve }.tap { |thread| thread.name = "opencl_rb callbacks" } unless @thread&.alive?
+        call = [event, block]
+        Thread.handle_interrupt(Object => :never) do
+          @due[call.object_id] = call
+          Native::Event.announce(event, call.object_id)
+          start unless @is_served
+        rescue Error
+          @due.delete(call.object_id)
+          raise
         end
       end
 
       private
 
-      def serve
-        until @lock.synchronize { @due.empty? && (@thread = nil).nil? }
-          Native::Event.next_ended.each { |ticket| run(*@lock.synchronize { @due.delete(ticket) }) }
+      def start
+        @is_served = true
+        Thread.new do
+          Thread.current.name = "opencl_rb callbacks"
+          Thread.handle_interrupt(Object => :immediate) { @turn.synchronize { serve } }
+        ensure
+          # Also after a block that ended its thread, or one that arrived as this was ending.
+          @is_served = false
+          start if @due.any? && Thread.main.alive?
         end
+      end
+
+      def serve
+        until @due.empty?
+          event, block = @due.delete(Native::Event.next_ended)
+          run(event, block) if block
+        end
+      rescue ForkError
+        @due.clear
       end
 
       def run(event, block)
         block.call(event)
-      rescue StandardError, ScriptError, SystemStackError => e
+      rescue Exception => e # rubocop:disable Lint/RescueException -- no block may cost the others their turn
         warn "opencl_rb: an on_complete block raised #{e.full_message(highlight: false)}"
       end
     end

@@ -4,6 +4,9 @@ module OpenCL
   # Checks of what users pass in. Each returns the value that passed.
   module Check
     LARGEST_SIZE = (2**63) - 1
+    # Of a list with Arrays in it.
+    DEEPEST_LIST = 32
+    LONGEST_LIST = 1 << 22
 
     module_function
 
@@ -29,12 +32,27 @@ module OpenCL
       value
     end
 
+    # A value, or Arrays of them, as one Array. Arrays that share their rows can be far longer than they look.
+    def list(value, name)
+      if value.is_a?(Array) && value.any?(Array) && flat_size(value, name, {}.compare_by_identity, 1) > LONGEST_LIST
+        raise ArgumentError, "#{name} has more than #{LONGEST_LIST} items"
+      end
+
+      [value].flatten
+    end
+
+    def flat_size(array, name, known, depth)
+      raise ArgumentError, "#{name} is nested more than #{DEEPEST_LIST} deep, or holds itself" if depth > DEEPEST_LIST
+
+      known[array] ||= array.sum { |item| Array === item ? 1 + flat_size(item, name, known, depth + 1) : 1 } # rubocop:disable Style/CaseEquality
+    end
+
     # One to three sizes, from an Integer or an Array.
     def sizes(value, name)
-      list = value.is_a?(Array) ? value : [value]
-      raise ArgumentError, "#{name} needs 1 to 3 sizes, not #{list.size}" unless list.size.between?(1, 3)
+      sides = value.is_a?(Array) ? value : [value]
+      raise ArgumentError, "#{name} needs 1 to 3 sizes, not #{sides.size}" unless sides.size.between?(1, 3)
 
-      list.map { |side| size(side, name) }
+      sides.map { |side| size(side, name) }
     end
 
     # @return [Integer] the count of elements from +offset+: +count+, or all the rest
@@ -68,9 +86,9 @@ module OpenCL
 
     # @return [Object] what +table+ holds for +value+
     def choice(value, table, name)
-      table.fetch(value) do
+      table.fetch(nested?(value) ? Array : value) do
         raise ArgumentError, "#{name} must be one of #{table.keys.map(&:inspect).join(", ")}; " \
-                             "not #{value.inspect}#{suggestion(value, table.keys)}"
+                             "not #{excerpt(value)}#{suggestion(value, table.keys) unless nested?(value)}"
       end
     end
 
@@ -89,6 +107,11 @@ module OpenCL
       guess = DidYouMean::SpellChecker.new(dictionary:).correct(word.to_s.scrub).first
       guess ? "\nDid you mean?  #{guess.inspect}" : ""
     end
+
+    # Hashing or showing one may take longer than any program runs.
+    def nested?(value) = value.is_a?(Array) && value.any?(Array)
+
+    def excerpt(value) = nested?(value) ? "an Array of #{value.size}, with Arrays in it" : value.inspect[0, 200]
 
     def describe(value) = value.nil? ? "nil" : article(value.class.to_s)
 

@@ -3,14 +3,14 @@
 module OpenCL
   # A line of commands to one device. Pass it as +queue:+.
   class CommandQueue < Resource
-    using Internals
+    Factory.offer(method(:new))
 
     # @return [Device]
     attr_reader :device
 
     # Wraps another library's +cl_command_queue+, and retains it.
     def self.from_raw_handle(address, context: OpenCL.context)
-      new(context, Native::Queue.import(Route.context(context), Check.positive(address, "a handle")))
+      new(Route.context(context), Native::Queue.import(context, Check.positive(address, "a handle")))
     end
 
     def initialize(context, native)
@@ -39,11 +39,11 @@ module OpenCL
     end
 
     # @return [Event] one that ends with +after+, or with all commands so far
-    def marker(after: nil) = Event.wrap(context, Native::Queue.marker(Route.for(context, self, after)))
+    def marker(after: nil) = Factory.make(Event, context, Native::Queue.marker(Route.for(context, self, after)))
 
     # A {#marker} that also holds back all later commands.
     # @return [Event]
-    def barrier(after: nil) = Event.wrap(context, Native::Queue.barrier(Route.for(context, self, after)))
+    def barrier(after: nil) = Factory.make(Event, context, Native::Queue.barrier(Route.for(context, self, after)))
 
     # @return [Integer] the +cl_command_queue+, lent
     def raw_handle = @native.export

@@ -4,11 +4,24 @@ require_relative "context/memory"
 require_relative "context/programs"
 
 module OpenCL
+  # Lets arrays, and nothing else, ask a {Context} for what it keeps for them.
+  module ArrayRuntimeAccess
+    protected
+
+    # @return [Once]
+    attr_reader :array_runtime
+  end
+  private_constant :ArrayRuntimeAccess
+
   # Devices of one platform, with the memory and programs that they share.
   # +OpenCL.build+, +OpenCL.buffer+ and the like are the default context's methods.
   class Context < Resource
-    using Internals
+    include ArrayRuntimeAccess
+    include PartAccess
     public_class_method :new
+
+    Imported = Struct.new(:native, :devices)
+    private_constant :Imported
 
     # @return [Array<Device>]
     attr_reader :devices
@@ -23,18 +36,20 @@ module OpenCL
       def from_raw_handle(address)
         OpenCL.platforms
         native = Native::Context.import(Check.positive(address, "a handle"))
-        allocate.tap do |context|
-          context.send(:adopt, native, native.devices.map { |it| Device.from_raw_handle(it.address) }, false)
-        end
+        new(Imported.new(native, native.devices.map { |device| Device.from_raw_handle(device.address) }))
       end
     end
 
     # @param devices [Device, Array<Device>, Symbol, Regexp, nil] as {OpenCL.device} takes them
     # @param profiling [Boolean] give the default queue's events times
-    def initialize(devices = nil, profiling: false, **unknown) # rubocop:disable Lint/MissingSuper -- adopt does its work
+    def initialize(devices = nil, profiling: false, **unknown)
       Check.no_keywords(unknown, self, :initialize, "Context.new")
-      devices = (devices.is_a?(Array) ? devices : [devices]).map { |device| OpenCL.device(device) }.uniq
-      adopt(Native::Context.create(devices.map(&:native)), devices, profiling)
+      native, devices = devices.is_a?(Imported) ? devices.to_a : create(devices, profiling)
+      super(self, native)
+      @devices = devices.freeze
+      @queue = Factory.make(CommandQueue, self, Native::Queue.home(native))
+      @pool_keeper = PoolKeeper.new(native)
+      @array_runtime = Once.new
     end
 
     # @return [Device] the first
@@ -46,8 +61,8 @@ module OpenCL
       index = devices.index(Check.instance(device, Device, "device")) or
         raise ArgumentError, "#{device.name} is not in this context"
       Features.require(:out_of_order, [device]) if out_of_order
-      native = Native::Queue.create(@native, index, (out_of_order ? 1 : 0) | (profiling ? 2 : 0), false)
-      Scope.around(CommandQueue.wrap(self, native), &block)
+      native = Native::Queue.create(@native, index, (out_of_order ? 1 : 0) | (profiling ? 2 : 0))
+      Scope.around(Factory.make(CommandQueue, context, native), &block)
     end
 
     # Waits for the default queue.
@@ -57,7 +72,7 @@ module OpenCL
     # @return [UserEvent]
     def user_event
       Features.require(:user_events, devices)
-      UserEvent.wrap(self, *Native::Gate.create(@native))
+      Factory.make(UserEvent, context, *Native::UserEvent.create(@native))
     end
 
     # Records the block's {Kernel#call}, {Buffer#fill} and {Buffer#copy_to}, without running them.
@@ -65,30 +80,30 @@ module OpenCL
     def record(&block)
       raise ArgumentError, "record needs a block" unless block
 
-      Recorder.record(self, &block)
+      Recorder.record(original, &block)
     end
 
     # @see NDArray.from
     # @return [NDArray]
     def array(data, type: nil, **unknown)
       Check.no_keywords(unknown, self, :array)
-      NDArray.from(data, type:, context: self)
+      NDArray.from(data, type:, context: original)
     end
 
-    # Also releases all that was made in it.
-    def release
-      @native.release_members
-      super
-    end
+    # Also releases all that was made in it, unless this is a copy.
+    def release = @native.release
 
     private
 
-    def adopt(native, devices, profiling)
-      @context = self
-      @native = native
-      @devices = devices.freeze
-      @queue = CommandQueue.wrap(self, Native::Queue.create(native, 0, profiling ? 2 : 0, true))
-      @pool_keeper = PoolKeeper.new(native)
+    def create(wanted, profiling)
+      devices = (wanted.is_a?(Array) ? wanted : [wanted]).map { |device| OpenCL.device(device) }.uniq
+      [Native::Context.create(devices, profiling ? 2 : 0), devices]
+    end
+
+    # What a copy makes belongs to the context that it was copied from.
+    def original
+      @native.ensure_live
+      context
     end
 
     def summary = devices.map { |device| device.name.inspect }.join(", ")

@@ -8,7 +8,7 @@ module OpenCL
   # without +CL_DEVICE_+.
   class Device
     include Wrapper
-    using Internals
+    Factory.offer(method(:new))
     Queries.define(self, QUERIES)
 
     # @return [Platform]
@@ -25,7 +25,7 @@ module OpenCL
       native = Native::Device.import(Check.positive(address, "a handle"))
       parent = Queries.number(native.info(0x1042))
       platform = OpenCL.platforms.find { |candidate| candidate.raw_handle == native.platform.address }
-      new(native, platform || Platform.wrap(native.platform), parent.zero? ? nil : from_raw_handle(parent))
+      new(native, platform || Factory.make(Platform, native.platform), parent.zero? ? nil : from_raw_handle(parent))
     end
 
     def initialize(native, platform, parent_device = nil)
@@ -73,7 +73,7 @@ module OpenCL
                     end
       raise UnsupportedError, "#{name} cannot be partitioned #{way}" unless partition_properties.include?(way)
 
-      @native.partition([PARTITIONS[way], *values]).map { |part| Device.wrap(part, platform, self) }
+      @native.partition([PARTITIONS[way], *values]).map { |part| Factory.make(Device, part, platform, self) }
     end
 
     # @return [Array(Integer, Integer)] the device's clock and the host's at one moment, in nanoseconds

@@ -5,7 +5,7 @@ require_relative "loader/libraries"
 require_relative "loader/registry"
 
 module OpenCL
-  # Examines this machine's loaders and drivers, each in a process of its own.
+  # Examines this machine's loaders, drivers and devices, each in a process of its own.
   class Doctor
     # A problem, the command that mends it, and one that needs no root.
     Finding = Struct.new(:problem, :fix, :fix_without_root)
@@ -13,6 +13,7 @@ module OpenCL
     require_relative "doctor/remedies"
     require_relative "doctor/loaders"
     require_relative "doctor/drivers"
+    require_relative "doctor/devices"
     require_relative "doctor/report"
 
     class << self
@@ -34,9 +35,14 @@ module OpenCL
       @loaders = Loaders.new
     end
 
-    def findings = @findings ||= loaders.findings + drivers.findings(loaders)
+    def devices = @devices ||= Devices.new(loaders, drivers)
 
-    # Whether the gem would find a device, by whatever detour.
-    def can_run? = loaders.can_run? || (loaders.first_sight.crash && drivers.any_device?) || false
+    # Those that need no kernel to be run.
+    def set_up_findings = @set_up_findings ||= loaders.findings + drivers.findings(loaders)
+
+    def findings = set_up_findings + devices.findings
+
+    # Whether a kernel has run on a device that the gem would find, by whatever detour.
+    def can_run? = devices.any_usable?
   end
 end

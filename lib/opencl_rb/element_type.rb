@@ -1,15 +1,25 @@
 # frozen_string_literal: true
 
 module OpenCL
+  # Lets ElementType, and nothing else, ask a {StructType} for the layout that it holds.
+  module LayoutAccess
+    protected
+
+    attr_reader :layout
+  end
+  private_constant :LayoutAccess
+
   # What a buffer holds, and its conversion between Ruby values and bytes.
   class ElementType
+    extend LayoutAccess
+
     SCALARS = %i[char uchar short ushort int uint long ulong half float double].freeze
     @known = {}
 
     class << self
       # @param type [Symbol, String, StructType]
       def for(type)
-        @known[type] || (type.is_a?(Symbol) || type.is_a?(String) ? named(type) : of_struct(type))
+        type.is_a?(Symbol) || type.is_a?(String) ? @known[type] || named(type) : of_struct(type)
       end
 
       def numeric?(name) = name != "void" && !Native::Element.named(name).nil?
@@ -25,7 +35,7 @@ module OpenCL
       end
 
       def of_struct(type)
-        return type.instance_variable_get(:@element) if type.is_a?(StructType)
+        return type.layout if type.is_a?(StructType)
 
         raise TypeError, "a type is a Symbol such as :float, or an OpenCL.struct; not #{Check.describe(type)}"
       end
@@ -33,7 +43,7 @@ module OpenCL
 
     # The Symbol or StructType that users know it by.
     attr_reader :type
-    attr_reader :bytesize
+    attr_reader :bytesize, :native
 
     def initialize(type, native)
       @type = type

@@ -3,6 +3,8 @@
 module OpenCL
   # The progress of one command.
   class Event < Resource
+    Factory.offer(method(:new))
+
     STATUSES = %i[complete running submitted queued].freeze
     CLOCKS = { queued: 0x1280, submitted: 0x1281, started: 0x1282, ended: 0x1283 }.freeze
     COMMANDS = %i[kernel task native_kernel read_buffer write_buffer copy_buffer read_image write_image copy_image
@@ -13,7 +15,7 @@ module OpenCL
 
     # Wraps another library's +cl_event+, and retains it.
     def self.from_raw_handle(address, context: OpenCL.context)
-      new(context, Native::Event.import(Route.context(context), Check.positive(address, "a handle")))
+      new(Route.context(context), Native::Event.import(context, Check.positive(address, "a handle")))
     end
 
     # Never waits.
@@ -40,9 +42,8 @@ module OpenCL
     #   +:submitted+, +:started+ and +:ended+
     def profile
       wait
-      CLOCKS.transform_values { |query| Queries.number(@native.profile(query)) }
-    rescue DriverError => e
-      raise unless e.status == :CL_PROFILING_INFO_NOT_AVAILABLE
+      clocks = CLOCKS.transform_values { |query| clock(query) }
+      return clocks if clocks.values.any?(&:positive?)
 
       raise ArgumentError, "this event has no times; make its context or queue with profiling: true"
     end
@@ -62,6 +63,13 @@ module OpenCL
     end
 
     private
+
+    # Without profiling, some drivers refuse and others say 0.
+    def clock(query)
+      Queries.number(@native.profile(query))
+    rescue DriverError => e
+      e.status == :CL_PROFILING_INFO_NOT_AVAILABLE ? 0 : raise
+    end
 
     def summary = status
   end

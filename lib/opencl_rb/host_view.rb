@@ -5,6 +5,7 @@ module OpenCL
   # {Context#pinned} memory. It exports a MemoryView. Access waits for transfers that use it.
   class HostView < Resource
     include Indexing
+    Factory.offer(method(:new))
     Native.export_memory_views(self)
 
     # @return [Integer]
@@ -49,12 +50,16 @@ module OpenCL
       self
     end
 
+    # @return [HostView] new pinned memory with the same contents
+    def dup = context.pinned(type, read)
+
+    # @return [HostView] as {#dup}
+    def clone(freeze: nil) = freeze ? dup.freeze : dup
+
     undef_method :raw_handle
 
     private
 
     def summary = "#{pinned? ? "pinned" : "mapped"} #{@element.name}[#{size}]"
-
-    def same_handle?(other) = @native.identity == other.identity
   end
 end

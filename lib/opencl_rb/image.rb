@@ -1,14 +1,10 @@
 # frozen_string_literal: true
 
-require_relative "image/format"
-require_relative "image/geometry"
-require_relative "image/creation"
-
 module OpenCL
   # Pixels in one to three dimensions. Regions are given x first; an array's layer comes last.
   # @see Context#image
   class Image < Resource
-    using Internals
+    Factory.offer(method(:new))
 
     def initialize(context, native, format, geometry)
       super(context, native)
@@ -52,7 +48,7 @@ module OpenCL
     # Blocks.
     # @return [String] the region's rows, packed tightly
     def read(origin: nil, size: nil, queue: nil, after: nil)
-      @native.read_image(Route.for(context, queue, after), @geometry.region(origin, size))
+      Native::Image.read(self, Route.for(context, queue, after), @geometry.region(origin, size))
     end
 
     # @return [Array] the region's pixels as stored, row after row; each an Array, if of several channels
@@ -62,14 +58,16 @@ module OpenCL
     # @param data [String, Array] as {#read} or {#to_a} gives it
     # @return [self]
     def write(data, origin: nil, size: nil, queue: nil, after: nil)
-      @native.write_image(Route.for(context, queue, after), @geometry.region(origin, size), @format.pack(data))
+      region = @geometry.region(origin, size)
+      Native::Image.write(self, Route.for(context, queue, after), region, @format.pack(data, region.last.inject(:*)))
       self
     end
 
     # @param colour [Array, Numeric] red, green, blue and alpha as a kernel writes them: 0.0 to 1.0 for +unorm+
     # @return [self]
     def fill(colour, origin: nil, size: nil, queue: nil, after: nil)
-      @native.fill_image(Route.for(context, queue, after), @geometry.region(origin, size), @format.colour(colour))
+      route = Route.for(context, queue, after)
+      Native::Image.fill(self, route, @geometry.region(origin, size), @format.colour(colour))
       self
     end
 
@@ -84,7 +82,7 @@ module OpenCL
         raise TypeError, "cannot copy #{format.to_a.join(" ")} pixels to a #{target.format.to_a.join(" ")} image"
       end
 
-      @native.copy_image(*request, target.native, target.geometry.corner(to))
+      Native::Image.copy(self, *request, target, target.geometry.corner(to))
       target
     end
 
@@ -123,7 +121,7 @@ module OpenCL
                          "use buffer.as(:#{format.scalar.name})"
       end
 
-      @native.exchange(*request, buffer.native, element.bytes_for(offset), to_buffer)
+      Native::Image.exchange(self, *request, buffer, element.bytes_for(offset), to_buffer)
     end
 
     def summary = "#{kind} #{@geometry.sides.join("x")} #{channel_order} #{channel_type}"

@@ -2,12 +2,11 @@
 
 require_relative "isolation/channel"
 require_relative "isolation/helper"
+require_relative "isolation/launch"
 
 module OpenCL
   # Runs what may crash in helper processes.
   module Isolation
-    autoload :Launch, File.join(__dir__, "isolation/launch")
-
     LOOK_TIMEOUT = 30
     MOST_IDLE_HELPERS = 2
 
@@ -35,10 +34,24 @@ module OpenCL
         request = { **where(roots.uniq), recipe: narrowed.to_data, binaries: }
         # Loading a damaged binary may leave a helper unsound without killing it.
         reply = ask(:build, request, timeout:, keep: recipe.kind != "binary") or return
-        raise Compiler::Failure.new(*reply[:failure]) if reply[:failure]
-
         report = reply.fetch(:report)
         report.merge("binaries" => report["binaries"]&.values_at(*roots.map { |root| roots.uniq.index(root) }))
+      end
+
+      # Runs one work-item of a kernel that takes two +ulong+s.
+      # @raise [Death, Compiler::Failure]
+      # @return [Integer, nil] the first; nil if no helper can be started
+      def answer(context, recipe, name)
+        request = { **where([root_of(context.device)]), recipe: recipe.to_data, name: }
+        ask(:answer, request, timeout: nil, keep: true)&.fetch(:answer)
+      end
+
+      # Builds and runs a kernel that no cache has seen, with these variables.
+      # @raise [Death, Compiler::Failure, Error] if it does not give the right value
+      # @return [Boolean] false if no helper can be started
+      def run_any_kernel(place, variables, timeout)
+        environment = (Loader.environment || ENV.to_h).merge(variables).compact
+        !ask(:run_any_kernel, place, timeout:, keep: true, environment:).nil?
       end
 
       # @param keep [Boolean] keep the helper for builds, if the loader is usable
@@ -62,14 +75,15 @@ module OpenCL
       end
 
       # @yieldparam output [String] what the helper printed
-      def ask(operation, request, timeout:, keep:)
-        helper = take_idle || start(Loader.environment) or return
+      def ask(operation, request, timeout:, keep:, environment: Loader.environment)
+        is_usual = environment == Loader.environment
+        helper = (take_idle if is_usual) || start(environment) or return
         reply = helper.request(operation, request, timeout)
         raise Error, "the helper process failed: #{reply[:error]}" if reply[:error]
 
         yield helper.output if block_given?
-        helper = nil if keep && @idle.size < MOST_IDLE_HELPERS && @idle.push(helper)
-        reply
+        Thread.handle_interrupt(Object => :never) { helper = nil if keep && is_usual && park(helper) }
+        reply[:failure] ? raise(Compiler::Failure.new(*reply[:failure])) : reply
       rescue Retired
         helper.stop
         retry
@@ -79,12 +93,16 @@ module OpenCL
 
       private
 
+      def park(helper) = @idle.size < MOST_IDLE_HELPERS && @idle.push(helper)
+
       def take_idle
         helper = @idle.pop
         helper.nil? || helper.ours? ? helper : take_idle
       end
 
       def start(environment)
+        # Or a shortage that will pass would cost this build its trial.
+        Native.require_spare_descriptors(Helper::DESCRIPTORS)
         Helper.new(environment)
       rescue CannotStart => e
         unless @has_warned
@@ -97,7 +115,7 @@ module OpenCL
       def sight(operation, library, environment)
         helper = start(environment) or return
         Sight.new(**helper.request(operation, { library: }, LOOK_TIMEOUT)).tap do |sight|
-          helper = nil if yield(sight) && @idle.push(helper)
+          helper = nil if yield(sight) && park(helper)
         end
       rescue Death => e
         Sight.new(crash: "crashes (#{e.message})")

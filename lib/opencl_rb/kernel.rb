@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "kernel/declaration"
 require_relative "kernel/parameter"
 require_relative "kernel/work_groups"
 
@@ -7,7 +8,7 @@ module OpenCL
   # A function to launch. One object may be called from many threads.
   # @see Program#[]
   class Kernel < Resource
-    using Internals
+    Factory.offer(method(:new))
 
     # @return [String]
     attr_reader :name
@@ -16,13 +17,16 @@ module OpenCL
     # @return [Array<Parameter>]
     attr_reader :parameters
 
-    def initialize(program, name, rows, allows_uneven_groups)
+    # +build+ is its program's; +drivers_name+ is what that calls it.
+    def initialize(program, build, name, drivers_name)
       @program = program
+      @build = build
       @name = name
-      @parameters = rows.map { |row| Parameter.wrap(row) }.freeze
-      @queue = program.context.queue.native
-      plans = parameters.map { |parameter| parameter.send(:plan) }
-      super(program.context, Native::Kernel.create(program.native, @queue, name, plans, allows_uneven_groups))
+      @drivers_name = drivers_name
+      @declarations = build.signatures.declarations(drivers_name)
+      @parameters = @declarations.map { |declaration| Factory.make(Parameter, declaration) }.freeze
+      description = [name, drivers_name, @declarations.map(&:plan), build.uneven_groups?(program.context)]
+      super(program.context, Native::Kernel.create(program.context, program, description))
     end
 
     # @!method call(*arguments, global:, local: nil, offset: nil, queue: nil, after: nil, **more)
@@ -43,7 +47,7 @@ module OpenCL
     def enqueue(*arguments, global:, local: nil, offset: nil, queue: nil, after: nil, svm: nil, **unknown)
       Check.no_keywords(unknown, self, :enqueue, name)
       route = Route.for(context, queue, after)
-      Event.wrap(context, @native.enqueue(self, route, arguments, [global, local, offset], svm && indirect(svm)))
+      Factory.make(Event, context, @native.enqueue(self, route, arguments, [global, local, offset], svm && indirect(svm)))
     end
 
     # @return [String] the kernel's +__attribute__+s
@@ -62,7 +66,7 @@ module OpenCL
       Check.no_keywords(unknown, self, :launch, name)
       raise ArgumentError, "#{name}: missing keyword: :global" if global.nil?
       unless offset || queue || after || svm || isolate || timeout || Recorder.current
-        return @native.call(self, @queue, arguments, global, local)
+        return @native.call(self, context.queue, arguments, global, local)
       end
 
       launch_with(arguments, [global, local, offset], svm,
@@ -72,14 +76,14 @@ module OpenCL
     def launch_with(arguments, range, svm, keywords)
       if (recorder = Recorder.current)
         arguments = arguments.each_with_index.map { |value, index| adapt(index, value) }
-        return recorder.add(self, arguments, keywords) do |queue|
-          @native.step(self, queue, arguments, range, indirect(svm))
+        return recorder.add(self, arguments, keywords) do |steps|
+          @native.record(self, steps, arguments, range, indirect(svm))
         end
       end
       return isolated(arguments, range, svm, keywords) if keywords[:isolate]
 
       route = Route.for(context, keywords[:queue], keywords[:after])
-      event = @native.enqueue(self, route, arguments, range, indirect(svm))
+      event = @native.enqueue(self, route, arguments, range, svm && indirect(svm))
       Scope.around(event) { event.wait(keywords[:timeout]) if keywords[:timeout] }
     rescue TimeoutError => e
       raise TimeoutError, "#{name}: #{e.message}"
@@ -89,11 +93,16 @@ module OpenCL
       raise ArgumentError, "#{name}: svm: pointers mean nothing in an isolated launch's process" if svm
 
       arguments = arguments.each_with_index.map { |value, index| adapt(index, value) }
-      values = @native.rehearse(self, Route.for(context, keywords[:queue], keywords[:after]), arguments, range)
-      Isolation::Launch.new(self, arguments, values, **keywords.slice(:queue, :after)).run(range, keywords[:timeout])
+      values, local = @native.rehearse(self, Route.for(context, keywords[:queue], keywords[:after]), arguments, range)
+      function = Isolation::Launch::Function.new(@build.portable_recipe(program), @drivers_name, @declarations)
+      Isolation::Launch.new(self, function, arguments, values, **keywords.slice(:queue, :after))
+                       .run([range[0], local, range[2]], keywords[:timeout])
     end
 
-    def indirect(svm) = [svm].flatten.compact.map { |buffer| Check.instance(buffer, Buffer, "svm:").native }
+    def indirect(svm) = Check.list(svm, "svm:").compact.each { |buffer| Check.instance(buffer, Buffer, "svm:") }
+
+    # The extension's question before a first launch, where the driver would overflow its stack unawares.
+    def private_bytes = @build.signatures.private_bytes(@drivers_name)
 
     # The extension's question about an argument that it does not know.
     def adapt(index, value)
@@ -107,11 +116,11 @@ module OpenCL
     end
 
     def adapt_struct(index, parameter, value)
-      value = StructType.send(:by_name)[parameter.type.to_s]&.new(value) || value if value.is_a?(Hash)
+      value = NamedStructs[parameter.type]&.new(value) || value if value.is_a?(Hash)
       return value unless value.respond_to?(:type) && value.type.is_a?(StructType)
 
       layout = ElementType.for(value.type)
-      program.send(:signatures).verify_layout(name, parameter, layout)
+      @build.signatures.verify_layout(@drivers_name, parameter, layout)
       @native.approve(index, layout.id)
       value
     end

@@ -4,6 +4,7 @@ module OpenCL
   # A kernel argument that states its own type: see {OpenCL.scalar}, {OpenCL.local}, {NULL} and {DEVICE_QUEUE}.
   class Literal
     private_class_method :new
+    Factory.offer(method(:new))
 
     # @return [Symbol, StructType, nil]
     attr_reader :type
@@ -20,7 +21,7 @@ module OpenCL
   end
 
   # A null pointer, for a +global+ or +constant+ parameter.
-  NULL = Literal.send(:new, Native::Literal.null, nil, "OpenCL::NULL")
+  NULL = Factory.make(Literal, Native::Literal.null, nil, "OpenCL::NULL")
   # The queue that +get_default_queue()+ gives in a kernel, for a +queue_t+ parameter.
-  DEVICE_QUEUE = Literal.send(:new, Native::Literal.device_queue, nil, "OpenCL::DEVICE_QUEUE")
+  DEVICE_QUEUE = Factory.make(Literal, Native::Literal.device_queue, nil, "OpenCL::DEVICE_QUEUE")
 end

@@ -3,12 +3,12 @@
 module OpenCL
   # Finds the OpenCL library and its platforms, once.
   module Loader
-    using Internals
-
     autoload :StandardInput, File.join(__dir__, "loader/standard_input")
 
-    DEFAULT = "libOpenCL.so.1"
-    @lock = Mutex.new
+    DEFAULT = Native::Libraries::LOADER
+    # Enough to read the set-up and load a driver. With fewer, a sound one would look broken.
+    DESCRIPTORS_TO_SEARCH = 8
+    @searched = Once.new
 
     class << self
       # The library in use, and the environment that it was opened in: a helper needs the same.
@@ -16,13 +16,13 @@ module OpenCL
 
       def platforms
         Native.ensure_unforked
-        found.any? ? found : raise(@failure.class, "#{@failure.message}\n#{@diagnosis ||= Doctor.diagnosis}")
+        found.any? ? found : raise(@failure.class, "#{@failure.message}\n#{@diagnosis ||= diagnosis}")
       end
 
       def any_device?
         Native.ensure_unforked
-        found.any? { |platform| devices_of(platform).any? }
-      rescue Error, ArgumentError
+        found.any? { |platform| devices_of(platform).any? { |device| Features.recent_enough?(device) } }
+      rescue Error, ArgumentError, ThreadError
         false
       end
 
@@ -33,20 +33,27 @@ module OpenCL
         []
       end
 
+      def first_choice = Native::Libraries.preloaded_runtime || Settings.library || DEFAULT
+
+      # The part of the doctor's report that an exception carries.
+      def diagnosis = Aside.run { Doctor.diagnosis }
+
       # Opens exactly this library, with no precautions.
       def adopt(library, overrides = {})
-        StandardInput.shelter if Settings.text("POCL_DEVICES")&.b&.include?("remote")
+        StandardInput.shelter if Native::Libraries.will_read_standard_input
         @environment = ENV.to_h.merge(overrides).compact
         natives = with_loader_settings(overrides) { Native.open_loader(library) }
         @library = library
-        @found = natives.map { |native| Platform.wrap(native) }.freeze
+        @found = natives.map { |native| Factory.make(Platform, native) }.freeze
       end
 
       private
 
-      def found = @found || @lock.synchronize { @found || search }
+      def found = @found || @searched.fetch { search }
 
       def search
+        Native.require_spare_descriptors(DESCRIPTORS_TO_SEARCH)
+        Parts.load_all
         require_relative "loader/search"
         adopt(*Search.new.choice).tap do |platforms|
           @failure = NoPlatformError.new("no OpenCL platform was found") if platforms.empty?

@@ -5,6 +5,8 @@ module OpenCL
   # its values are needed, and never sees a later write to its inputs. See docs/arrays.md.
   class NDArray
     private_class_method :new
+    NEW = ->(runtime, shape, contents, type) { new(runtime, shape, contents, type) }
+    private_constant :NEW
 
     # @return [Array<Integer>]
     attr_reader :shape
@@ -128,7 +130,7 @@ module OpenCL
 
     private
 
-    def derive(shape, contents, type = contents.type) = NDArray.__send__(:new, @runtime, shape, contents, type)
+    def derive(shape, contents, type = contents.type) = NEW.call(@runtime, shape, contents, type)
 
     def from_view(view) = derive(view.shape, view)
 

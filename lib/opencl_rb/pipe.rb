@@ -4,6 +4,8 @@ module OpenCL
   # A first-in, first-out channel between kernels. The host cannot read it.
   # @see Context#pipe
   class Pipe < Resource
+    Factory.offer(method(:new))
+
     # @return [Symbol, StructType] a packet's type
     attr_reader :type
     # @return [Integer] in packets

@@ -12,23 +12,8 @@ module OpenCL
     Span = Struct.new(:name, :bytes, :queue, :start, :seconds)
     private_constant :Span
 
-    class << self
-      private :new
-
-      private
-
-      def measure
-        raise ArgumentError, "profile needs a block" unless block_given?
-
-        Native::Queue.start_trace
-        begin
-          value = yield
-          new(Native::Queue.finish_trace.map { |span| Span.new(*span) }, value)
-        ensure
-          Native::Queue.discard_trace
-        end
-      end
-    end
+    private_class_method :new
+    Factory.offer(method(:new))
 
     # @return [Array<Row>] the slowest first
     attr_reader :rows
@@ -36,9 +21,9 @@ module OpenCL
     attr_reader :value
 
     def initialize(spans, value)
-      @spans = spans
+      @spans = spans.map { |span| Span.new(*span) }
       @value = value
-      @rows = spans.group_by { |span| [span.name, span.bytes.zero?] }.map do |(name, _), group|
+      @rows = @spans.group_by { |span| [span.name, span.bytes.zero?] }.map do |(name, _), group|
         Row.new(name, group.size, group.sum(&:seconds), group.sum(&:bytes))
       end
       @rows = @rows.sort_by { |row| -row.seconds }.freeze
@@ -63,7 +48,7 @@ module OpenCL
     # Writes a trace in the Chrome JSON format, which Perfetto opens. Each queue is a track.
     # @return [self]
     def save(path)
-      require "json"
+      Aside.run { require "json" }
       events = @spans.group_by(&:queue).values.each.with_index(1).flat_map { |spans, track| track_events(spans, track) }
       File.write(Check.path(path, "a path"), JSON.generate({ traceEvents: events, displayTimeUnit: "ms" }))
       self
@@ -80,9 +65,9 @@ module OpenCL
     def track_events(spans, track)
       ends = []
       slices = spans.sort_by(&:start).map do |span|
-        lane = ends.index { |ended| ended <= span.start } || ends.size
-        ends[lane] = span.start + span.seconds
-        { name: span.name, ph: "X", pid: track, tid: (track << 16) + lane, ts: span.start * 1e6,
+        row = ends.index { |ended| ended <= span.start } || ends.size
+        ends[row] = span.start + span.seconds
+        { name: span.name, ph: "X", pid: track, tid: (track << 16) + row, ts: span.start * 1e6,
           dur: span.seconds * 1e6, args: { bytes: span.bytes } }
       end
       [{ name: "process_name", ph: "M", pid: track, args: { name: "queue #{track}" } }, *slices]

@@ -2,43 +2,42 @@
 
 %w[
   text comments options envelope cache flattener source debugging heredoc diagnostic log_parser recipe recursion
-  pocl_binary compiler build_failure progress builder dump probe layout_check signatures
+  compiler build_failure progress linker_check build builder dump probe layout_check signatures kernel_names
 ].each { |part| require_relative "program/#{part}" }
 
 module OpenCL
   # Built code, and its kernels.
   # @see Context#build
   class Program < Resource
-    using Internals
-
-    # @return [String] the compiler's log, in UTF-8
-    attr_reader :log
+    include PartAccess
+    Factory.offer(method(:new))
 
     # Wraps another library's built +cl_program+, and retains it.
     def self.from_raw_handle(address, context: OpenCL.context)
       native = Native::Program.import(Route.context(context), Check.positive(address, "a handle"))
       compiler = Compiler.new(context)
-      new(context, native, nil, nil, compiler.log(native),
-          Signatures.new({ "kernels" => compiler.describe(native) }, nil, nil))
+      signatures = Signatures.new({ "kernels" => compiler.describe(native) }, nil, nil)
+      new(context.context, native, Build.new(nil, nil, compiler.log(native), signatures))
     end
 
-    def initialize(context, native, recipe, source, log, signatures)
+    def initialize(context, native, build)
       super(context, native)
-      @recipe = recipe
-      @source = source
-      @log = log
-      @signatures = signatures
+      @build = build
+      @names = KernelNames.of(build.signatures, context)
       @kernels = {}
     end
 
+    # @return [String] the compiler's log, in UTF-8
+    def log = @build.log
+
     # @return [Array<Diagnostic>] the log's warnings
-    def diagnostics = LogParser.new((@recipe.code if @recipe&.text?), @source).parse(log)
+    def diagnostics = LogParser.new((@build.recipe.code if @build.recipe&.text?), @build.source).parse(log)
 
     # @return [String, nil] the OpenCL C that it was built from, without its headers
-    def source = @source&.text
+    def source = @build.source&.text
 
     # @return [Array<String>]
-    def kernel_names = signatures.names
+    def kernel_names = @names.keys
 
     # @param name [Symbol, String]
     # @raise [KeyError] listing the names that there are
@@ -59,12 +58,11 @@ module OpenCL
     # @return [String] bytes for {Context#load_program}
     def dump(source: true, **unknown)
       Check.no_keywords(unknown, self, :dump)
-      origin = signatures.origin if source && signatures.origin&.kind != "binary"
-      is_part = @recipe && !@recipe.executable?
-      raise ArgumentError, "a part for link is dumped with its source" if is_part && !origin
+      origin = @build.signatures.origin.then { |recipe| recipe if source && recipe&.kind != "binary" }
+      raise ArgumentError, "a part for link is dumped with its source" if @build.part? && !origin
 
-      code = is_part ? @native.ensure_live || {} : binaries
-      Dump.create(code, binary_options, signatures.to_data, origin, (self.source if origin))
+      code = @build.part? ? @native.ensure_live || {} : binaries
+      Dump.create(code, @build.binary_options, @build.signatures.to_data, origin, (self.source if origin))
     end
 
     # Kernels that were fetched from it go on working.
@@ -75,30 +73,19 @@ module OpenCL
 
     private
 
-    attr_reader :signatures
-
-    # What another process needs to build it again.
-    def recipe = @recipe || Recipe.binary(binaries, context.devices, nil)
-
-    def binary_options = (@recipe.nil? || @recipe.parts ? [] : @recipe.options).grep(/\A-cl-/)
-
-    def recipe_as_part(linking_context)
-      @native.ensure_live
-      raise ArgumentError, "a part belongs to another context" unless context.equal?(linking_context)
-      if @recipe.nil? || @recipe.executable?
-        raise ArgumentError, "link takes parts from compile, and libraries; not finished programs"
-      end
-
-      @recipe
+    def initialize_copy(original)
+      super
+      @kernels = {}
     end
 
     def find_kernel(key)
-      name = Check.string(key, "a kernel's name")
-      unless kernel_names.include?(name)
-        hint = " (this is a part: link it first)" if @recipe && !@recipe.executable?
-        raise KeyError.new("no kernel named #{name.inspect}; " \
+      wanted = Check.string(key, "a kernel's name")
+      name = @names.key?(wanted) ? wanted : @names.key(wanted)
+      unless name
+        raise KeyError.new("no kernel named #{wanted.inspect}; " \
                            "the program has #{kernel_names.empty? ? "none" : kernel_names.join(", ")}" \
-                           "#{hint}#{Check.suggestion(name, kernel_names)}", receiver: self, key:)
+                           "#{" (this is a part: link it first)" if @build.part?}" \
+                           "#{Check.suggestion(wanted, kernel_names)}", receiver: self, key:)
       end
 
       live_kernel(name) || make_kernel(name)
@@ -107,8 +94,7 @@ module OpenCL
     def live_kernel(name) = @kernels[name]&.then { |kernel| kernel unless kernel.released? }
 
     def make_kernel(name)
-      uneven = @recipe&.uneven_groups? && context.devices.all?(&:non_uniform_work_group_support)
-      kernel = Kernel.wrap(self, name, signatures.rows(name), uneven)
+      kernel = Factory.make(Kernel, self, @build, name, @names[name])
       # Another thread may have got there meanwhile.
       live_kernel(name) || (@kernels[name] = kernel)
     end

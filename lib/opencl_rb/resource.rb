@@ -2,7 +2,8 @@
 
 module OpenCL
   # An OpenCL object that is released exactly once: by {#release}, at a block's end or by the GC.
-  # Commands that use it keep it alive until they end.
+  # Commands that use it keep it alive until they end. Unless a class copies its contents, +dup+ and +clone+
+  # give a second reference to the same object, which is released by itself.
   class Resource
     include Wrapper
 
@@ -35,31 +36,14 @@ module OpenCL
 
     private
 
+    def initialize_copy(original)
+      super
+      @native = @native.share
+    end
+
     def summary = nil
 
     # A released object's address may have gone to a new one.
     def same_handle?(other) = @native.identity == other.identity || (super && !released? && !other.is_released)
   end
-
-  # The block form of every method that makes a {Resource}.
-  module Scope
-    def self.around(resource)
-      return resource unless block_given?
-
-      begin
-        yield resource
-      ensure
-        resource.release
-      end
-    end
-
-    # Releases +resource+ unless the block, which sets it up, runs to its end.
-    def self.prepare(resource)
-      yield resource
-      ready = resource
-    ensure
-      resource.release unless ready
-    end
-  end
-  private_constant :Scope
 end

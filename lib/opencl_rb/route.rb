@@ -3,13 +3,11 @@
 module OpenCL
   # The +context:+, +queue:+ and +after:+ keywords, as the extension takes them.
   module Route
-    using Internals
-
     class << self
       def for(context, queue = nil, after = nil)
         Recorder.refuse_if_recording
-        native = queue_for(context, queue).native
-        after.nil? ? native : [native, events(after)]
+        queue = queue_for(context, queue)
+        after.nil? ? queue : [queue, events(after)]
       end
 
       def queue_for(context, queue)
@@ -19,11 +17,10 @@ module OpenCL
         raise ArgumentError, "queue: belongs to another context"
       end
 
-      def context(context) = Check.instance(context, Context, "context:").native
+      # The original, for a copy.
+      def context(context) = Check.instance(context, Context, "context:").context
 
-      def events(after)
-        [after].flatten.compact.map { |event| Check.instance(event, Event, "after:").native }
-      end
+      def events(after) = Check.list(after, "after:").compact.each { |event| Check.instance(event, Event, "after:") }
     end
   end
   private_constant :Route

@@ -52,7 +52,7 @@ module OpenCL
       def use_default_context_on(device)
         previous = own = nil
         before(:context) do
-          previous = OpenCL.instance_variable_get(:@context)
+          previous = DefaultContext.latest
           OpenCL.context = own = Context.new(device)
         end
         after(:context) do

@@ -4,7 +4,7 @@ module OpenCL
   # How a kernel reads an image.
   # @see Context#sampler
   class Sampler < Resource
-    using Internals
+    Factory.offer(method(:new))
 
     FILTERS = { nearest: 0x1140, linear: 0x1141 }.freeze
     ADDRESSING = { none: 0x1130, clamp_to_edge: 0x1131, clamp: 0x1132, repeat: 0x1133, mirrored_repeat: 0x1134 }.freeze
@@ -19,7 +19,7 @@ module OpenCL
         raise ArgumentError, "addressing: :#{addressing} needs normalized: true"
       end
 
-      super(context, Native::Sampler.create(context.native, normalized, *codes))
+      super(context, Native::Sampler.create(context, normalized, *codes))
       @filter = filter
       @addressing = addressing
       @normalized = normalized ? true : false

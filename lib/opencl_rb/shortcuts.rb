@@ -3,10 +3,6 @@
 require_relative "device/selection"
 
 module OpenCL
-  using Internals
-
-  @default_lock = Mutex.new
-
   class << self
     # Whether there is a device to run on. Never raises.
     def available? = Loader.any_device?
@@ -25,16 +21,11 @@ module OpenCL
     def device(wanted = nil) = DeviceSelection.find(wanted)
 
     # @return [Context] the default, made on first use and again after its release
-    def context
-      current = @context
-      return current if current && !current.released?
-
-      @default_lock.synchronize { @context.equal?(current) ? @context = Context.new : @context }
-    end
+    def context = DefaultContext.live
 
     # @param context [Context, nil] the new default
     def context=(context)
-      @context = context && Check.instance(context, Context, "the default context")
+      DefaultContext.latest = context && Check.instance(context, Context, "the default context")
     end
 
     # Each of these is the default {Context}'s method of the same name.
@@ -43,14 +34,15 @@ module OpenCL
       class_eval "def #{name}(...) = context.#{name}(...)", __FILE__, __LINE__ # def buffer(...) = context.buffer(...)
     end
 
-    # Whether this thread is inside a +record+ block.
+    # Whether this fiber is inside a +record+ block.
     def recording? = !Recorder.current.nil?
 
     # Waits for all the events, within one +timeout+.
     # @return [Array<Event>]
     def wait(*events, timeout: nil)
       deadline = timeout && (Units.now + Check.timeout(timeout))
-      events = events.flatten.each { |event| Check.instance(event, Event, "each event").status }
+      events = Check.list(events, "the list of events")
+      events.each { |event| Check.instance(event, Event, "each event").status }
       events.each { |event| event.wait(timeout: deadline && [deadline - Units.now, 0].max) }
     rescue TimeoutError
       raise TimeoutError, "#{events.count { |event| !event.complete? }} of #{events.size} events still unfinished " \
@@ -61,7 +53,7 @@ module OpenCL
     # @return [Literal]
     def scalar(type, value)
       element = ElementType.for(type)
-      Literal.wrap(Native::Literal.value(element.native, element.pack_one(value)), element.type,
+      Factory.make(Literal, Native::Literal.value(element.native, element.pack_one(value)), element.type,
                    "OpenCL.scalar(#{type.inspect}, #{value.inspect})")
     end
 
@@ -69,7 +61,7 @@ module OpenCL
     # @return [Literal]
     def local(type, count)
       element = ElementType.for(type)
-      Literal.wrap(Native::Literal.local(element.native, element.bytes_for(count)), element.type,
+      Factory.make(Literal, Native::Literal.local(element.native, element.bytes_for(count)), element.type,
                    "OpenCL.local(#{type.inspect}, #{count})")
     end
 
@@ -77,10 +69,17 @@ module OpenCL
     #   OpenCL.struct("Body", tag: :char, at: :float3, trail: [:float, 8])
     # @param fields [Hash] each field's type: a Symbol, a {StructType}, or <tt>[type, length, ...]</tt>
     # @return [StructType]
-    def struct(name, fields) = StructType.wrap(name, Check.instance(fields, Hash, "the fields"))
+    def struct(name, fields) = Factory.make(StructType, name, Check.instance(fields, Hash, "the fields"))
 
     # Times every kernel and transfer in the block, on every queue.
     # @return [Profile]
-    def profile(&) = Profile.send(:measure, &)
+    def profile
+      raise ArgumentError, "profile needs a block" unless block_given?
+
+      Native::Trace.during do |trace|
+        value = yield
+        Factory.make(Profile, trace.spans, value)
+      end
+    end
   end
 end

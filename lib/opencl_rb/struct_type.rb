@@ -7,13 +7,14 @@ module OpenCL
   # compiler's when it first meets a kernel's parameter.
   # @see OpenCL.struct
   class StructType
-    using Internals
+    include LayoutAccess
     private_class_method :new
+    Factory.offer(method(:new))
 
     # One struct, to pass by value.
     class Value
-      using Internals
       private_class_method :new
+      Factory.offer(method(:new))
 
       # @return [StructType]
       attr_reader :type
@@ -35,38 +36,29 @@ module OpenCL
       def inspect = "#<#{type} #{@fields.map { |name, value| "#{name}: #{value.inspect}" }.join(", ")}>"
     end
 
-    @by_name = {}
-
-    class << self
-      private
-
-      # The latest of that name, for a plain Hash passed to a kernel.
-      attr_reader :by_name
-    end
-
     def initialize(name, fields)
-      @element = Layout.new(self, name, fields)
-      StructType.send(:by_name)[self.name] = self
+      @layout = Layout.new(self, name, fields)
+      NamedStructs.add(self)
     end
 
     # @return [String]
-    def name = @element.name
+    def name = @layout.name
     alias to_s name
 
     # @return [Integer] with padding
-    def bytesize = @element.bytesize
+    def bytesize = @layout.bytesize
 
     # @return [Integer] in bytes
-    def alignment = @element.alignment
+    def alignment = @layout.alignment
 
     # @return [Hash{Symbol => Integer}] each field's offset in bytes
-    def offsets = @element.fields.to_h { |field| [field.name, field.offset] }
+    def offsets = @layout.fields.to_h { |field| [field.name, field.offset] }
 
     # @return [String] its declaration in OpenCL C, after those of the structs within it
-    def to_source = @element.declarations.join
+    def to_source = @layout.declarations.join
 
     # @return [Value]
-    def new(fields) = Value.wrap(@element, fields)
+    def new(fields) = Factory.make(Value, @layout, fields)
 
     # Equal types have the same declaration.
     def ==(other) = other.is_a?(StructType) && to_source == other.to_source

@@ -4,18 +4,20 @@ module OpenCL
   # An event that Ruby ends, to hold commands back through +after:+.
   # Released or collected before it ends, it fails.
   class UserEvent < Event
-    def initialize(context, native, gate)
+    Factory.offer(method(:new))
+
+    def initialize(context, native, control)
       super(context, native)
-      @gate = gate
+      @control = control
     end
 
     # @return [self]
     def complete
-      @gate.end(0)
+      @control.end(0)
       self
     end
 
-    # Fails this event and the commands that wait for it. On PoCL they run all the same.
+    # Fails this event and the commands that wait for it. On PoCL and Rusticl they run all the same.
     # @param code [Integer] a negative status
     # @return [self]
     def fail(code = -14)
@@ -23,14 +25,21 @@ module OpenCL
         raise ArgumentError, "a failure's code must be negative, not #{code}"
       end
 
-      @gate.end(code)
+      @control.end(code)
       self
     end
 
     # Fails it, if it has not ended.
     def release
-      @gate.release
+      @control.release
       super
+    end
+
+    private
+
+    def initialize_copy(original)
+      super
+      @control = @control.share
     end
   end
 end

@@ -1,14 +1,14 @@
 # frozen_string_literal: true
 
 module OpenCL
-  # An object that stands for a native handle.
+  # An object that stands for a native handle. The extension takes it wherever it would take that handle.
   module Wrapper
     def self.included(wrapper)
       wrapper.private_class_method(:new) if wrapper.is_a?(Class)
     end
 
     # Objects for one handle are equal.
-    def ==(other) = other.is_a?(Wrapper) && @native.instance_of?(other.handle.class) && same_handle?(other.handle)
+    def ==(other) = other.is_a?(Wrapper) && @native.instance_of?(other.native.class) && same_handle?(other.native)
 
     def eql?(other) = self == other
 
@@ -21,7 +21,7 @@ module OpenCL
 
     protected
 
-    def handle = @native
+    attr_reader :native
 
     private
 
@@ -29,16 +29,5 @@ module OpenCL
 
     def marshal_dump = raise(TypeError, "#{self.class} belongs to this process and cannot be marshalled")
   end
-
-  # What the gem's own files may do with each other's objects, and users may not.
-  module Internals
-    refine Object do
-      def native = @native
-    end
-
-    refine Class do
-      def wrap(...) = new(...)
-    end
-  end
-  private_constant :Wrapper, :Internals
+  private_constant :Wrapper
 end

@@ -1,22 +1,30 @@
-//! OpenCL without Ruby: owned handles, checks, signatures and transfers.
+//! Contexts, queues, memory, programs and launches: their order, their checks and the waits for them.
 //!
-//! Two rules hold throughout. No lock is held across a [`runtime::host::Host`] call, since the
-//! host may collect garbage or run other threads there. No `Drop` waits or panics.
+//! Two rules hold throughout. No lock is held across a [`runtime::wait::Host`] call, since the host may
+//! collect garbage or run other threads there. No `Drop` waits, panics or calls the driver.
 
-#[macro_use]
-pub mod runtime;
+#![forbid(unsafe_code)]
 
-pub mod blas;
+pub mod account;
+pub mod call_graph;
+pub mod commands;
+pub mod completions;
 pub mod context;
-pub mod device;
+pub mod context_state;
 pub mod element;
-pub mod error;
 pub mod event;
-pub mod info;
+pub mod host_bytes;
 pub mod kernel;
 pub mod memory;
+pub mod pool;
 pub mod program;
 pub mod queue;
-pub mod sampler;
+pub mod recording;
+pub mod runtime;
+pub mod stages;
+pub mod trace;
+pub mod user_event;
 
-pub use error::{Error, Result};
+mod backlog;
+
+pub use opencl_rb_driver::{self as driver, Error, Result, refuse};

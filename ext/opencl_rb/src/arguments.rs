@@ -1,22 +1,21 @@
 //! A launch's Ruby values, converted and checked against the kernel's signature.
 
-use std::sync::Arc;
-
 use magnus::value::ReprValue;
 use magnus::{Fixnum, Integer, Module, RArray, RModule, Ruby, Value};
+use opencl_rb_core::driver::kernel::{NdRange, Sizes};
 use opencl_rb_core::element::Element;
-use opencl_rb_core::kernel::Kernel;
-use opencl_rb_core::kernel::launch::Launch;
-use opencl_rb_core::kernel::range::{Range, Sizes};
+use opencl_rb_core::kernel::function::Kernel;
+use opencl_rb_core::kernel::launch::Arguments;
 use opencl_rb_core::kernel::signature::{Argument, Bytes, Kind};
 use opencl_rb_core::refuse;
 
-use crate::boundary::Outcome;
 use crate::element::{encode, is_number};
-use crate::image::NativeSampler;
+use crate::fault::{Fault, Outcome};
 use crate::memory::NativeMemory;
-use crate::values::{Binary, describe, native_of, peek};
+use crate::sampler::NativeSampler;
+use crate::values::{Binary, describe};
 use crate::vm::Vm;
+use crate::wrapped::{Wrapped, native_of};
 
 /// An argument that states its own type.
 #[magnus::wrap(class = "OpenCL::Native::Literal", free_immediately)]
@@ -24,31 +23,32 @@ pub struct NativeLiteral(pub Argument, Element);
 
 /// One call's arguments. `owner` is the Ruby kernel, which adapts what is not known here.
 pub struct Call<'a> {
-    pub kernel: &'a Arc<Kernel>,
+    pub kernel: &'a Kernel,
     pub owner: Value,
 }
 
 impl Call<'_> {
     #[inline]
-    pub fn fill_in(&self, launch: &mut Launch, arguments: RArray, [global, local, offset]: [Value; 3]) -> Outcome<()> {
-        let kernel = self.kernel;
-        kernel.check_count(arguments.len())?;
-        for index in 0..kernel.parameters.len() {
-            launch.arguments.push(
-                self.argument(index, arguments.entry(index as isize)?)
-                    .map_err(|fault| fault.map(|error| kernel.blame(index, error)))?,
-            );
+    pub fn arguments(&self, values: RArray) -> Outcome<Arguments> {
+        self.kernel.check_count(values.len())?;
+        let mut arguments = Arguments::new();
+        for index in 0..self.kernel.parameters.len() {
+            let argument = self.argument(index, values.entry(index as isize)?);
+            arguments.push(argument.map_err(|fault| fault.map(|error| self.kernel.blame(index, error)))?);
         }
+        Ok(arguments)
+    }
+
+    #[inline]
+    pub fn range(&self, [global, local, offset]: [Value; 3]) -> Outcome<NdRange> {
         let range = || {
-            Ok(Range {
+            Ok(NdRange {
                 global: sizes("global", global)?,
                 local: sizes("local", local)?,
                 offset: sizes("offset", offset)?,
             })
         };
-        launch.range =
-            range().map_err(|fault: crate::boundary::Fault| fault.map(|error| kernel.blame_launch(error)))?;
-        Ok(())
+        range().map_err(|fault: Fault| fault.map(|error| self.kernel.blame_launch(error)))
     }
 
     #[inline]
@@ -64,7 +64,7 @@ impl Call<'_> {
     #[inline]
     fn known_argument(&self, index: usize, value: Value, is_adapted: bool) -> Outcome<Option<Argument>> {
         let (parameter, context) = (&self.kernel.parameters[index], &*self.kernel.program.context);
-        let is_ready = |element| is_adapted || !parameter.needs_approval(element);
+        let is_ready = |element: &Element| is_adapted || !parameter.needs_approval(element);
         let Some(native) = native_of(value).filter(|native| !native.is_nil()) else {
             let Some(element) = parameter.element.as_ref().filter(|_| parameter.kind == Kind::Value) else {
                 return Ok(None);
@@ -76,13 +76,13 @@ impl Call<'_> {
             encode(element, value, &mut bytes)?;
             return Ok(Some(Argument::Value(bytes)));
         };
-        Ok(if let Some(memory) = peek::<NativeMemory>(native).filter(|memory| is_ready(&memory.element)) {
+        Ok(if let Some(memory) = Wrapped::<NativeMemory>::of(native).filter(|memory| is_ready(&memory.element)) {
             let (element, memory) = (&memory.element, memory.get()?);
             parameter.check_memory(&memory, element, context)?;
             Some(Argument::Memory(memory))
-        } else if let Some(literal) = peek::<NativeLiteral>(native).filter(|literal| is_ready(&literal.1)) {
+        } else if let Some(literal) = Wrapped::<NativeLiteral>::of(native).filter(|literal| is_ready(&literal.1)) {
             Some(parameter.accept_literal(&literal.0, &literal.1)?)
-        } else if let Some(sampler) = peek::<NativeSampler>(native) {
+        } else if let Some(sampler) = Wrapped::<NativeSampler>::of(native) {
             Some(parameter.accept_sampler(sampler.get()?, context)?)
         } else {
             None

@@ -6,46 +6,19 @@ use magnus::{
     Exception, ExceptionClass, IntoValue, Module, RClass, RModule, Ruby, TypedData, Value, kwargs, value::ReprValue,
 };
 use opencl_rb_core::Error;
-use opencl_rb_core::error::{is_out_of_memory, status_name};
+use opencl_rb_core::driver::constants::CL_OUT_OF_HOST_MEMORY;
+use opencl_rb_core::driver::error::{is_out_of_memory, status_name};
 use opencl_rb_core::runtime::job::panic_error;
 
+use crate::fault::{Fault, Outcome};
 use crate::vm::Vm;
-
-pub type Outcome<T> = Result<T, Fault>;
-
-pub enum Fault {
-    Core(Error),
-    Ruby(magnus::Error),
-}
-
-impl From<Error> for Fault {
-    fn from(error: Error) -> Self {
-        Self::Core(error)
-    }
-}
-
-impl From<magnus::Error> for Fault {
-    fn from(error: magnus::Error) -> Self {
-        Self::Ruby(error)
-    }
-}
-
-impl Fault {
-    /// Rewrites our own errors, and leaves Ruby's alone.
-    pub fn map(self, rewrite: impl FnOnce(Error) -> Error) -> Self {
-        match self {
-            Self::Core(error) => Self::Core(rewrite(error)),
-            ruby => ruby,
-        }
-    }
-}
 
 /// Defines methods `name(&self, vm, arguments…)`, or functions `name(vm, arguments…)`.
 macro_rules! expose {
     ($class:expr, $owner:ty: $($name:ident($($argument:ident),*)),+ $(,)?) => {$(
         $crate::boundary::bind::<$owner>($class);
         magnus::Module::define_method($class, stringify!($name), expose!(@shim vm, this, ($($argument),*) {
-            <&$owner as $crate::values::FromRuby>::from_ruby(this)?.$name(vm, $($crate::values::FromRuby::from_ruby($argument)?),*)
+            <$crate::wrapped::Wrapped<$owner> as $crate::values::FromRuby>::from_ruby(this)?.$name(vm, $($crate::values::FromRuby::from_ruby($argument)?),*)
         }))?;
     )+};
     ($module:expr => $($name:ident($($argument:ident),*)),+ $(,)?) => {$(
@@ -54,7 +27,7 @@ macro_rules! expose {
         }))?;
     )+};
     (@shim $vm:ident, $this:ident, ($($argument:ident),*) $call:block) => {{
-        fn shim(ruby: &magnus::Ruby, $this: magnus::Value, arguments: &[magnus::Value]) -> Result<magnus::Value, magnus::Error> {
+        fn shim(ruby: &magnus::Ruby, $this: magnus::Value, arguments: &[magnus::Value]) -> std::result::Result<magnus::Value, magnus::Error> {
             $crate::boundary::cross(ruby, |$vm| {
                 let &[$($argument),*] = arguments else { opencl_rb_core::refuse!(Argument, "wrong number of arguments") };
                 $call
@@ -87,6 +60,12 @@ pub fn cross<T: IntoValue>(ruby: &Ruby, call: impl FnOnce(&Vm) -> Outcome<T>) ->
 #[cold]
 fn exception(ruby: &Ruby, error: Error) -> Result<magnus::Error, magnus::Error> {
     let ours = |name| ruby.class_object().const_get::<_, RModule>("OpenCL")?.const_get::<_, ExceptionClass>(name);
+    let with_status = |message: &str, code: i32, function: Option<&str>| {
+        let class = ours(if is_out_of_memory(code) { "AllocationError" } else { "DriverError" })?;
+        let details =
+            kwargs!(ruby, "code" => code, "status" => ruby.to_symbol(status_name(code)), "function" => function);
+        Ok(class.funcall::<_, _, Exception>("new", (message, details))?.into())
+    };
     let class = match &error {
         Error::Argument(_) => ruby.exception_arg_error(),
         Error::Type(_) => ruby.exception_type_error(),
@@ -98,12 +77,8 @@ fn exception(ruby: &Ruby, error: Error) -> Result<magnus::Error, magnus::Error> 
         Error::Loader(_) => ours("LoaderError")?,
         Error::Forked => ours("ForkError")?,
         Error::Internal(_) | Error::Interrupted => ours("Error")?,
-        Error::Driver { code, function, message } => {
-            let class = ours(if is_out_of_memory(*code) { "AllocationError" } else { "DriverError" })?;
-            let status = ruby.to_symbol(status_name(*code));
-            let details = kwargs!(ruby, "code" => *code, "status" => status, "function" => *function);
-            return Ok(class.funcall::<_, _, Exception>("new", (message.as_str(), details))?.into());
-        }
+        Error::Shortage(message) => return with_status(message, CL_OUT_OF_HOST_MEMORY, None),
+        Error::Driver { code, function, message } => return with_status(message, *code, Some(*function)),
     };
     Ok(magnus::Error::new(class, error.to_string()))
 }

@@ -4,51 +4,69 @@ use std::sync::Arc;
 
 use magnus::{RArray, RModule, Ruby};
 use opencl_rb_core::context::Context;
-use opencl_rb_core::device::Device;
-use opencl_rb_core::runtime::handle::Raw;
-use opencl_rb_core::runtime::{driver, job};
+use opencl_rb_core::driver::context::Context as DriverContext;
+use opencl_rb_core::driver::device::Device;
+use opencl_rb_core::queue::Queue;
+use opencl_rb_core::runtime::job;
 
-use crate::boundary::Outcome;
 use crate::device::wrap_devices;
+use crate::fault::Outcome;
 use crate::held::Held;
 use crate::vm::Vm;
 
 #[magnus::wrap(class = "OpenCL::Native::Context", free_immediately)]
-struct NativeContext {
+pub struct NativeContext {
     held: Held<Context>,
+    /// The default queue.
+    pub home: Held<Queue>,
+    /// A copy's release leaves what was made in the context alone.
+    is_copy: bool,
 }
 releasable!(NativeContext, Context);
 
-fn wrap(context: &Arc<Context>) -> NativeContext {
-    NativeContext { held: Held::new("context", context.handle.raw(), context, context) }
+fn wrap((context, home): (Arc<Context>, Arc<Queue>)) -> NativeContext {
+    let state = context.state.clone();
+    NativeContext {
+        held: Held::new("context", state.driver.address(), &state, context),
+        home: Held::new("command queue", home.plain.address(), &state, home),
+        is_copy: false,
+    }
 }
 
-fn create(vm: &Vm, devices: Vec<Arc<Device>>) -> Outcome<NativeContext> {
-    Ok(wrap(&job::run(vm, move || Context::new(devices))?))
+fn create(vm: &Vm, devices: Vec<Arc<Device>>, queue_properties: u64) -> Outcome<NativeContext> {
+    Ok(wrap(job::run(vm, move || Context::new(DriverContext::new(devices)?, queue_properties))?))
 }
 
-fn import(_: &Vm, raw: Raw) -> Outcome<NativeContext> {
-    Ok(wrap(&Context::import(raw)?))
+fn import(vm: &Vm, address: usize) -> Outcome<NativeContext> {
+    // SAFETY: the user's promise; see docs/interop.md.
+    let imported = unsafe { DriverContext::import(address) }?;
+    Ok(wrap(job::run(vm, move || Context::new(imported, 0))?))
+}
+
+fn open_device_queue(vm: &Vm, context: Arc<Context>, device: usize, size: u32) -> Outcome<()> {
+    Ok(job::run(vm, move || context.driver.open_device_queue(device, size))?)
+}
+
+/// Refuses a size before anything is expanded to it.
+fn require_allowed(_: &Vm, context: Arc<Context>, bytes: usize) -> Outcome<()> {
+    Ok(context.account.require_allowed(bytes)?)
 }
 
 impl NativeContext {
-    fn devices(&self, vm: &Vm) -> Outcome<RArray> {
-        Ok(wrap_devices(vm, self.get()?.devices.clone()))
+    fn share(&self, _: &Vm) -> Outcome<Self> {
+        Ok(Self { held: self.held.share(), home: self.home.clone(), is_copy: true })
     }
 
-    fn open_device_queue(&self, vm: &Vm, device: usize, size: u32) -> Outcome<()> {
-        let context = self.get()?;
-        Ok(job::run(vm, move || context.open_device_queue(device, size))?)
-    }
-
-    fn release_members(&self, _: &Vm) -> Outcome<()> {
-        if !driver::is_forked()
-            && let Ok(context) = self.get()
-        {
-            context.members.release_all();
-            context.pool.trim();
+    fn release(&self, _: &Vm) -> Outcome<()> {
+        if let (Ok(context), false) = (self.get(), self.is_copy) {
+            context.release_members();
         }
+        self.held.release();
         Ok(())
+    }
+
+    fn devices(&self, vm: &Vm) -> Outcome<RArray> {
+        Ok(wrap_devices(vm, self.get()?.devices().to_vec()))
     }
 
     fn census(&self, _: &Vm) -> Outcome<Vec<(&'static str, usize)>> {
@@ -59,7 +77,7 @@ impl NativeContext {
     fn memory_stock(&self, _: &Vm) -> Outcome<(usize, usize, usize, usize)> {
         let context = self.get()?;
         let (lent, idle) = context.pool.stock();
-        Ok((context.allocated_bytes(), lent, idle, context.pool.budget))
+        Ok((context.account.in_use(), lent, idle, context.pool.budget))
     }
 
     fn trim_pool(&self, _: &Vm) -> Outcome<()> {
@@ -70,8 +88,8 @@ impl NativeContext {
 
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = NativeContext::define(ruby, native, "Context")?;
-    expose!(class => create(devices), import(raw));
-    expose!(class, NativeContext: devices(), release_members(), census(), memory_stock(), trim_pool());
-    expose!(class, NativeContext: open_device_queue(device, size));
+    expose!(class => create(devices, queue_properties), import(address));
+    expose!(class => open_device_queue(context, device, size), require_allowed(context, bytes));
+    expose!(class, NativeContext: devices(), census(), memory_stock(), trim_pool());
     Ok(())
 }

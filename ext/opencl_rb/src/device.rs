@@ -2,48 +2,51 @@
 
 use std::sync::Arc;
 
-use magnus::{Module, RArray, RModule, RString, Ruby, Value};
-use opencl_rb_core::device::Device;
-use opencl_rb_core::info::Subject;
-use opencl_rb_core::queue::command::await_turn;
-use opencl_rb_core::runtime::handle::Raw;
-use opencl_rb_core::runtime::{driver, job};
+use magnus::{Module, RArray, RModule, RString, Ruby, Symbol, TryConvert, Value};
+use opencl_rb_core::driver::device::Device;
+use opencl_rb_core::driver::info::Info;
+use opencl_rb_core::driver::platform::Platform;
+use opencl_rb_core::refuse;
+use opencl_rb_core::runtime::job;
+use opencl_rb_core::runtime::wait::await_turn;
 
-use crate::boundary::Outcome;
+use crate::fault::Outcome;
 use crate::values::FromRuby;
 use crate::vm::Vm;
+use crate::wrapped::Wrapped;
 
 #[magnus::wrap(class = "OpenCL::Native::Platform", free_immediately)]
-struct NativePlatform(Raw);
+struct NativePlatform(Platform);
 
 #[magnus::wrap(class = "OpenCL::Native::Device", free_immediately)]
 pub struct NativeDevice(Arc<Device>);
 
-pub fn query(vm: &Vm, subject: Subject, query: u32) -> Outcome<RString> {
+pub fn query(vm: &Vm, info: Info, query: u32) -> Outcome<RString> {
     await_turn(vm, None)?;
-    Ok(vm.ruby.str_from_slice(&subject.bytes(query)?))
+    Ok(vm.ruby.str_from_slice(&info.bytes(query)?))
 }
 
 pub fn wrap_devices(vm: &Vm, devices: Vec<Arc<Device>>) -> RArray {
     vm.ruby.ary_from_iter(devices.into_iter().map(NativeDevice))
 }
 
-/// An address that the user has asked us, by name, to trust.
-impl FromRuby for Raw {
-    fn from_ruby(value: Value) -> Outcome<Self> {
-        // SAFETY: the user's promise; see docs/interop.md.
-        Ok(unsafe { Self::from_address(usize::from_ruby(value)?) })
-    }
-}
-
 impl FromRuby for Arc<Device> {
     fn from_ruby(value: Value) -> Outcome<Self> {
-        Ok(<&NativeDevice>::from_ruby(value)?.0.clone())
+        Ok(Wrapped::<NativeDevice>::from_ruby(value)?.0.clone())
     }
 }
 
 fn open_loader(vm: &Vm, path: String) -> Outcome<RArray> {
-    Ok(vm.ruby.ary_from_iter(job::run(vm, move || driver::open(&path))?.into_iter().map(NativePlatform)))
+    Ok(vm.ruby.ary_from_iter(job::run(vm, move || Platform::list(&path))?.into_iter().map(NativePlatform)))
+}
+
+fn count_driver_platforms(vm: &Vm, library: String) -> Outcome<u32> {
+    Ok(job::run(vm, move || Platform::count_in_driver(&library))?)
+}
+
+fn has_quirk(_: &Vm, device: Arc<Device>, name: Value) -> Outcome<bool> {
+    let name = Symbol::try_convert(name)?.name()?;
+    device.quirks.named(&name).map_or_else(|| refuse!(Internal, "there is no quirk named {name}"), Ok)
 }
 
 impl NativePlatform {
@@ -52,7 +55,7 @@ impl NativePlatform {
     }
 
     fn info(&self, vm: &Vm, name: u32) -> Outcome<RString> {
-        query(vm, Subject::Platform(self.0), name)
+        query(vm, self.0.info(), name)
     }
 
     fn devices(&self, vm: &Vm) -> Outcome<RArray> {
@@ -61,17 +64,18 @@ impl NativePlatform {
     }
 }
 
-fn import(_: &Vm, raw: Raw) -> Outcome<NativeDevice> {
-    Ok(NativeDevice(Device::import(raw)?))
+fn import(_: &Vm, address: usize) -> Outcome<NativeDevice> {
+    // SAFETY: the user's promise; see docs/interop.md.
+    Ok(NativeDevice(unsafe { Device::import(address) }?))
 }
 
 impl NativeDevice {
     fn address(&self, _: &Vm) -> Outcome<usize> {
-        Ok(self.0.raw.address())
+        Ok(self.0.address())
     }
 
     fn info(&self, vm: &Vm, name: u32) -> Outcome<RString> {
-        query(vm, Subject::Device(self.0.raw), name)
+        query(vm, self.0.info(), name)
     }
 
     fn platform(&self, _: &Vm) -> Outcome<NativePlatform> {
@@ -89,11 +93,11 @@ impl NativeDevice {
 }
 
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
-    expose!(native => open_loader(path));
+    expose!(native => open_loader(path), count_driver_platforms(library), has_quirk(device, name));
     let platform = native.define_class("Platform", ruby.class_object())?;
     expose!(platform, NativePlatform: address(), info(name), devices());
     let device = native.define_class("Device", ruby.class_object())?;
-    expose!(device => import(raw));
+    expose!(device => import(address));
     expose!(device, NativeDevice: address(), info(name), platform(), partition(properties), clocks());
     Ok(())
 }

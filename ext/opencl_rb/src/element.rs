@@ -7,11 +7,13 @@ use opencl_rb_core::element::{Element, Number, Scalar};
 use opencl_rb_core::refuse;
 use rb_sys::{DBL2NUM, FIX2LONG, FIXNUM_P, FLONUM_P, LONG2NUM, NUM2DBL, RB_FLOAT_TYPE_P, ULONG2NUM, VALUE};
 
-use crate::boundary::Outcome;
+use crate::fault::Outcome;
 use crate::flonum;
 use crate::scratch::Scratch;
+use crate::strings::string_of;
 use crate::values::{Binary, FromRuby, describe};
 use crate::vm::Vm;
+use crate::wrapped::Wrapped;
 
 const BATCH: usize = 1024;
 
@@ -190,8 +192,8 @@ impl NativeElement {
         Ok(self.0.size())
     }
 
-    fn pack(&self, vm: &Vm, array: RArray) -> Outcome<RString> {
-        Ok(vm.ruby.str_from_slice(&pack(&self.0, array)?))
+    fn pack(&self, _: &Vm, array: RArray) -> Outcome<Value> {
+        string_of(&pack(&self.0, array)?)
     }
 
     fn pack_one(&self, vm: &Vm, value: Value) -> Outcome<RString> {
@@ -207,7 +209,7 @@ impl NativeElement {
 
 impl FromRuby for Element {
     fn from_ruby(value: Value) -> Outcome<Self> {
-        Ok(<&NativeElement>::from_ruby(value)?.0.clone())
+        Ok(Wrapped::<NativeElement>::from_ruby(value)?.0.clone())
     }
 }
 

@@ -1,17 +1,17 @@
-//! `Native::Event` and `Native::Gate`.
+//! `Native::Event` and `Native::UserEvent`.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use magnus::{RModule, RString, Ruby};
+use opencl_rb_core::completions;
 use opencl_rb_core::context::Context;
-use opencl_rb_core::event::{Event, Gate};
-use opencl_rb_core::info::Subject;
-use opencl_rb_core::queue::completions;
-use opencl_rb_core::runtime::handle::Raw;
+use opencl_rb_core::driver::queue::Queue as DriverQueue;
+use opencl_rb_core::event::Event;
+use opencl_rb_core::user_event::UserEvent;
 
-use crate::boundary::Outcome;
 use crate::device::query;
+use crate::fault::Outcome;
 use crate::held::Held;
 use crate::vm::Vm;
 
@@ -19,25 +19,33 @@ use crate::vm::Vm;
 pub struct NativeEvent {
     held: Held<Event>,
 }
-releasable!(NativeEvent, Event);
+releasable!(plain NativeEvent, Event);
 
-#[magnus::wrap(class = "OpenCL::Native::Gate", free_immediately)]
-struct NativeGate {
-    held: Held<Gate>,
+#[magnus::wrap(class = "OpenCL::Native::UserEvent", free_immediately)]
+struct NativeUserEvent {
+    held: Held<UserEvent>,
 }
-releasable!(NativeGate, Gate);
+releasable!(plain NativeUserEvent, UserEvent);
 
 impl From<Arc<Event>> for NativeEvent {
     fn from(event: Arc<Event>) -> Self {
-        Self { held: Held::new("event", event.handle.raw(), &event.context, &event) }
+        Self { held: Held::new("event", event.driver.address(), &event.context, event.clone()) }
     }
 }
 
-fn import(_: &Vm, context: Arc<Context>, raw: Raw) -> Outcome<NativeEvent> {
-    Ok(Event::import(&context, raw)?.into())
+fn import(_: &Vm, context: Arc<Context>, address: usize) -> Outcome<NativeEvent> {
+    let home = context.home();
+    // SAFETY: the user's promise; see docs/interop.md.
+    let event = unsafe { DriverQueue::import_event(&context.driver, home.as_ref().map(|home| &*home.plain), address) }?;
+    Ok(Event::new(event, &context.state).into())
 }
 
-fn next_ended(vm: &Vm) -> Outcome<Vec<u64>> {
+fn announce(_: &Vm, event: Arc<Event>, ticket: u64) -> Outcome<()> {
+    completions::announce(&event, ticket);
+    Ok(())
+}
+
+fn next_ended(vm: &Vm) -> Outcome<Option<u64>> {
     Ok(completions::next(vm)?)
 }
 
@@ -47,7 +55,7 @@ impl NativeEvent {
         let status = event.status()?;
         if status > 0 {
             // Or a loop that polls would never see it start.
-            event.flush()?;
+            event.driver.flush()?;
         }
         Ok(status)
     }
@@ -57,28 +65,22 @@ impl NativeEvent {
     }
 
     fn info(&self, vm: &Vm, name: u32) -> Outcome<RString> {
-        query(vm, Subject::Event(self.get()?.handle.raw()), name)
+        query(vm, self.get()?.driver.info(), name)
     }
 
     fn profile(&self, vm: &Vm, name: u32) -> Outcome<RString> {
-        query(vm, Subject::Profile(self.get()?.handle.raw()), name)
-    }
-
-    fn announce(&self, _: &Vm, ticket: u64) -> Outcome<()> {
-        completions::announce(self.get()?, ticket);
-        Ok(())
+        query(vm, self.get()?.driver.profile(), name)
     }
 }
 
-fn create(_: &Vm, context: Arc<Context>) -> Outcome<(NativeEvent, NativeGate)> {
-    let gate = Gate::new(&context)?;
-    Ok((
-        gate.event.clone().into(),
-        NativeGate { held: Held::new("user event", gate.event.handle.raw(), &context, &gate) },
-    ))
+fn create(_: &Vm, context: Arc<Context>) -> Outcome<(NativeEvent, NativeUserEvent)> {
+    let control = UserEvent::new(&context.state)?;
+    let event = control.event.clone();
+    let held = Held::new("user event", event.driver.address(), &context.state, control);
+    Ok((event.into(), NativeUserEvent { held }))
 }
 
-impl NativeGate {
+impl NativeUserEvent {
     fn end(&self, _: &Vm, status: i32) -> Outcome<()> {
         Ok(self.get()?.end(status)?)
     }
@@ -86,10 +88,10 @@ impl NativeGate {
 
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let event = NativeEvent::define(ruby, native, "Event")?;
-    expose!(event => import(context, raw), next_ended());
-    expose!(event, NativeEvent: status(), wait(timeout), info(name), profile(name), announce(ticket));
-    let gate = NativeGate::define(ruby, native, "Gate")?;
-    expose!(gate => create(context));
-    expose!(gate, NativeGate: end(status));
+    expose!(event => import(context, address), announce(event, ticket), next_ended());
+    expose!(event, NativeEvent: status(), wait(timeout), info(name), profile(name));
+    let user_event = NativeUserEvent::define(ruby, native, "UserEvent")?;
+    expose!(user_event => create(context));
+    expose!(user_event, NativeUserEvent: end(status));
     Ok(())
 }

@@ -2,34 +2,35 @@
 
 use std::sync::Arc;
 
+use magnus::value::ReprValue;
 use magnus::{IntoValue, RArray, RModule, RString, Ruby, Value};
 use opencl_rb_core::element::Element;
-use opencl_rb_core::info::Subject;
-use opencl_rb_core::kernel::Kernel;
+use opencl_rb_core::kernel::function::{Description, Kernel};
 use opencl_rb_core::kernel::launch::Launch;
-use opencl_rb_core::kernel::recording::Step;
 use opencl_rb_core::kernel::signature::{Argument, Kind, Parameter};
 use opencl_rb_core::memory::Memory;
 use opencl_rb_core::program::Program;
-use opencl_rb_core::runtime::host::unlocked;
+use opencl_rb_core::queue::Queue;
+use opencl_rb_core::recording::Step;
+use opencl_rb_core::runtime::wait::{await_turn, unlocked};
 
 use crate::arguments::Call;
-use crate::boundary::Outcome;
+use crate::context::NativeContext;
 use crate::device::query;
 use crate::event::NativeEvent;
+use crate::fault::Outcome;
 use crate::held::Held;
-use crate::queue::NativeQueue;
-use crate::recording::NativeStep;
-use crate::values::{FromRuby, Route};
+use crate::queue::Route;
+use crate::recorder::NativeRecorder;
+use crate::values::FromRuby;
 use crate::vm::Vm;
-use opencl_rb_core::queue::Queue;
-use opencl_rb_core::runtime::slot::Slot;
+use crate::wrapped::Wrapped;
 
 #[magnus::wrap(class = "OpenCL::Native::Kernel", free_immediately)]
 pub struct NativeKernel {
     pub held: Held<Kernel>,
-    /// The context's default.
-    pub queue: Arc<Slot<Queue>>,
+    /// The context's default queue.
+    pub home: Held<Queue>,
 }
 releasable!(NativeKernel, Kernel);
 
@@ -62,54 +63,68 @@ impl FromRuby for Parameter {
     }
 }
 
+impl FromRuby for Description {
+    fn from_ruby(value: Value) -> Outcome<Self> {
+        let [name, drivers_name, parameters, allows_uneven_groups] = FromRuby::from_ruby(value)?;
+        Ok(Self {
+            name: FromRuby::from_ruby(name)?,
+            drivers_name: FromRuby::from_ruby(drivers_name)?,
+            parameters: FromRuby::from_ruby(parameters)?,
+            allows_uneven_groups: FromRuby::from_ruby(allows_uneven_groups)?,
+        })
+    }
+}
+
 fn create(
     vm: &Vm,
+    context: Wrapped<NativeContext>,
     program: Arc<Program>,
-    queue: &NativeQueue,
-    name: String,
-    parameters: Vec<Parameter>,
-    allows_uneven_groups: bool,
+    description: Description,
 ) -> Outcome<NativeKernel> {
-    let kernel = unlocked(vm, || Kernel::new(&program, name, parameters, allows_uneven_groups))?;
-    Ok(NativeKernel {
-        held: Held::new("kernel", kernel.handle.raw(), &program.context, &kernel),
-        queue: queue.held.slot.clone(),
-    })
+    await_turn(vm, None)?;
+    let kernel = unlocked(vm, || Kernel::new(&program, description))?;
+    let held = Held::new("kernel", kernel.driver.address(), &program.context.state, kernel);
+    Ok(NativeKernel { held, home: context.home.clone() })
 }
 
-#[inline]
-fn prepare(call: Call, launch: &mut Launch, arguments: RArray, range: [Value; 3], route: &Route) -> Outcome<()> {
-    call.fill_in(launch, arguments, range)?;
-    Ok(call.kernel.check(launch, &route.queue).map_err(|error| call.kernel.blame_launch(error))?)
-}
+/// `global:`, `local:` and `offset:`.
+type Sizes = [Value; 3];
+type Indirect = Vec<Arc<Memory>>;
 
 impl NativeKernel {
-    /// A launch without an event.
-    #[inline]
-    fn call(&self, vm: &Vm, owner: Value, route: Route, arguments: RArray, global: Value, local: Value) -> Outcome<()> {
-        let (kernel, mut launch) = (self.get()?, Launch::default());
-        prepare(
-            Call { kernel: &kernel, owner },
-            &mut launch,
-            arguments,
-            [global, local, vm.ruby.qnil().into_value_with(vm.ruby)],
-            &route,
-        )?;
-        kernel.run(&launch, &route.order(vm), false).map_err(|error| kernel.blame_launch(error))?;
+    fn share(&self, _: &Vm) -> Outcome<Self> {
+        Ok(Self { held: self.held.share(), home: self.home.clone() })
+    }
+
+    fn release(&self, _: &Vm) -> Outcome<()> {
+        self.held.release();
         Ok(())
     }
 
+    #[inline]
     fn prepare(
         &self,
         owner: Value,
-        route: &Route,
+        queue: &Queue,
         arguments: RArray,
-        range: [Value; 3],
-        indirect: Vec<Arc<Memory>>,
-    ) -> Outcome<(Arc<Kernel>, Launch)> {
-        let (kernel, mut launch) = (self.get()?, Launch { indirect, ..Launch::default() });
-        prepare(Call { kernel: &kernel, owner }, &mut launch, arguments, range, route)?;
-        Ok((kernel, launch))
+        sizes: Sizes,
+        indirect: Indirect,
+    ) -> Outcome<Launch> {
+        let kernel = self.get()?;
+        let call = Call { kernel: &kernel, owner };
+        let (arguments, range) = (call.arguments(arguments)?, call.range(sizes)?);
+        if kernel.needs_private_bytes() && !owner.is_nil() {
+            kernel.learn_private_bytes(owner.funcall("private_bytes", ())?);
+        }
+        Ok(Launch::new(kernel, queue, arguments, range, indirect)?)
+    }
+
+    /// A launch without an event.
+    #[inline]
+    fn call(&self, vm: &Vm, owner: Value, route: Route, arguments: RArray, global: Value, local: Value) -> Outcome<()> {
+        let launch =
+            self.prepare(owner, &route.queue, arguments, [global, local, vm.ruby.qnil().as_value()], Vec::new())?;
+        Ok(launch.run(&route.order(vm), false).map(drop)?)
     }
 
     fn enqueue(
@@ -118,75 +133,80 @@ impl NativeKernel {
         owner: Value,
         route: Route,
         arguments: RArray,
-        range: [Value; 3],
-        indirect: Vec<Arc<Memory>>,
+        sizes: Sizes,
+        indirect: Indirect,
     ) -> Outcome<Option<NativeEvent>> {
-        let (kernel, launch) = self.prepare(owner, &route, arguments, range, indirect)?;
-        Ok(kernel.run(&launch, &route.order(vm), true).map_err(|error| kernel.blame_launch(error))?.map(Into::into))
+        Ok(self.prepare(owner, &route.queue, arguments, sizes, indirect)?.run(&route.order(vm), true)?.map(Into::into))
     }
 
-    fn step(
+    fn record(
         &self,
         _: &Vm,
         owner: Value,
-        route: Route,
+        recorder: Wrapped<NativeRecorder>,
         arguments: RArray,
-        range: [Value; 3],
-        indirect: Vec<Arc<Memory>>,
-    ) -> Outcome<NativeStep> {
-        let (kernel, launch) = self.prepare(owner, &route, arguments, range, indirect)?;
-        Ok(Step::launch(kernel, launch)?.into())
+        sizes: Sizes,
+        indirect: Indirect,
+    ) -> Outcome<()> {
+        let home = self.home.get()?;
+        recorder.add(Step::launch(self.prepare(owner, &home, arguments, sizes, indirect)?, &home)?)
     }
 
-    /// Checks a launch without running it. Gives each value's bytes, each local size, else `nil`.
-    fn rehearse(&self, vm: &Vm, owner: Value, route: Route, arguments: RArray, range: [Value; 3]) -> Outcome<RArray> {
-        let (_, launch) = self.prepare(owner, &route, arguments, range, Vec::new())?;
-        Ok(vm.ruby.ary_from_iter(launch.arguments.iter().map(|argument| match argument {
-            Argument::Value(bytes) => Some(vm.ruby.str_from_slice(bytes).into_value_with(vm.ruby)),
+    /// Checks a launch without running it. Gives each value's bytes, each local size, else `nil`; and the
+    /// size of a group, if that is settled.
+    fn rehearse(
+        &self,
+        vm: &Vm,
+        owner: Value,
+        route: Route,
+        arguments: RArray,
+        sizes: Sizes,
+    ) -> Outcome<(RArray, Option<Vec<usize>>)> {
+        let launch = self.prepare(owner, &route.queue, arguments, sizes, Vec::new())?;
+        let values = vm.ruby.ary_from_iter(launch.arguments().iter().map(|argument| match argument {
+            Argument::Value(bytes) => Some(vm.ruby.str_from_slice(bytes).as_value()),
             Argument::Local(size) => Some(size.into_value_with(vm.ruby)),
             _ => None,
-        })))
+        }));
+        Ok((values, Some(launch.local_size().to_vec()).filter(|local| !local.is_empty())))
     }
 
     fn approve(&self, _: &Vm, index: usize, layout: u64) -> Outcome<()> {
-        self.get()?.parameters[index].approved_layouts.lock().push(layout);
+        let kernel = self.get()?;
+        let mut approved = kernel.parameters[index].approved_layouts.lock();
+        if !approved.contains(&layout) {
+            approved.push(layout);
+        }
         Ok(())
     }
 
     fn export(&self, _: &Vm) -> Outcome<usize> {
-        let kernel = self.get()?;
-        kernel.mark_exported();
-        Ok(kernel.handle.raw().address())
+        Ok(self.get()?.driver.export())
     }
 
     fn info(&self, vm: &Vm, name: u32) -> Outcome<RString> {
-        query(vm, Subject::Kernel(self.get()?.handle.raw()), name)
+        query(vm, self.get()?.driver.info(), name)
     }
 
     fn work_group_info(&self, vm: &Vm, device: usize, name: u32) -> Outcome<RString> {
-        let kernel = self.get()?;
-        query(
-            vm,
-            Subject::WorkGroup { kernel: kernel.handle.raw(), device: kernel.program.context.devices[device].raw },
-            name,
-        )
+        query(vm, self.get()?.driver.work_group_info(device)?, name)
     }
 
     fn max_group_size(&self, _: &Vm, device: usize) -> Outcome<usize> {
         Ok(self.get()?.limits[device].max_size)
     }
 
-    fn sub_group_info(&self, _: &Vm, device: usize, name: u32, input: Vec<usize>, words: usize) -> Outcome<Vec<usize>> {
-        Ok(self.get()?.sub_group_info(device, name, &input, words)?)
+    fn sub_group_info(&self, _: &Vm, device: usize, name: u32, input: Vec<usize>) -> Outcome<usize> {
+        Ok(self.get()?.driver.sub_group_info(device, name, &input)?)
     }
 }
 
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = NativeKernel::define(ruby, native, "Kernel")?;
-    expose!(class => create(program, queue, name, parameters, allows_uneven_groups));
-    expose!(class, NativeKernel: call(owner, route, arguments, global, local), enqueue(owner, route, arguments, range, indirect));
-    expose!(class, NativeKernel: step(owner, route, arguments, range, indirect), rehearse(owner, route, arguments, range));
+    expose!(class => create(context, program, description));
+    expose!(class, NativeKernel: call(owner, route, arguments, global, local), enqueue(owner, route, arguments, sizes, indirect));
+    expose!(class, NativeKernel: record(owner, recorder, arguments, sizes, indirect), rehearse(owner, route, arguments, sizes));
     expose!(class, NativeKernel: approve(index, layout), export(), info(name), work_group_info(device, name));
-    expose!(class, NativeKernel: max_group_size(device), sub_group_info(device, name, input, words));
+    expose!(class, NativeKernel: max_group_size(device), sub_group_info(device, name, input));
     Ok(())
 }

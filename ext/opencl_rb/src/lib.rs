@@ -11,21 +11,29 @@ mod context;
 mod device;
 mod element;
 mod event;
+mod fault;
 mod flonum;
 mod image;
 mod kernel;
+mod libraries;
 mod mapping;
 mod memory;
 mod memory_view;
+mod pending_read;
 mod process;
 mod program;
 mod queue;
 mod quick_call;
-mod recording;
+mod recorder;
+mod sampler;
+mod scope;
 mod scratch;
 mod snapshot;
+mod strings;
+mod trace;
 mod values;
 mod vm;
+mod wrapped;
 
 use magnus::{Error, Module, Ruby};
 
@@ -33,23 +41,28 @@ use magnus::{Error, Module, Ruby};
 fn init(ruby: &Ruby) -> Result<(), Error> {
     let native = ruby.define_module("OpenCL")?.define_module("Native")?;
     let parts = [
-        process::init,
-        element::init,
-        device::init,
-        context::init,
-        queue::init,
-        event::init,
-        memory::init,
-        buffer::init,
-        image::init,
-        mapping::init,
-        memory_view::init,
-        program::init,
-        kernel::init,
         arguments::init,
+        buffer::init,
+        context::init,
+        device::init,
+        element::init,
+        event::init,
+        image::init,
+        kernel::init,
+        libraries::init,
+        mapping::init,
+        memory::init,
+        memory_view::init,
+        pending_read::init,
+        process::init,
+        program::init,
+        queue::init,
         quick_call::init,
-        recording::init,
+        recorder::init,
+        sampler::init,
+        scope::init,
         snapshot::init,
+        trace::init,
     ];
     parts.into_iter().try_for_each(|init| init(ruby, native))
 }

@@ -2,20 +2,23 @@
 
 use std::sync::Arc;
 
-use magnus::{RModule, RString, Ruby, Value};
+use magnus::{IntoValue, RModule, RString, Ruby, Value};
+use opencl_rb_core::commands::mapping::Mapping;
+use opencl_rb_core::driver::commands::transfer::Direction;
+use opencl_rb_core::driver::geometry::Window;
 use opencl_rb_core::element::Element;
 use opencl_rb_core::memory::Memory;
-use opencl_rb_core::memory::mapping::Mapping;
-use opencl_rb_core::memory::usage::Use;
 use opencl_rb_core::queue::Queue;
 
-use crate::boundary::Outcome;
-use crate::buffer::new_string;
 use crate::event::NativeEvent;
+use crate::fault::Outcome;
 use crate::held::Held;
 use crate::memory::{NativeMemory, Weight};
-use crate::values::Route;
+use crate::queue::Route;
+use crate::scope::releasing;
+use crate::strings::new_string;
 use crate::vm::Vm;
+use crate::wrapped::Wrapped;
 
 #[magnus::wrap(class = "OpenCL::Native::Mapping", free_immediately)]
 pub struct NativeMapping {
@@ -25,75 +28,69 @@ pub struct NativeMapping {
 }
 releasable!(NativeMapping, Mapping);
 
-fn wrap(noun: &'static str, mapping: &Arc<Mapping>, element: Element, weight: usize) -> NativeMapping {
-    NativeMapping {
-        held: Held::new(noun, mapping.memory.raw, &mapping.memory.context, mapping),
-        element,
-        _weight: Weight::new(weight),
-    }
+fn wrap(noun: &'static str, mapping: Arc<Mapping>, element: Element, weight: usize) -> NativeMapping {
+    let (address, context) = (Arc::as_ptr(&mapping).addr(), mapping.context.clone());
+    NativeMapping { held: Held::new(noun, address, &context, mapping), element, _weight: Weight::new(weight) }
 }
 
-fn map(
+/// Yields a mapping that ends with the block.
+fn lend(
     vm: &Vm,
-    buffer: &NativeMemory,
+    buffer: Wrapped<NativeMemory>,
     route: Route,
     offset: usize,
     length: usize,
     is_writable: bool,
-) -> Outcome<NativeMapping> {
-    let mapping = Mapping::new(&buffer.get()?, &route.order(vm), offset, length, is_writable)?;
-    Ok(wrap("mapped view", &mapping, buffer.element.clone(), 0))
+) -> Outcome<Value> {
+    let mapping = Mapping::new(&route.order(vm), &buffer.get()?, offset, length, is_writable)?;
+    drop(route);
+    releasing(vm, wrap("mapped view", mapping, buffer.element.clone(), 0).into_value_with(vm.ruby))
 }
 
 fn pinned(vm: &Vm, queue: Arc<Queue>, element: Element, length: usize) -> Outcome<NativeMapping> {
-    let mapping = Mapping::pinned(&queue, vm, length)?;
-    // SAFETY: the whole mapping, which nothing else has yet.
-    unsafe { mapping.pointer(0, length)?.write_bytes(0, length) };
-    Ok(wrap("pinned memory", &mapping, element, length))
+    Ok(wrap("pinned memory", Mapping::pinned(&queue, vm, length)?, element, length))
+}
+
+fn transfer(
+    vm: &Vm,
+    mapping: Arc<Mapping>,
+    route: Route,
+    buffer: Arc<Memory>,
+    offset: usize,
+    length: usize,
+    to_buffer: bool,
+) -> Outcome<NativeEvent> {
+    let direction = if to_buffer { Direction::ToDevice } else { Direction::ToHost };
+    Ok(mapping.transfer(&route.order(vm), &buffer, Window::Bytes { offset, length }, direction)?.into())
 }
 
 impl NativeMapping {
-    /// The mapping, once no command uses its bytes.
-    pub fn settled(&self, vm: &Vm) -> Outcome<Arc<Mapping>> {
-        let mapping = self.get()?;
-        mapping.settle(vm)?;
-        Ok(mapping)
+    /// The same reference, since a mapping must end with its block.
+    fn share(&self, _: &Vm) -> Outcome<Self> {
+        Ok(Self { held: self.held.clone(), element: self.element.clone(), _weight: Weight::new(0) })
+    }
+
+    fn release(&self, vm: &Vm) -> Outcome<()> {
+        let mapping = self.held.get();
+        self.held.release();
+        Ok(mapping.map_or(Ok(()), |mapping| mapping.close(vm))?)
     }
 
     fn read(&self, vm: &Vm, offset: usize, length: usize) -> Outcome<Value> {
-        let mapping = self.settled(vm)?;
-        let source = mapping.pointer(offset, length)?;
-        new_string(length, |bytes| {
-            // SAFETY: in bounds, and the mapping is held.
-            unsafe { source.copy_to_nonoverlapping(bytes.as_mut_ptr(), length) };
-            Ok(())
-        })
+        let mapping = self.get()?;
+        new_string(length, |bytes| Ok(mapping.bytes.access(vm, |memory| memory.copy_out(offset, bytes))?))
     }
 
-    fn write(&self, vm: &Vm, offset: usize, bytes: RString) -> Outcome<()> {
-        let mapping = self.settled(vm)?;
-        // SAFETY: in bounds, the mapping is held, and no Ruby runs during the copy.
-        unsafe { mapping.pointer(offset, bytes.len())?.copy_from(bytes.as_slice().as_ptr(), bytes.len()) };
-        Ok(())
-    }
-
-    fn transfer(
-        &self,
-        vm: &Vm,
-        route: Route,
-        buffer: Arc<Memory>,
-        offset: usize,
-        length: usize,
-        to_buffer: bool,
-    ) -> Outcome<NativeEvent> {
-        let (used, label) = (Use { memory: &buffer, writes: to_buffer }, if to_buffer { "write" } else { "read" });
-        Ok(self.get()?.transfer(&route.order(vm), used, offset, length, label)?.into())
+    fn write(&self, vm: &Vm, offset: usize, string: RString) -> Outcome<()> {
+        // SAFETY: the bytes are taken after the wait, and no Ruby runs during the copy.
+        Ok(self.get()?.bytes.access(vm, |memory| memory.copy_in(offset, unsafe { string.as_slice() }))?)
     }
 }
 
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = NativeMapping::define(ruby, native, "Mapping")?;
-    expose!(class => map(buffer, route, offset, length, is_writable), pinned(queue, element, length));
-    expose!(class, NativeMapping: read(offset, length), write(offset, bytes), transfer(route, buffer, offset, length, to_buffer));
+    expose!(class => lend(buffer, route, offset, length, is_writable), pinned(queue, element, length));
+    expose!(class => transfer(mapping, route, buffer, offset, length, to_buffer));
+    expose!(class, NativeMapping: read(offset, length), write(offset, string));
     Ok(())
 }

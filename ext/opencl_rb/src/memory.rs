@@ -4,16 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use magnus::{DataTypeFunctions, RModule, Ruby, TypedData};
+use opencl_rb_core::commands::order;
 use opencl_rb_core::context::Context;
+use opencl_rb_core::driver::memory::{Form, Memory as DriverMemory};
 use opencl_rb_core::element::Element;
-use opencl_rb_core::memory::{Form, Memory};
-use opencl_rb_core::queue::command::await_turn;
-use opencl_rb_core::runtime::custodian;
-use opencl_rb_core::runtime::handle::Raw;
+use opencl_rb_core::memory::Memory;
+use opencl_rb_core::runtime::wait::{await_releases, await_turn};
 
-use crate::boundary::Outcome;
+use crate::fault::Outcome;
 use crate::held::Held;
-use crate::values::Route;
 use crate::vm::Vm;
 
 /// Before an allocation this large, releases under way get a moment to finish.
@@ -61,6 +60,10 @@ impl DataTypeFunctions for NativeMemory {
     }
 }
 
+fn hold(noun: &'static str, memory: &Arc<Memory>) -> Held<Memory> {
+    Held::new(noun, memory.driver.address(), &memory.context.state, memory.clone())
+}
+
 impl NativeMemory {
     pub fn new(memory: &Arc<Memory>, element: Element) -> Self {
         Self::weighing(memory.owned_bytes(), memory, element)
@@ -68,16 +71,25 @@ impl NativeMemory {
 
     /// The pool has a collection policy of its own: telling the GC would start one for every buffer.
     pub fn from_pool(memory: &Arc<Memory>, element: Element) -> Self {
-        Self { held: Held::new("pooled buffer", memory.raw, &memory.context, memory), element, weight: Weight(0) }
+        Self { held: hold("pooled buffer", memory), element, weight: Weight(0) }
     }
 
     fn weighing(weight: usize, memory: &Arc<Memory>, element: Element) -> Self {
-        let noun = match memory.form {
+        let noun = match memory.driver.form() {
             Form::Buffer | Form::Svm => "buffer",
             Form::Image(_) => "image",
             Form::Pipe { .. } => "pipe",
         };
-        Self { held: Held::new(noun, memory.raw, &memory.context, memory), element, weight: Weight::new(weight) }
+        Self { held: hold(noun, memory), element, weight: Weight::new(weight) }
+    }
+
+    fn share(&self, _: &Vm) -> Outcome<Self> {
+        Ok(Self { held: self.held.share(), element: self.element.clone(), weight: Weight(0) })
+    }
+
+    fn release(&self, _: &Vm) -> Outcome<()> {
+        self.held.release();
+        Ok(())
     }
 
     fn size(&self, _: &Vm) -> Outcome<usize> {
@@ -93,21 +105,8 @@ impl NativeMemory {
         self.get().map(|_| Self { held: self.held.clone(), element, weight: Weight(0) })
     }
 
-    /// The allocation's id, and this memory's offset in it.
-    fn location(&self, _: &Vm) -> Outcome<(u64, usize)> {
-        self.get().map(|memory| (memory.usage.id, memory.origin))
-    }
-
-    /// Another library may write through the handle, on any queue.
     fn export(&self, vm: &Vm) -> Outcome<usize> {
-        let memory = self.get()?;
-        memory.usage.entangle();
-        memory.preserve_snapshots(vm)?;
-        Ok(memory.raw.address())
-    }
-
-    fn commit(&self, vm: &Vm, route: Route) -> Outcome<()> {
-        Ok(self.get()?.commit(&route.order(vm))?)
+        Ok(order::export(&self.get()?, vm)?)
     }
 
     fn sub_buffer(&self, vm: &Vm, offset: usize, size: usize) -> Outcome<Self> {
@@ -117,7 +116,7 @@ impl NativeMemory {
 
 pub fn make_room(vm: &Vm, size: usize) -> Outcome<()> {
     await_turn(vm, None)?;
-    Ok(if size >= LARGE { custodian::catch_up(vm, MOMENT) } else { Ok(()) }?)
+    Ok(if size >= LARGE { await_releases(vm, MOMENT) } else { Ok(()) }?)
 }
 
 fn buffer(vm: &Vm, context: Arc<Context>, element: Element, size: usize, flags: u64) -> Outcome<NativeMemory> {
@@ -143,14 +142,22 @@ fn pipe(_: &Vm, context: Arc<Context>, element: Element, capacity: u32) -> Outco
     Ok(NativeMemory::new(&Memory::pipe(&context, element.size() as u32, capacity)?, element))
 }
 
-fn import(_: &Vm, context: Arc<Context>, element: Element, raw: Raw) -> Outcome<NativeMemory> {
-    Ok(NativeMemory::weighing(0, &Memory::import_buffer(&context, raw)?, element))
+fn import(_: &Vm, context: Arc<Context>, element: Element, address: usize) -> Outcome<NativeMemory> {
+    // SAFETY: the user's promise; see docs/interop.md.
+    let (buffer, flags) = unsafe { DriverMemory::import_buffer(&context.driver, address) }?;
+    Ok(NativeMemory::weighing(0, &Memory::imported(&context, buffer, flags), element))
+}
+
+/// The allocation's id, and this memory's offset in it.
+fn location(_: &Vm, memory: Arc<Memory>) -> Outcome<(u64, usize)> {
+    Ok(memory.location())
 }
 
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = NativeMemory::define(ruby, native, "Memory")?;
     expose!(class => buffer(context, element, size, flags), svm(context, element, size, flags), pipe(context, element, capacity));
-    expose!(class => pooled(context, element, size), recycled(context, element, size), import(context, element, raw));
-    expose!(class, NativeMemory: size(), flags(), retype(element), location(), export(), commit(route), sub_buffer(offset, size));
+    expose!(class => pooled(context, element, size), recycled(context, element, size), import(context, element, address));
+    expose!(class => location(memory));
+    expose!(class, NativeMemory: size(), flags(), retype(element), export(), sub_buffer(offset, size));
     Ok(())
 }

@@ -6,16 +6,16 @@ use std::sync::Arc;
 
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
 use magnus::{RModule, Ruby, Value};
+use opencl_rb_core::commands::mapping::Mapping;
 use opencl_rb_core::element::{Element, Scalar};
-use opencl_rb_core::memory::mapping::Mapping;
 use opencl_rb_core::refuse;
 use rb_sys::{VALUE, rb_memory_view_entry_t, rb_memory_view_t};
 
-use crate::boundary::Outcome;
-use crate::buffer::new_string;
+use crate::fault::Outcome;
 use crate::mapping::NativeMapping;
-use crate::values::{native_of, peek};
+use crate::strings::new_string;
 use crate::vm::Vm;
+use crate::wrapped::Wrapped;
 
 const WANTS_WRITABLE: c_int = 1;
 const WANTS_FORMAT_AND_STRIDES: c_int = 0b1110;
@@ -31,9 +31,9 @@ fn format_of(scalar: Scalar) -> &'static CStr {
     [c"c", c"C", c"s", c"S", c"l", c"L", c"q", c"Q", c"S", c"f", c"d"][scalar as usize]
 }
 
-fn exporter<'a>(object: VALUE) -> Option<&'a NativeMapping> {
+fn exporter(object: VALUE) -> Option<Wrapped<NativeMapping>> {
     // SAFETY: Ruby passes a live object.
-    peek(native_of(unsafe { Value::from_raw(object) })?)
+    Wrapped::of(unsafe { Value::from_raw(object) })
 }
 
 unsafe extern "C" fn is_available(object: VALUE) -> bool {
@@ -42,19 +42,21 @@ unsafe extern "C" fn is_available(object: VALUE) -> bool {
 
 unsafe extern "C" fn export(object: VALUE, view: *mut rb_memory_view_t, flags: c_int) -> bool {
     let Some(exporter) = exporter(object) else { return false };
-    let Some(mapping) = exporter.get().ok().filter(|mapping| mapping.is_writable || flags & WANTS_WRITABLE == 0) else {
+    let Ok(mapping) = exporter.get() else { return false };
+    let memory = &mapping.bytes.memory;
+    let (data, length, is_writable) = (memory.pointer(), memory.length(), memory.is_writable());
+    if !is_writable && flags & WANTS_WRITABLE != 0 {
         return false;
-    };
-    let Ok(data) = mapping.pointer(0, mapping.length) else { return false };
+    }
     let (scalar, lanes, stride) = match exporter.element {
         Element::Numeric { scalar, lanes } => (scalar, lanes, exporter.element.size()),
         _ => (Scalar::Uchar, 1, 1),
     };
     // SAFETY: Ruby passes a view to fill in; `release` takes the box back.
     unsafe {
-        rb_sys::rb_memory_view_init_as_byte_array(view, object, data.cast(), mapping.length as _, !mapping.is_writable);
+        rb_sys::rb_memory_view_init_as_byte_array(view, object, data.cast(), length as _, !is_writable);
         let (shape, strides) =
-            ([(mapping.length / stride) as isize, lanes as isize], [stride as isize, scalar.size() as isize]);
+            ([(length / stride) as isize, lanes as isize], [stride as isize, scalar.size() as isize]);
         let (view, export) = (&mut *view, Box::leak(Box::new(Export { _mapping: mapping, shape, strides })));
         (view.format, view.item_size, view.ndim) =
             (format_of(scalar).as_ptr(), scalar.size() as _, if lanes == 1 { 1 } else { 2 });

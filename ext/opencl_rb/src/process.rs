@@ -4,22 +4,22 @@ use std::ffi::CString;
 use std::time::Duration;
 
 use magnus::{RModule, Ruby};
-use opencl_rb_core::runtime::library::Library;
-use opencl_rb_core::runtime::{custodian, driver, exit, job, signals, spawn};
+use opencl_rb_core::driver::system::{self, descriptors, fork, signals, spawn};
+use opencl_rb_core::runtime::{exit, wait};
 
-use crate::boundary::Outcome;
+use crate::fault::Outcome;
 use crate::vm::Vm;
 
 fn ensure_unforked(_: &Vm) -> Outcome<()> {
-    Ok(driver::refuse_if_forked()?)
+    Ok(fork::refuse_if_forked()?)
+}
+
+fn require_spare_descriptors(_: &Vm, count: usize) -> Outcome<()> {
+    Ok(descriptors::require_spare(count)?)
 }
 
 fn await_releases(vm: &Vm, limit: Duration) -> Outcome<()> {
-    Ok(custodian::catch_up(vm, limit)?)
-}
-
-fn count_driver_platforms(vm: &Vm, library: String) -> Outcome<u32> {
-    Ok(job::run(vm, move || Library::open(&library)?.count_platforms())?)
+    Ok(wait::await_releases(vm, limit)?)
 }
 
 /// Returns the system's reason when it fails.
@@ -32,19 +32,30 @@ fn spawn_detached(
     Ok(spawn::detached(&arguments, &environment, &descriptors).err().map(|error| error.to_string()))
 }
 
+/// For a helper process that has just begun.
+fn close_inherited(_: &Vm, first: i32) -> Outcome<()> {
+    // SAFETY: Ruby's own descriptors are not inheritable, and no driver is loaded yet.
+    unsafe { descriptors::close_inherited(first) };
+    Ok(())
+}
+
+fn thread_stack_size(_: &Vm) -> Outcome<usize> {
+    Ok(system::threads::default_stack_size())
+}
+
 fn crash_quietly(_: &Vm) -> Outcome<()> {
     signals::crash_quietly();
     Ok(())
 }
 
 fn silence_standard_input(_: &Vm) -> Outcome<()> {
-    spawn::silence_standard_input();
+    descriptors::silence_standard_input();
     Ok(())
 }
 
 /// A kernel's `printf` may go through C's buffers.
 fn flush_c_output(_: &Vm) -> Outcome<()> {
-    exit::flush_c_output();
+    system::exit::flush_c_output();
     Ok(())
 }
 
@@ -61,8 +72,8 @@ pub fn init(_: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     signals::trust_library_of(rb_sys::rb_thread_check_ints as *const () as usize);
     // SAFETY: the hook calls no Ruby. It runs after the last object has been freed.
     unsafe { rb_sys::ruby_vm_at_exit(Some(at_exit)) };
-    expose!(native => ensure_unforked(), await_releases(limit), count_driver_platforms(library));
-    expose!(native => silence_standard_input());
-    expose!(native => spawn_detached(arguments, environment, descriptors), crash_quietly(), flush_c_output(), panic(message));
+    expose!(native => ensure_unforked(), require_spare_descriptors(count), await_releases(limit), panic(message));
+    expose!(native => spawn_detached(arguments, environment, descriptors), close_inherited(first), crash_quietly());
+    expose!(native => silence_standard_input(), flush_c_output(), thread_stack_size());
     Ok(())
 }

@@ -1,40 +1,76 @@
-//! `Native::Queue`, and the trace of all queues.
+//! `Native::Queue`, and the route that a command takes.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use magnus::{RArray, RModule, Ruby};
+use magnus::{RArray, RModule, Ruby, Value};
+use opencl_rb_core::commands::order::Order;
 use opencl_rb_core::context::Context;
-use opencl_rb_core::queue::command::await_turn;
-use opencl_rb_core::queue::{Queue, Role, trace};
-use opencl_rb_core::runtime::handle::Raw;
-use opencl_rb_core::runtime::host::unlocked;
+use opencl_rb_core::driver::queue::Queue as DriverQueue;
+use opencl_rb_core::event::Event;
+use opencl_rb_core::queue::Queue;
+use opencl_rb_core::runtime::wait::{await_turn, unlocked};
 
-use crate::boundary::Outcome;
+use crate::context::NativeContext;
 use crate::event::NativeEvent;
+use crate::fault::Outcome;
 use crate::held::Held;
-use crate::values::Route;
+use crate::values::FromRuby;
 use crate::vm::Vm;
+use crate::wrapped::Wrapped;
 
 #[magnus::wrap(class = "OpenCL::Native::Queue", free_immediately)]
-pub struct NativeQueue {
-    pub held: Held<Queue>,
+struct NativeQueue {
+    held: Held<Queue>,
 }
-releasable!(NativeQueue, Queue);
+releasable!(plain NativeQueue, Queue);
+
+/// A queue, or an Array of a queue and the events to wait for.
+pub struct Route {
+    pub queue: Arc<Queue>,
+    after: Vec<Arc<Event>>,
+}
+
+impl FromRuby for Route {
+    #[inline]
+    fn from_ruby(value: Value) -> Outcome<Self> {
+        let [queue, after] = match RArray::from_value(value) {
+            Some(_) => FromRuby::from_ruby(value)?,
+            None => return Ok(Self { queue: FromRuby::from_ruby(value)?, after: Vec::new() }),
+        };
+        Ok(Self { queue: FromRuby::from_ruby(queue)?, after: FromRuby::from_ruby(after)? })
+    }
+}
+
+impl Route {
+    #[inline]
+    pub fn order<'a>(&'a self, vm: &'a Vm) -> Order<'a> {
+        Order { queue: &self.queue, after: &self.after, host: vm }
+    }
+}
 
 fn wrap(queue: &Arc<Queue>) -> NativeQueue {
-    NativeQueue { held: Held::new("command queue", queue.raw(), &queue.context, queue) }
+    NativeQueue { held: Held::new("command queue", queue.plain.address(), &queue.context, queue.clone()) }
 }
 
-fn create(vm: &Vm, context: Arc<Context>, device: usize, properties: u64, is_default: bool) -> Outcome<NativeQueue> {
+fn home(_: &Vm, context: Wrapped<NativeContext>) -> Outcome<NativeQueue> {
+    Ok(NativeQueue { held: context.home.clone() })
+}
+
+/// The queue that never stands behind this one's commands.
+fn side(vm: &Vm, queue: Arc<Queue>) -> Outcome<NativeQueue> {
     await_turn(vm, None)?;
-    Ok(wrap(&unlocked(vm, || {
-        Queue::new(&context, device, properties, if is_default { Role::Home } else { Role::Extra })
-    })?))
+    Ok(wrap(queue.side()?))
 }
 
-fn import(_: &Vm, context: Arc<Context>, raw: Raw) -> Outcome<NativeQueue> {
-    Ok(wrap(&Queue::import(&context, raw)?))
+fn create(vm: &Vm, context: Arc<Context>, device: usize, properties: u64) -> Outcome<NativeQueue> {
+    await_turn(vm, None)?;
+    Ok(wrap(&context.extra_queue(unlocked(vm, || DriverQueue::new(&context.driver, device, properties))?)))
+}
+
+fn import(_: &Vm, context: Arc<Context>, address: usize) -> Outcome<NativeQueue> {
+    // SAFETY: the user's promise; see docs/interop.md.
+    Ok(wrap(&context.extra_queue(unsafe { DriverQueue::import(&context.driver, address) }?)))
 }
 
 fn marker(vm: &Vm, route: Route) -> Outcome<NativeEvent> {
@@ -45,30 +81,13 @@ fn barrier(vm: &Vm, route: Route) -> Outcome<NativeEvent> {
     Ok(route.order(vm).barrier()?.into())
 }
 
-fn start_trace(_: &Vm) -> Outcome<()> {
-    Ok(trace::start()?)
-}
-
-fn discard_trace(_: &Vm) -> Outcome<()> {
-    trace::stop();
-    Ok(())
-}
-
-fn finish_trace(vm: &Vm) -> Outcome<RArray> {
-    let spans = trace::stop().map(|trace| trace.spans(vm)).transpose()?.unwrap_or_default();
-    Ok(vm
-        .ruby
-        .ary_from_iter(spans.into_iter().map(|span| (span.label, span.bytes, span.queue, span.start, span.duration))))
-}
-
 impl NativeQueue {
     fn settings(&self, _: &Vm) -> Outcome<(usize, u64)> {
-        self.get().map(|queue| (queue.device_index, queue.properties))
+        self.get().map(|queue| (queue.plain.device_index(), queue.plain.properties))
     }
 
-    /// During a trace this is the timed twin, so that foreign commands stay in order with ours.
     fn export(&self, _: &Vm) -> Outcome<usize> {
-        Ok(self.get()?.export().address())
+        Ok(self.get()?.export())
     }
 
     fn flush(&self, _: &Vm) -> Outcome<()> {
@@ -78,17 +97,12 @@ impl NativeQueue {
     fn finish(&self, vm: &Vm, timeout: Option<Duration>) -> Outcome<()> {
         Ok(self.get()?.finish(vm, timeout)?)
     }
-
-    /// The queue that never stands behind this one's commands.
-    fn side(&self, _: &Vm) -> Outcome<Self> {
-        Ok(wrap(self.get()?.side()?))
-    }
 }
 
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = NativeQueue::define(ruby, native, "Queue")?;
-    expose!(class => create(context, device, properties, is_default), import(context, raw), marker(route), barrier(route));
-    expose!(class => start_trace(), discard_trace(), finish_trace());
-    expose!(class, NativeQueue: settings(), export(), flush(), finish(timeout), side());
+    expose!(class => home(context), side(queue), create(context, device, properties), import(context, address));
+    expose!(class => marker(route), barrier(route));
+    expose!(class, NativeQueue: settings(), export(), flush(), finish(timeout));
     Ok(())
 }

@@ -1,27 +1,22 @@
 //! `Kernel#call` itself. A Ruby method with a splat and keywords costs as much as the whole launch.
 
-use std::mem::MaybeUninit;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-
 use magnus::rb_sys::{AsRawValue, FromRawValue};
 use magnus::value::{LazyId, ReprValue};
 use magnus::{Fixnum, Module, RArray, RClass, RModule, Ruby, Value, method};
-use opencl_rb_core::element::Element;
-use opencl_rb_core::kernel::quick::{MOST_ARGUMENTS, Word};
-use opencl_rb_core::kernel::range::{Range, Sizes};
-use opencl_rb_core::kernel::signature::{Argument, Kind};
+use opencl_rb_core::driver::kernel::{NdRange, Sizes};
+use opencl_rb_core::kernel::quick::{self, Given};
+use opencl_rb_core::kernel::signature::Argument;
 use rb_sys::{ID2SYM, Qundef, RHASH_SIZE, VALUE};
 
 use crate::arguments::NativeLiteral;
-use crate::boundary::{Outcome, cross};
+use crate::boundary::cross;
 use crate::element::plain_number;
+use crate::fault::Outcome;
 use crate::kernel::NativeKernel;
 use crate::memory::NativeMemory;
-use crate::values::{native_of, peek, raw_id};
+use crate::recorder;
 use crate::vm::Vm;
-
-/// `record` blocks under way, in any thread.
-static RECORDERS: AtomicUsize = AtomicUsize::new(0);
+use crate::wrapped::{data_of, native_of, raw_id};
 
 fn call(ruby: &Ruby, owner: Value, arguments: &[Value]) -> Result<Value, magnus::Error> {
     cross(ruby, |_| {
@@ -40,42 +35,36 @@ fn call(ruby: &Ruby, owner: Value, arguments: &[Value]) -> Result<Value, magnus:
 
 #[inline]
 fn launch(owner: Value, arguments: &[Value], keywords: Value) -> Option<()> {
-    let native = peek::<NativeKernel>(native_of(owner)?)?;
-    let mut range = Range::default();
+    let mut range = NdRange::default();
     read_range(&mut range, keywords)?;
-    // SAFETY: only Ruby releases a slot, and from here on no Ruby runs and the GVL is kept.
-    let (kernel, queue) = unsafe { (native.held.slot.borrow()?, native.queue.borrow()?) };
-    if arguments.len() != kernel.parameters.len() || arguments.len() > MOST_ARGUMENTS || RECORDERS.load(Relaxed) > 0 {
-        return None;
+    // SAFETY: from here on no Ruby runs and the GVL is kept, so nothing is collected or released.
+    unsafe {
+        let native = data_of::<NativeKernel>(native_of(owner)?)?.as_ref();
+        let (kernel, queue) = (native.held.borrow()?, native.home.borrow()?);
+        let is_plain = arguments.len() == kernel.parameters.len() && !recorder::is_any_open();
+        (is_plain && quick::launch(kernel, queue, &mut range, |index| given(*arguments.get(index)?))).then_some(())
     }
-    let mut words = [MaybeUninit::<Word>::uninit(); MOST_ARGUMENTS];
-    for ((word, value), parameter) in words.iter_mut().zip(arguments).zip(&kernel.parameters) {
-        word.write(match (parameter.kind, &parameter.element) {
-            (Kind::Value, Some(Element::Numeric { scalar, lanes: 1 })) => {
-                Word::Bits { bits: scalar.bits_of(plain_number(value.as_raw())?)?, size: scalar.size() }
-            }
-            (Kind::Global | Kind::Constant, _) => {
-                let native = native_of(*value)?;
-                let Some(buffer) = peek::<NativeMemory>(native) else {
-                    let Argument::Null = peek::<NativeLiteral>(native)?.0 else { return None };
-                    word.write(Word::NULL);
-                    continue;
-                };
-                // SAFETY: as above.
-                let memory = unsafe { buffer.held.slot.borrow()? };
-                parameter.takes_plainly(memory, &buffer.element, &kernel.program.context).then_some(())?;
-                Word::Buffer(memory)
-            }
-            _ => return None,
-        });
+}
+
+/// # Safety
+/// No Ruby may run while the result is in use.
+#[inline(always)]
+unsafe fn given<'a>(value: Value) -> Option<Given<'a>> {
+    if let Some(number) = plain_number(value.as_raw()) {
+        return Some(Given::Number(number));
     }
-    // SAFETY: the loop has set that many.
-    let words = unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), arguments.len()) };
-    kernel.run_quickly(queue, words, &mut range).then_some(())
+    let native = native_of(value)?;
+    // SAFETY: the caller's promise.
+    unsafe {
+        match data_of::<NativeMemory>(native).map(|buffer| buffer.as_ref()) {
+            Some(buffer) => Some(Given::Buffer(buffer.held.borrow()?, &buffer.element)),
+            None => matches!(data_of::<NativeLiteral>(native)?.as_ref().0, Argument::Null).then_some(Given::Null),
+        }
+    }
 }
 
 #[inline]
-fn read_range(range: &mut Range, keywords: Value) -> Option<()> {
+fn read_range(range: &mut NdRange, keywords: Value) -> Option<()> {
     static GLOBAL: LazyId = LazyId::new("global");
     static LOCAL: LazyId = LazyId::new("local");
     let lookup = |name| {
@@ -111,12 +100,7 @@ fn define_call(_: &Vm, class: Value) -> Outcome<()> {
     Ok(<RClass as magnus::TryConvert>::try_convert(class)?.define_method("call", method!(call, -1))?)
 }
 
-fn count_recorder(_: &Vm, has_begun: bool) -> Outcome<()> {
-    let _ = if has_begun { RECORDERS.fetch_add(1, Relaxed) } else { RECORDERS.fetch_sub(1, Relaxed) };
-    Ok(())
-}
-
 pub fn init(_: &Ruby, native: RModule) -> Result<(), magnus::Error> {
-    expose!(native => define_call(class), count_recorder(has_begun));
+    expose!(native => define_call(class));
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Mutex;
 
 use opencl_rb_core::Result;
-use opencl_rb_core::memory::zeroed;
+use opencl_rb_core::driver::host_memory::zeroed;
 
 const LARGEST_KEPT: usize = 8 << 20;
 

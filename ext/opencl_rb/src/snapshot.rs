@@ -7,12 +7,12 @@ use opencl_rb_core::element::Element;
 use opencl_rb_core::memory::Memory;
 use opencl_rb_core::memory::snapshot::Snapshot;
 
-use crate::boundary::Outcome;
+use crate::fault::Outcome;
 use crate::memory::NativeMemory;
 use crate::vm::Vm;
 
 #[magnus::wrap(class = "OpenCL::Native::Snapshot", free_immediately)]
-struct NativeSnapshot(Arc<Snapshot>);
+struct NativeSnapshot(Arc<Snapshot<Memory>>);
 
 fn take(_: &Vm, memory: Arc<Memory>, offset: usize, length: usize) -> Outcome<NativeSnapshot> {
     Ok(NativeSnapshot(memory.snapshot(offset, length)?))

@@ -1,20 +1,15 @@
 //! Method arguments, from Ruby.
 
 use std::ffi::CString;
-use std::sync::Arc;
 use std::time::Duration;
 
-use magnus::rb_sys::{AsRawValue, FromRawValue};
-use magnus::value::{LazyId, ReprValue};
-use magnus::{RArray, RString, Ruby, TryConvert, TypedData, Value};
-use opencl_rb_core::event::Event;
-use opencl_rb_core::queue::Queue;
-use opencl_rb_core::queue::command::Order;
+use magnus::value::ReprValue;
+use magnus::{RArray, RString, TryConvert, TypedData, Value};
+use opencl_rb_core::driver::host_memory::copied;
 use opencl_rb_core::{Error, refuse};
-use rb_sys::{RB_TYPE_P, RTYPEDDATA_GET_DATA, RTYPEDDATA_P, RTYPEDDATA_TYPE, ruby_value_type};
 
-use crate::boundary::Outcome;
-use crate::vm::Vm;
+use crate::fault::Outcome;
+use crate::wrapped::Wrapped;
 
 pub trait FromRuby: Sized {
     fn from_ruby(value: Value) -> Outcome<Self>;
@@ -32,37 +27,6 @@ macro_rules! as_magnus_does {
 }
 as_magnus_does!(Value, RArray, RString, String, bool, i32, u32, u64, isize, usize);
 
-/// The wrapped `T`, if `value` is one. It lives as long as `value`, which the caller must keep.
-#[inline]
-pub fn peek<'a, T: TypedData>(value: Value) -> Option<&'a T> {
-    let raw = value.as_raw();
-    // SAFETY: each step checks what the next relies on. magnus's own way costs a setjmp.
-    unsafe {
-        let is_one = RB_TYPE_P(raw, ruby_value_type::RUBY_T_DATA)
-            && RTYPEDDATA_P(raw)
-            && std::ptr::addr_eq(RTYPEDDATA_TYPE(raw), T::data_type());
-        is_one.then(|| &*RTYPEDDATA_GET_DATA(raw).cast::<T>())
-    }
-}
-
-/// `witness` is any Ruby value, to show that this is a Ruby thread.
-#[inline]
-pub fn raw_id(name: &LazyId, witness: Value) -> rb_sys::ID {
-    magnus::rb_sys::AsRawId::as_raw(LazyId::get_inner_with(name, &Ruby::get_with(witness)))
-}
-
-/// The handle that one of the gem's Ruby objects keeps in `@native`.
-#[inline]
-pub fn native_of(object: Value) -> Option<Value> {
-    static NATIVE: LazyId = LazyId::new("@native");
-    let id = raw_id(&NATIVE, object);
-    // SAFETY: reading an instance variable of a plain object never raises.
-    unsafe {
-        RB_TYPE_P(object.as_raw(), ruby_value_type::RUBY_T_OBJECT)
-            .then(|| Value::from_raw(rb_sys::rb_attr_get(object.as_raw(), id)))
-    }
-}
-
 /// What a message calls a value that does not fit.
 pub fn describe(value: Value) -> String {
     if value.is_nil() {
@@ -72,10 +36,10 @@ pub fn describe(value: Value) -> String {
     format!("{} {class}", if class.starts_with(['A', 'E', 'I', 'O', 'U']) { "an" } else { "a" })
 }
 
-impl<T: TypedData> FromRuby for &T {
+impl<T: TypedData> FromRuby for Wrapped<T> {
     #[inline]
     fn from_ruby(value: Value) -> Outcome<Self> {
-        peek(value).map_or_else(|| refuse!(Type, "got {} in place of an OpenCL object", describe(value)), Ok)
+        Self::of(value).map_or_else(|| refuse!(Type, "got {} in place of an OpenCL object", describe(value)), Ok)
     }
 }
 
@@ -107,8 +71,9 @@ pub struct Binary(pub Vec<u8>);
 
 impl FromRuby for Binary {
     fn from_ruby(value: Value) -> Outcome<Self> {
+        let string = RString::from_ruby(value)?;
         // SAFETY: copied before any Ruby runs.
-        Ok(Self(unsafe { RString::from_ruby(value)?.as_slice().to_vec() }))
+        Ok(Self(copied(unsafe { string.as_slice() })?))
     }
 }
 
@@ -122,29 +87,5 @@ impl FromRuby for CString {
 impl FromRuby for Duration {
     fn from_ruby(value: Value) -> Outcome<Self> {
         Ok(Self::try_from_secs_f64(f64::try_convert(value)?.max(0.0)).unwrap_or(Self::MAX))
-    }
-}
-
-/// A queue, or an Array of a queue and the events to wait for.
-pub struct Route {
-    pub queue: Arc<Queue>,
-    pub after: Vec<Arc<Event>>,
-}
-
-impl FromRuby for Route {
-    #[inline]
-    fn from_ruby(value: Value) -> Outcome<Self> {
-        let [queue, after] = match RArray::from_value(value) {
-            Some(_) => FromRuby::from_ruby(value)?,
-            None => return Ok(Self { queue: FromRuby::from_ruby(value)?, after: Vec::new() }),
-        };
-        Ok(Self { queue: FromRuby::from_ruby(queue)?, after: FromRuby::from_ruby(after)? })
-    }
-}
-
-impl Route {
-    #[inline]
-    pub fn order<'a>(&'a self, vm: &'a Vm) -> Order<'a> {
-        Order { queue: &self.queue, after: &self.after, host: vm }
     }
 }

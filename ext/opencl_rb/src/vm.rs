@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use magnus::Ruby;
 use magnus::rb_sys::protect;
-use opencl_rb_core::runtime::host::Host;
+use opencl_rb_core::runtime::wait::Host;
 use opencl_rb_core::{Error, Result};
 use rb_sys::{Qnil, VALUE};
 
@@ -44,28 +44,26 @@ impl<'a> Vm<'a> {
     }
 }
 
-struct Errand<'a> {
+struct Work<'a> {
     work: &'a mut (dyn FnMut() + Send),
     outcome: Option<std::thread::Result<()>>,
 }
 
-unsafe extern "C" fn run_errand(errand: *mut c_void) -> *mut c_void {
-    // SAFETY: `unlocked` passes its own errand, and waits.
-    let errand = unsafe { &mut *errand.cast::<Errand>() };
-    errand.outcome = Some(catch_unwind(AssertUnwindSafe(&mut *errand.work)));
+unsafe extern "C" fn run_work(task: *mut c_void) -> *mut c_void {
+    // SAFETY: `unlocked` passes its own task, and waits.
+    let task = unsafe { &mut *task.cast::<Work>() };
+    task.outcome = Some(catch_unwind(AssertUnwindSafe(&mut *task.work)));
     null_mut()
 }
 
 impl Host for Vm<'_> {
     fn unlocked(&self, work: &mut (dyn FnMut() + Send)) -> Result<()> {
-        let mut errand = Errand { work, outcome: None };
+        let mut task = Work { work, outcome: None };
         loop {
             // SAFETY: the work calls no Ruby. This variant never raises; with an interrupt pending
             // it skips the work. No unblocking function is needed, as every sleep is short.
-            unsafe {
-                rb_sys::rb_thread_call_without_gvl2(Some(run_errand), (&raw mut errand).cast(), None, null_mut())
-            };
-            match errand.outcome.take() {
+            unsafe { rb_sys::rb_thread_call_without_gvl2(Some(run_work), (&raw mut task).cast(), None, null_mut()) };
+            match task.outcome.take() {
                 Some(Ok(())) => return Ok(()),
                 Some(Err(panic)) => resume_unwind(panic),
                 None => self.check_interrupts()?,

@@ -3,8 +3,6 @@
 module OpenCL
   # Data on its way into a buffer, from any source, in pieces that the extension takes.
   class HostData
-    using Internals
-
     CHUNK = 16 << 20
     FORMATS = {
       "c" => :char, "C" => :uchar, "s" => :short, "S" => :ushort, "l" => :int, "L" => :uint, "i" => :int, "I" => :uint,
@@ -15,9 +13,9 @@ module OpenCL
     class << self
       def for(data, element)
         case data
-        when Array then new(element.native_values? ? data : element.pack(data), element, data.size)
+        when Array then (element.native_values? ? self : Structs).new(data, element, data.size)
         when String then new(data, element, element.count_in(data.bytesize))
-        when Range then self.for(bounded(data).to_a, element)
+        when Range then Sequence.new(data, element, bounded(data).size)
         else foreign(data, element)
         end
       end
@@ -34,9 +32,10 @@ module OpenCL
       end
 
       def bounded(range)
-        return range if range.begin && range.end.is_a?(Integer)
+        return range if range.begin.is_a?(Integer) && range.end.is_a?(Integer)
 
-        raise ArgumentError, "#{range} is not a Range of Integers with two ends"
+        raise range.begin && range.end.is_a?(Integer) ? TypeError : ArgumentError,
+              "#{range} is not a Range of Integers with two ends"
       end
 
       private
@@ -87,10 +86,49 @@ module OpenCL
     # The extension's method for its pieces.
     def writer = :write
 
-    # All of it, as one piece.
-    def whole = @source
+    # All of it, as one piece. A stream stops just past +room+ elements, and then knows its size.
+    def whole(_room) = @source
 
-    def bytes = whole.then { |piece| piece.is_a?(Array) ? @element.pack(piece) : piece }
+    def bytes(room) = whole(room).then { |piece| piece.is_a?(Array) ? @element.pack(piece) : piece }
+
+    # Its bytes, if it has exactly +count+ elements.
+    def filling(count)
+      bytes = bytes(count) if size.nil? || size == count
+      return bytes if size == count
+
+      raise ArgumentError, "got #{size * @element.bytesize} bytes for a region of #{count * @element.bytesize} bytes"
+    end
+
+    # An Array of structs, which Ruby packs.
+    class Structs < self
+      def each_piece = yield(whole(size), 0)
+
+      def whole(_room) = @element.pack(@source)
+    end
+
+    # A Range, which is never expanded further than it is needed.
+    class Sequence < self
+      STEP = 1 << 16
+
+      def initialize(...)
+        super
+        # Nothing is written unless all of it fits the type.
+        @source.minmax.each { |bound| @element.pack_one(bound) } if size.positive?
+      rescue RangeError, TypeError => e
+        raise e.class, "the Range #{e.message}"
+      end
+
+      def each_piece
+        return yield([], 0) if size.zero?
+
+        0.step(size - 1, STEP) do |at|
+          first = @source.begin + at
+          yield (first...first + [STEP, size - at].min).to_a, at * @element.bytesize
+        end
+      end
+
+      def whole(_room) = "".b.tap { |bytes| each_piece { |values, _| bytes << @element.pack(values) } }
+    end
 
     # An IO::Buffer, which gives its bytes only as Strings.
     class IOBuffer < self
@@ -98,7 +136,7 @@ module OpenCL
         (0...@source.size).step(CHUNK) { |at| yield @source.get_string(at, [CHUNK, @source.size - at].min), at }
       end
 
-      def whole = @source.size.zero? ? "" : @source.get_string
+      def whole(_room) = @source.size.zero? ? "" : @source.get_string
     end
 
     # A Numo::NArray.
@@ -107,7 +145,7 @@ module OpenCL
 
       def writer = :write_own
 
-      def whole = NumoBridge.bytes_of(@source)
+      def whole(_room) = NumoBridge.bytes_of(@source)
     end
 
     # An IO, read to its end in bounded memory.
@@ -121,14 +159,19 @@ module OpenCL
 
       def each_piece
         offset = 0
-        while (piece = @source.read(CHUNK / @element.bytesize * @element.bytesize)) && !piece.empty?
+        while (piece = @source.read([CHUNK / @element.bytesize, 1].max * @element.bytesize)) && !piece.empty?
           @element.count_in(offset + piece.bytesize)
           yield piece, offset
           offset += piece.bytesize
         end
       end
 
-      def whole = @source.read.tap { |bytes| @size = @element.count_in(bytes.bytesize) }
+      def whole(room)
+        bytes = "".b
+        each_piece { |piece, _| break if (bytes << piece.b).bytesize > room * @element.bytesize }
+        @size = @element.count_in(bytes.bytesize)
+        bytes
+      end
     end
   end
   private_constant :HostData

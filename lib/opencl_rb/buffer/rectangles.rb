@@ -2,14 +2,12 @@
 
 module OpenCL
   class Buffer < Resource
-    using Internals
-
     # Reads a box out of the buffer, seen as a grid. All sizes count elements, x first.
     # @param shape [Array<Integer>] the whole grid: <tt>[width, height]</tt> or <tt>[width, height, depth]</tt>
     # @return [String] the box's rows, packed tightly
     def read_rect(shape:, size:, origin: nil, queue: nil, after: nil)
       rect = rectangle(shape, origin, size)
-      size.include?(0) ? "".b : @native.read_rect(host_route(:read, queue, after), rect, region(size))
+      size.include?(0) ? "".b : Native::Buffer.read_rect(self, host_route(:read, queue, after), rect)
     end
 
     # @param data [Array, String] the box's rows, packed tightly
@@ -17,10 +15,8 @@ module OpenCL
     # @return [self]
     def write_rect(data, shape:, size:, origin: nil, queue: nil, after: nil)
       rect = rectangle(shape, origin, size)
-      bytes = HostData.for(data, @element).bytes
-      return self if size.include?(0) && bytes.empty?
-
-      @native.write_rect(host_route(:write, queue, after), rect, region(size), bytes)
+      bytes = HostData.for(data, @element).filling(size.inject(:*))
+      Native::Buffer.write_rect(self, host_route(:write, queue, after), rect, bytes) unless size.include?(0)
       self
     end
 
@@ -30,9 +26,9 @@ module OpenCL
     def copy_rect_to(target, shape:, size:, origin: nil, to: nil, target_shape: shape, queue: nil, after: nil)
       require_same_type(Check.instance(target, Buffer, "the target"))
       rects = [rectangle(shape, origin, size), target.rectangle(target_shape, to, size)]
-      unless size.include?(0)
-        @native.copy_rect(Route.for(context, queue, after), rects[0], target.native, rects[1], region(size))
-      end
+      return target if size.include?(0)
+
+      Native::Buffer.copy_rect(self, Route.for(context, queue, after), rects[0], target, rects[1])
       target
     end
 
@@ -53,7 +49,7 @@ module OpenCL
       end
 
       row, rows = region(shape)
-      [origin[0] * @element.bytesize, origin[1] || 0, origin[2] || 0, row, row * rows]
+      [[[origin[0] * @element.bytesize, origin[1] || 0, origin[2] || 0], region(box)], row, row * rows]
     end
 
     private

@@ -2,14 +2,12 @@
 
 module OpenCL
   class Buffer < Resource
-    using Internals
-
     # Blocks until the values are here.
     # @return [Array] numbers; Arrays for a vector type; Hashes for a struct
     def to_a(offset: 0, size: nil, queue: nil, after: nil, **unknown)
       Check.no_keywords(unknown, self, :to_a)
-      request = [host_route(:read, queue, after), *byte_span(offset, size)]
-      @element.native_values? ? @native.read_values(*request) : @element.unpack(@native.read(*request))
+      request = [self, host_route(:read, queue, after), *byte_span(offset, size)]
+      @element.native_values? ? Native::Buffer.read_values(*request) : @element.unpack(Native::Buffer.read(*request))
     end
 
     # Blocks until the bytes are here.
@@ -17,7 +15,7 @@ module OpenCL
     # @return [String, Object] a new binary String, or +into+
     def read(offset: 0, size: nil, into: nil, queue: nil, after: nil, **unknown)
       Check.no_keywords(unknown, self, :read)
-      return @native.read(host_route(:read, queue, after), *byte_span(offset, size)) if into.nil?
+      return Native::Buffer.read(self, host_route(:read, queue, after), *byte_span(offset, size)) if into.nil?
 
       if into.is_a?(HostView)
         await(read_async(offset:, size:, into:, queue:, after:))
@@ -37,7 +35,7 @@ module OpenCL
       source = HostData.for(data, @element)
       start, = byte_span(offset, source.size)
       route = host_route(:write, queue, after)
-      source.each_piece { |piece, at| @native.public_send(source.writer, route, start + at, piece) }
+      source.each_piece { |piece, at| Native::Buffer.public_send(source.writer, self, route, start + at, piece) }
       self
     end
 
@@ -48,8 +46,10 @@ module OpenCL
       route = host_route(:read, queue, after)
       return exchange(Check.instance(into, HostView, "into:"), route, byte_span(offset, size), false) if into
 
-      event, pending = Allocator.retrying(context) { @native.read_async(route, *byte_span(offset, size)) }
-      AsyncRead.wrap(context, event, pending, @element)
+      event, pending = Allocator.retrying(context) do
+        Native::PendingRead.start(self, route, *byte_span(offset, size))
+      end
+      Factory.make(AsyncRead, context, event, pending, @element)
     end
 
     # The data is copied before this returns, unless it is pinned memory.
@@ -60,23 +60,26 @@ module OpenCL
       return exchange(data, route, byte_span(offset, data.size), true) if data.is_a?(HostView)
 
       source = HostData.for(data, @element)
-      piece = source.whole
       start, = byte_span(offset, source.size)
-      Event.wrap(context, Allocator.retrying(context) { @native.write_async(route, start, piece) })
+      piece = source.whole(size - offset)
+      byte_span(offset, source.size)
+      event = Allocator.retrying(context) { Native::Buffer.write_async(self, route, start, piece) }
+      Factory.make(Event, context, event)
     end
 
     # Lends the buffer's memory to the block. Commands cannot use the mapped range meanwhile.
     # @param mode [Symbol] +:read+, +:write+ or +:read_write+; the old contents show in each
     # @yieldparam view [HostView] released when the block ends
     # @return [Object] the block's value
-    def mapped(mode = :read_write, offset: 0, size: nil, queue: nil, after: nil, &block)
+    def mapped(mode = :read_write, offset: 0, size: nil, queue: nil, after: nil)
       writes = Check.choice(mode, { read: false, write: true, read_write: true }, "a mode")
-      raise ArgumentError, "mapped needs a block" unless block
+      raise ArgumentError, "mapped needs a block" unless block_given?
 
       host_route(:read, nil, nil) if mode == :read_write
-      mapping = Native::Mapping.map(@native, host_route(writes ? :write : :read, queue, after),
-                                    *byte_span(offset, size), writes)
-      Scope.around(HostView.wrap(context, mapping, @element, Check.span(offset, size, self.size), mode), &block)
+      route = host_route(writes ? :write : :read, queue, after)
+      Native::Mapping.lend(self, route, *byte_span(offset, size), writes) do |mapping|
+        yield Factory.make(HostView, context, mapping, @element, Check.span(offset, size, self.size), mode)
+      end
     end
 
     # @return [Numo::NArray] a copy; vectors make a second dimension
@@ -104,7 +107,7 @@ module OpenCL
       end
 
       require_same_type(view)
-      Event.wrap(context, view.native.transfer(route, @native, offset, length, to_buffer))
+      Factory.make(Event, context, Native::Mapping.transfer(view, route, self, offset, length, to_buffer))
     end
 
     def stream_to(sink, route, offset, length)
@@ -120,7 +123,7 @@ module OpenCL
 
     def each_piece(route, offset, length)
       (0...length).step(HostData::CHUNK) do |at|
-        yield @native.read(route, offset + at, [HostData::CHUNK, length - at].min), at
+        yield Native::Buffer.read(self, route, offset + at, [HostData::CHUNK, length - at].min), at
       end
     end
   end

@@ -36,9 +36,9 @@ module OpenCL
          *way_into(kernel), "info args", "info locals", *@commands]
       end
 
-      # PoCL renames a kernel. Intel's newer compilers leave a wrapper under its name.
+      # Newer compilers leave a wrapper under its name.
       def way_into(kernel)
-        return ["break _pocl_kernel_#{kernel}", "run"] if OpenCL.device.platform.name == "Portable Computing Language"
+        return ["break _pocl_kernel_#{kernel}", "run"] if Native.has_quirk(OpenCL.device, :prefixes_kernel_symbols)
 
         ["tbreak #{kernel}", "run", "advance __clang_ocl_kern_imp_#{kernel}", "break"]
       end

@@ -3,8 +3,6 @@
 module OpenCL
   # Gets device memory, and has the GC give some back when there is none.
   module Allocator
-    using Internals
-
     ACCESS = { read_write: 1, write_only: 2, read_only: 4 }.freeze
 
     class << self
@@ -23,7 +21,7 @@ module OpenCL
 
       def reclaim(context)
         GC.start
-        context.native.trim_pool
+        context.trim
         begin
           # Commands hold on to their memory until they end.
           context.queue.finish(timeout: 10)

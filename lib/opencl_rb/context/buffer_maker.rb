@@ -3,8 +3,6 @@
 module OpenCL
   # Makes a buffer and gives it its first contents.
   class BufferMaker
-    using Internals
-
     HOST_ACCESS = %i[read_write read_only write_only none].to_h { |access| [access, access] }.freeze
     FINE_GRAIN = 1 << 10
     # Pooled memory up to this size is left to its first use to commit, which spares the device a command.
@@ -47,13 +45,13 @@ module OpenCL
       Scope.prepare(wrap(allocate(@element.bytes_for(source.size), commit: false))) do |buffer|
         on_side_queue do |route|
           source.each_piece do |piece, at|
-            Allocator.retrying(@context) { buffer.native.public_send(source.writer, route, at, piece) }
+            Allocator.retrying(@context) { Native::Buffer.public_send(source.writer, buffer, route, at, piece) }
           end
         end
       end
     end
 
-    def on_side_queue(&) = @pool ? yield(Route.for(@context)) : Scope.around(@context.queue.native.side, &)
+    def on_side_queue(&) = @pool ? yield(Route.for(@context)) : Scope.around(Native::Queue.side(@context.queue), &)
 
     def streamed(source)
       parts = []
@@ -65,18 +63,20 @@ module OpenCL
       parts.each { |part, _| part.release }
     end
 
-    def wrap(native) = Buffer.wrap(@context, native, @element, @host_access, @svm)
+    def wrap(native) = Factory.make(Buffer, @context, native, @element, @host_access, @svm)
 
     def allocate(bytes, commit: !@pool || bytes > SMALL)
+      # No collection would help.
+      Native::Context.require_allowed(@context, bytes)
       @pool&.recycle(@element.native, bytes) || Allocator.retrying(@context) do
-        Scope.prepare(new_memory(bytes)) { |memory| memory.commit(@context.queue.native) if commit }
+        Scope.prepare(new_memory(bytes)) { |memory| Native::Buffer.commit(memory, @context.queue) if commit }
       end
     end
 
     def new_memory(bytes)
-      return Native::Memory.pooled(@context.native, @element.native, bytes) if @pool
+      return Native::Memory.pooled(@context, @element.native, bytes) if @pool
 
-      Native::Memory.public_send(@svm ? :svm : :buffer, @context.native, @element.native, bytes, @flags)
+      Native::Memory.public_send(@svm ? :svm : :buffer, @context, @element.native, bytes, @flags)
     end
   end
   private_constant :BufferMaker

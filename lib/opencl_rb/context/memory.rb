@@ -5,7 +5,8 @@ require_relative "buffer_maker"
 
 module OpenCL
   class Context < Resource
-    using Internals
+    NEW_BUFFER = Factory.constructor(Buffer)
+    private_constant :NEW_BUFFER
 
     # Makes a buffer from +data+, from +bytes:+, or of a +size:+. With a block, releases it at the end.
     # @param type [Symbol, StructType] an OpenCL C type such as +:float+ or +:uchar4+, or +:void+
@@ -19,7 +20,7 @@ module OpenCL
     def buffer(type, data = nil, size: nil, bytes: nil, fill: 0, access: :read_write, host_access: :read_write,
                pooled: false, **unknown, &block)
       Check.no_keywords(unknown, self, :buffer)
-      maker = BufferMaker.new(self, type, access:, host_access:, pool: (@pool_keeper if pooled))
+      maker = BufferMaker.new(original, type, access:, host_access:, pool: (@pool_keeper if pooled))
       Scope.around(maker.make(data, bytes, size, fill), &block)
     end
 
@@ -30,7 +31,7 @@ module OpenCL
       memory = @pool_keeper.recycle(element.native, element.bytes_for(size))
       return buffer(type, size:, fill: nil, pooled: true) unless memory
 
-      Buffer.__send__(:new, self, memory, element, :read_write, nil, size)
+      NEW_BUFFER.call(@context, memory, element, :read_write, nil, size)
     end
 
     # A {#buffer} in shared virtual memory, whose addresses are the same on the host and the device.
@@ -39,7 +40,7 @@ module OpenCL
     def svm(type, data = nil, size: nil, bytes: nil, fill: 0, fine: false, **unknown, &block)
       Check.no_keywords(unknown, self, :svm)
       Features.require(fine ? :fine_svm : :svm, devices)
-      Scope.around(BufferMaker.new(self, type, svm: fine ? :fine : :coarse).make(data, bytes, size, fill), &block)
+      Scope.around(BufferMaker.new(original, type, svm: fine ? :fine : :coarse).make(data, bytes, size, fill), &block)
     end
 
     # Host memory that the device reads and writes at full speed: pass it to {Buffer#write}, or as +into:+.
@@ -49,12 +50,10 @@ module OpenCL
       raise ArgumentError, "give one of data and size:" unless data.nil? ^ size.nil?
 
       element = ElementType.for(type)
-      bytes = HostData.for(data, element).bytes if data
-      size ||= element.count_in(bytes.bytesize)
-      mapping = Allocator.retrying(self) do
-        Native::Mapping.pinned(queue.native, element.native, element.bytes_for(size))
-      end
-      Scope.around(HostView.wrap(self, mapping, element, size, :pinned).write(bytes || ""), &block)
+      source = HostData.for(data, element) unless data.nil?
+      bytes = source.bytes(device.max_mem_alloc_size / element.bytesize) if source && source.size.nil?
+      view = pinned_view(element, size || source.size)
+      Scope.around(Scope.prepare(view) { view.write(bytes || data) if source }, &block)
     end
 
     # Makes an image, of zeros unless given pixels.
@@ -69,11 +68,11 @@ module OpenCL
       Check.no_keywords(unknown, self, :image)
       raise ArgumentError, "give data or bytes:, not both" if data && bytes
 
-      Scope.around(Image.send(:create, self, [order, type], data || bytes, size:, layers:, buffer:, access:), &block)
+      Scope.around(image_maker.make([order, type], data || bytes, size:, layers:, buffer:, access:), &block)
     end
 
     # @return [Array<Array(Symbol, Symbol)>] the channel orders and types that {#image} takes
-    def image_formats(kind: :image2d, access: :read_write) = Image.send(:formats, self, kind, access)
+    def image_formats(kind: :image2d, access: :read_write) = image_maker.formats(kind, access)
 
     # @param filter [Symbol] +:nearest+ or +:linear+
     # @param addressing [Symbol] +:clamp_to_edge+, +:clamp+, +:repeat+, +:mirrored_repeat+ or +:none+
@@ -81,7 +80,7 @@ module OpenCL
     def sampler(filter: :nearest, addressing: :clamp_to_edge, normalized: false, **unknown, &block)
       Check.no_keywords(unknown, self, :sampler)
       Features.require(:images, devices)
-      Scope.around(Sampler.wrap(self, filter, addressing, normalized), &block)
+      Scope.around(Factory.make(Sampler, original, filter, addressing, normalized), &block)
     end
 
     # @param capacity [Integer] in packets of +type+
@@ -92,7 +91,7 @@ module OpenCL
       Features.require(:pipes, devices)
       Check.positive(element.bytesize, "the size of a packet", devices.map(&:pipe_max_packet_size).min)
       native = Allocator.retrying(self) { Native::Memory.pipe(@native, element.native, capacity) }
-      Scope.around(Pipe.wrap(self, native, element.type, capacity), &block)
+      Scope.around(Factory.make(Pipe, context, native, element.type, capacity), &block)
     end
 
     # @return [Hash{Symbol => Integer}] the bytes +:allocated+ in this context, and how many of those
@@ -104,6 +103,17 @@ module OpenCL
     def trim
       @native.trim_pool
       self
+    end
+
+    private
+
+    def image_maker = ImageMaker.new(original)
+
+    def pinned_view(element, size)
+      bytes = element.bytes_for(size)
+      Native::Context.require_allowed(@native, bytes)
+      mapping = Allocator.retrying(self) { Native::Mapping.pinned(queue, element.native, bytes) }
+      Factory.make(HostView, context, mapping, element, size, :pinned)
     end
   end
 end

@@ -2,8 +2,6 @@
 
 module OpenCL
   class Context < Resource
-    using Internals
-
     # Builds OpenCL C. A source that is not known to be safe is first tried in a helper process.
     # @param define [Hash] macros
     # @param include [String, Array<String>] folders to find headers in
@@ -46,10 +44,10 @@ module OpenCL
     # @return [Program]
     def link(parts, library: false, options: nil, cache: true, isolate: true, timeout: nil, **unknown, &block)
       Check.no_keywords(unknown, self, :link)
-      parts = [parts].flatten
-      recipe = Recipe.link(parts.map { |part| Check.instance(part, Program, "each part").send(:recipe_as_part, self) },
-                           library, options)
-      build_recipe(recipe, nil, cache:, isolate:, timeout:, &block)
+      recipes = Check.list(parts, "the list of parts").map do |part|
+        Check.instance(part, Program, "each part").recipe_as_part(context)
+      end
+      build_recipe(Recipe.link(recipes, library, options), nil, cache:, isolate:, timeout:, &block)
     end
 
     # Builds from a driver's own bytes. Where the driver tells no signatures, numbers need {OpenCL.scalar}.
@@ -74,7 +72,8 @@ module OpenCL
     # @return [Program]
     def built_in_kernels(*names, isolate: true, timeout: nil, &block)
       Features.require(:built_in_kernels, devices)
-      build_recipe(Recipe.built_in(names.flatten, devices), nil, cache: true, isolate:, timeout:, &block)
+      recipe = Recipe.built_in(Check.list(names, "the list of names"), devices)
+      build_recipe(recipe, nil, cache: true, isolate:, timeout:, &block)
     end
 
     # Opens a {Program#dump}: from its binaries on the same driver, else from its source.
@@ -82,7 +81,7 @@ module OpenCL
     # @return [Program]
     def load_program(dump, cache: true, isolate: true, timeout: nil, **unknown, &block)
       Check.no_keywords(unknown, self, :load_program)
-      Scope.around(Dump.load(dump, self, Builder.new(self, cache:, isolate:, timeout:)), &block)
+      Scope.around(Dump.load(dump, context, Builder.new(original, cache:, isolate:, timeout:)), &block)
     end
 
     private
@@ -92,7 +91,7 @@ module OpenCL
     end
 
     def build_recipe(recipe, source, **keywords, &)
-      Scope.around(Builder.new(self, **keywords).program(recipe, source), &)
+      Scope.around(Builder.new(original, **keywords).program(recipe, source), &)
     end
   end
 end

@@ -3,7 +3,6 @@
 module OpenCL
   # What {Device#supports?} can be asked, and how each is told.
   module Features
-    NVIDIA = 0x10DE
     TESTS = {
       double: ->(device) { device.extensions.include?("cl_khr_fp64") },
       half: ->(device) { device.extensions.include?("cl_khr_fp16") },
@@ -15,21 +14,24 @@ module OpenCL
       device_enqueue: ->(device) { since(device, 3.0) ? device.device_enqueue_capabilities&.any? : since(device, 2.0) },
       spirv: ->(device) { since(device, 2.1) && device.il_version&.any? { |il| il.start_with?("SPIR-V") } },
       sub_groups: ->(device) { since(device, 2.1) && device.max_num_sub_groups&.positive? },
-      # PoCL 3 lists some, and crashes when one is launched.
-      built_in_kernels: ->(device) { device.built_in_kernels&.any? && !device.platform.version.include?("PoCL 3.") },
-      # NVIDIA crashes in releasing one.
-      overlapping_sub_buffers: ->(device) { device.vendor_id != NVIDIA },
+      built_in_kernels: ->(device) { device.built_in_kernels&.any? && !Native.has_quirk(device, :built_in_kernels_crash) },
+      overlapping_sub_buffers: ->(device) { !Native.has_quirk(device, :overlapping_sub_buffers_crash) },
       linking: ->(device) { device.linker_available },
       partitioning: ->(device) { device.partition_properties&.any? && device.partition_max_sub_devices > 1 },
       out_of_order: ->(device) { device.queue_on_host_properties.include?(:out_of_order) },
       timers: ->(device) { since(device, 2.1) && device.platform.host_timer_resolution&.positive? },
-      # Oclgrind spins for ever inside a flush that waits for one.
-      user_events: ->(device) { !device.name.start_with?("Oclgrind") }
+      user_events: ->(device) { !Native.has_quirk(device, :hangs_on_user_events) }
     }.freeze
 
     class << self
       # Loaders call a driver's missing entry points unchecked, so the version comes first.
       def since(device, version) = device.version[/\d+\.\d+/].to_f >= version
+
+      # Older ones lack calls that every context makes.
+      def recent_enough?(device) = since(device, 1.2)
+
+      # They are a part of OpenCL 2.x, which has no query for them.
+      def uneven_groups?(device) = device.non_uniform_work_group_support || (since(device, 2.0) && !since(device, 3.0))
 
       def require(feature, devices)
         lacking = devices.find { |device| !device.supports?(feature) } or return

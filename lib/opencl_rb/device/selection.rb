@@ -36,17 +36,17 @@ module OpenCL
         end
       end
 
-      # A simulator last; a card with memory of its own before one that shares the CPU's.
+      # One that is too old last, then a simulator; a card with memory of its own before one that shares the CPU's.
       def merit(device)
-        [device.types.size > 1 ? -1 : KINDS[device.type], device.host_unified_memory ? 0 : 1,
-         device.max_compute_units * device.max_clock_frequency]
+        [Features.recent_enough?(device) ? 1 : 0, device.types.size > 1 ? -1 : KINDS[device.type],
+         device.host_unified_memory ? 0 : 1, device.max_compute_units * device.max_clock_frequency]
       end
 
       def complaint(devices, wanted, setting)
         request = setting ? "OPENCL_RB_DEVICE=#{setting}" : wanted&.inspect
         found = devices.map { |device| "#{device.name} (#{device.type})" }
         "no OpenCL device #{request ? "matches #{request}" : "was found"}" \
-          "#{"; there is #{found.join(", ")}" if found.any?}\n#{Doctor.diagnosis}"
+          "#{"; there is #{found.join(", ")}" if found.any?}\n#{Loader.diagnosis}"
       end
     end
   end

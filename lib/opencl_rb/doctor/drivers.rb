@@ -4,10 +4,9 @@ module OpenCL
   class Doctor
     # Every registered driver, tried by itself, and those that are installed but not registered.
     class Drivers
-      GPU_DRIVERS = {
-        "nvidia.icd" => "libnvidia-opencl.so.1", "amdocl64.icd" => "libamdocl64.so", "intel.icd" => "libigdrcl.so",
-        "rusticl.icd" => "libRusticlOpenCL.so.1"
-      }.freeze
+      # See known_drivers.rs in the extension.
+      Known = Struct.new(:stem, :registration, :switch, :cache)
+      KNOWN = Native::Libraries.known_drivers.map { |row| Known.new(*row) }.freeze
 
       Trial = Struct.new(:entry, :defect, :sight) do
         def devices = sight&.platforms.to_a.flat_map(&:last)
@@ -25,8 +24,6 @@ module OpenCL
         @registry = registry
         @trials = Doctor.in_parallel(registry.entries) { |entry| try(entry) }
       end
-
-      def any_device? = trials.any? { |trial| trial.devices.any? }
 
       def findings(loaders)
         [*folder_findings, *trials.filter_map { |trial| finding_for(trial) }, *unregistered(loaders)]
@@ -69,7 +66,16 @@ module OpenCL
         return if trial.devices.any? || (entry.library && !trial.defect && !trial.sight)
 
         problem = "#{entry.label}#{": its driver #{entry.library}" if entry.library} #{trial.verdict}"
-        unwritable_cache(problem, entry) || Finding.new("#{problem}#{hint(trial)}", *removal(entry))
+        known = KNOWN.find { |driver| entry.library && File.basename(entry.library).start_with?(driver.stem) }
+        (switched_off(problem, *known.switch) if known&.switch && trial.sight&.platforms) ||
+          (unwritable_cache(problem, *known.cache) if known&.cache) ||
+          Finding.new("#{problem}#{hint(trial)}", *removal(entry))
+      end
+
+      def switched_off(problem, variable, values)
+        Finding.new("#{problem}; it shows only the devices whose drivers #{variable} names, " \
+                    "and that is #{Settings.text(variable)&.inspect || "not set"}",
+                    "export #{variable}=#{values.join(",")}")
       end
 
       def untidy(entry)
@@ -90,23 +96,21 @@ module OpenCL
         entry.file ? Remedies.unregister(entry.file) : [Remedies.drop(entry.variable) { |item| item == entry.content }]
       end
 
-      # PoCL then reports no device, and nothing else.
-      def unwritable_cache(problem, entry)
-        return unless entry.library&.include?("pocl")
-
-        cache = Settings.text("POCL_CACHE_DIR") || File.join(Settings.user_cache_folder, "pocl")
+      # The driver then reports no device, and nothing else.
+      def unwritable_cache(problem, variable, name)
+        cache = Settings.text(variable) || File.join(Settings.user_cache_folder, name)
         ancestors = Enumerator.produce(Source.absolute(cache)) { |path| File.dirname(path) }
         existing = ancestors.find { |path| File.exist?(path) }
         return if File.directory?(existing) && File.writable?(existing)
 
         Finding.new("#{problem}, because it cannot write to its cache folder #{cache}",
-                    'export POCL_CACHE_DIR="$(mktemp -d)"')
+                    %[export #{variable}="$(mktemp -d)"])
       end
 
       def unregistered(loaders)
         in_files = registry.entries.reject { |entry| entry.variable == "OCL_ICD_FILENAMES" }
         registered = in_files.filter_map(&:library).map { |path| File.basename(path)[/[^.]+/] }
-        GPU_DRIVERS.filter_map do |file, library|
+        KNOWN.filter_map(&:registration).filter_map do |file, library|
           path = Loader::Libraries.find(library).find { |candidate| !Loader::Libraries.defect(candidate) }
           next if path.nil? || registered.include?(library[/[^.]+/])
 

@@ -26,7 +26,7 @@ module OpenCL
       attr_reader :entries, :first_sight
 
       def initialize
-        @named = Settings.library
+        @named = Native::Libraries.preloaded_runtime || Settings.library
         paths = [*(Source.absolute(@named) if @named&.include?("/") && (File.exist?(@named) || File.symlink?(@named))),
                  *Loader::Libraries.loaders]
         @first_sight = Isolation.look(@named || Loader::DEFAULT) || UNEXAMINED
@@ -47,7 +47,7 @@ module OpenCL
 
       def in_use = (entries.find { |entry| entry.sight&.usable? } unless first_sight.usable? || @named) || first
 
-      def can_run? = !in_use.nil? && in_use.devices.any?
+      def sees_device? = !in_use.nil? && in_use.devices.any?
 
       def role(entry)
         return "unusable" if entry.defect
@@ -79,7 +79,7 @@ module OpenCL
         return [] if entries.any? { |entry| entry.sight&.platforms } && entries.any?(&:defect)
 
         [Finding.new("no OpenCL loader (#{Loader::DEFAULT}) can be loaded: #{first_sight.error}",
-                     *(can_run? ? [Remedies.use_loader(best.path)] : Remedies.install_loader))]
+                     *(sees_device? ? [Remedies.use_loader(best.path)] : Remedies.install_loader))]
       end
 
       def defective
@@ -91,10 +91,10 @@ module OpenCL
             next Finding.new(problem, Remedies.drop("LD_LIBRARY_PATH", &on_path))
           end
           # A second architecture's copy, in its own folder, is in nobody's way.
-          next if entry.defect.kind.start_with?("wrong") && can_run?
+          next if entry.defect.foreign && sees_device?
 
           Finding.new(problem, Remedies.install_loader.first,
-                      can_run? ? Remedies.use_loader(best.path) : Remedies.install_loader.last)
+                      sees_device? ? Remedies.use_loader(best.path) : Remedies.install_loader.last)
         end
       end
 
@@ -119,7 +119,7 @@ module OpenCL
       end
 
       def preloaded
-        is_opencl = ->(item) { item.match?(/libOpenCL|oclgrind/) }
+        is_opencl = ->(item) { item.include?(Native::Libraries::UNVERSIONED_LOADER) }
         return [] unless ENV.fetch("LD_PRELOAD", "").split(/[: ]/).any?(&is_opencl)
 
         [Finding.new("LD_PRELOAD puts an OpenCL library in global scope, ahead of any other; " \

@@ -17,6 +17,8 @@ module OpenCL
 
       def install_driver = install("pocl-opencl-icd", "pocl")
 
+      def install_linker = ["sudo apt-get install --reinstall binutils gcc", "conda install -c conda-forge binutils gcc"]
+
       def use_loader(path) = "export OPENCL_RB_LIBRARY=#{path.shellescape}"
 
       # Copies the vendors folder to one of the user's own, and mends the copy with +command+.

@@ -12,20 +12,22 @@ module OpenCL
 
       def to_s
         [section("Loaders", loader_lines), section("Variables", variable_lines),
-         section("Drivers (#{@drivers.registry.location})", driver_lines), section("Findings", finding_lines),
+         section("Drivers (#{@drivers.registry.location})", driver_lines), section("Devices", device_lines),
+         section("Findings", finding_lines(@doctor.findings)),
          @doctor.can_run? ? "OpenCL can run." : "OpenCL cannot run."].join("\n\n")
       end
 
       def brief
         loader = @loaders.in_use
-        [*("The loader #{loader.path} #{loader.sight.verdict}." if loader&.sight), *finding_lines,
-         "`opencl_rb doctor` gives the whole diagnosis."].join("\n")
+        [*("The loader #{loader.path} #{loader.sight.verdict}." if loader&.sight),
+         *finding_lines(@doctor.set_up_findings), "`opencl_rb doctor` gives the whole diagnosis."].join("\n")
       end
 
       def to_h
         { can_run: @doctor.can_run?, loaders: @loaders.entries.map { |entry| loader_data(entry) },
           variables: @loaders.variables.map { |name, value, obeyed| { name:, value:, obeyed: } },
           vendors: @drivers.registry.location, drivers: @drivers.trials.map { |trial| driver_data(trial) },
+          devices: @doctor.devices.trials.map { |trial| { **trial.to_h, usable: trial.problem.nil? } },
           findings: @doctor.findings.map { |finding| finding_data(finding) } }
       end
 
@@ -56,8 +58,10 @@ module OpenCL
         end
       end
 
-      def finding_lines
-        @doctor.findings.each.with_index(1).flat_map do |finding, number|
+      def device_lines = @doctor.devices.trials.map { |trial| "#{trial.name} #{trial.verdict}" }
+
+      def finding_lines(findings)
+        findings.each.with_index(1).flat_map do |finding, number|
           ["#{number}. #{finding.problem}", "   fix: #{finding.fix}",
            *("   without root: #{finding.fix_without_root}" if finding.fix_without_root)]
         end

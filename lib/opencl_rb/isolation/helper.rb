@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "io/nonblock"
 require "rbconfig"
 
 module OpenCL
@@ -25,6 +26,8 @@ module OpenCL
     class Helper
       MAIN = File.join(__dir__, "main.rb")
       START_TIMEOUT = 60
+      # Five pipes, and a copy of each of the helper's ends.
+      DESCRIPTORS = 16
       POLL = 0.02
       MOST_OUTPUT = 16 << 20
 
@@ -80,7 +83,6 @@ module OpenCL
         (requests, @requests), (@printed, printed), (@replies, replies), (@fate, fate), (lifeline, @lifeline) =
           Array.new(5) { IO.pipe.each(&:binmode) }
         @ours = [@requests, @printed, @replies, @fate, @lifeline]
-        require "io/nonblock"
         # C code in the helper expects its writes to block.
         printed.nonblock = false
         [requests, printed, printed, replies, fate, lifeline]

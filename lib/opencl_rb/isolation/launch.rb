@@ -4,15 +4,16 @@ module OpenCL
   module Isolation
     # A launch in a helper process: its memory is copied there, and back only if all went well.
     class Launch
-      using Internals
-      autoload :Performance, File.join(__dir__, "performance")
+      # What another process needs to make the kernel again.
+      Function = Struct.new(:recipe, :name, :declarations)
 
-      # Oclgrind survives a wild write, and only reports it.
+      # A simulator survives a wild write, and only reports it.
       SIMULATED_FAULT = /^Invalid (read|write) of size/
 
       # @param values [Array] for each argument, what the extension made of it
-      def initialize(kernel, arguments, values, queue:, after:)
+      def initialize(kernel, function, arguments, values, queue:, after:)
         @kernel = kernel
+        @function = function
         @arguments = arguments
         @values = values
         @queue = Route.queue_for(kernel.context, queue)
@@ -21,7 +22,7 @@ module OpenCL
       end
 
       def run(range, timeout)
-        OpenCL.wait([@after].flatten.compact, timeout:)
+        OpenCL.wait(Route.events(@after), timeout:)
         @queue.finish(timeout:)
         reply = Isolation.ask(:launch, request(range), timeout:, keep: false) { |output| @output = output }
         unless reply
@@ -45,30 +46,32 @@ module OpenCL
       end
 
       def request(range)
-        recipe = Isolation.narrow(@kernel.program.send(:recipe), [@kernel.context.devices.index(@queue.device)])
-        arguments = @arguments.zip(@values, @kernel.parameters).map do |argument, value, parameter|
-          [*describe(argument, value), parameter.send(:writes?)]
+        recipe = Isolation.narrow(@function.recipe, [@kernel.context.devices.index(@queue.device)])
+        arguments = @arguments.zip(@values, @function.declarations).map do |argument, value, declaration|
+          [*describe(argument, value), declaration.writes?]
         end
         place = Isolation.where([Isolation.root_of(@queue.device)])
-        place.merge(recipe: recipe.to_data, name: @kernel.name, range:, blocks:, arguments:)
+        place.merge(recipe: recipe.to_data, name: @function.name, range:, blocks:, arguments:)
       end
 
       # Each allocation travels as one piece, so that arguments that overlap here overlap there.
       def blocks
-        @arguments.grep(Buffer).group_by { |buffer| buffer.native.location.first }.transform_values do |buffers|
-          start = buffers.map { |buffer| buffer.native.location.last }.min
-          bytes = buffers.sort_by { |buffer| buffer.native.location.last }.each_with_object("".b) do |buffer, joined|
-            at = buffer.native.location.last - start
+        @arguments.grep(Buffer).group_by { |buffer| location(buffer).first }.transform_values do |buffers|
+          start = buffers.map { |buffer| location(buffer).last }.min
+          bytes = buffers.sort_by { |buffer| location(buffer).last }.each_with_object("".b) do |buffer, joined|
+            at = location(buffer).last - start
             joined << ("\0" * [at - joined.bytesize, 0].max)
-            joined[at, buffer.bytesize] = buffer.native.read(@route, 0, buffer.bytesize)
+            joined[at, buffer.bytesize] = Native::Buffer.read(buffer, @route, 0, buffer.bytesize)
           end
           [start, bytes]
         end
       end
 
+      def location(buffer) = Native::Memory.location(buffer)
+
       def describe(argument, value)
         case argument
-        when Buffer then [:buffer, [*argument.native.location, argument.bytesize]]
+        when Buffer then [:buffer, [*location(argument), argument.bytesize]]
         when Image
           [:image, [argument.channel_order, argument.channel_type, argument.size, argument.layers, argument.kind,
                     argument.read(queue: @queue)]]
@@ -84,7 +87,9 @@ module OpenCL
         @arguments.zip(results) do |argument, bytes|
           next unless bytes
 
-          argument.is_a?(Image) ? argument.write(bytes, queue: @queue) : argument.native.write(@route, 0, bytes)
+          next argument.write(bytes, queue: @queue) if argument.is_a?(Image)
+
+          Native::Buffer.write(argument, @route, 0, bytes)
         end
       end
     end

@@ -7,6 +7,7 @@ require_relative "../../opencl_rb"
 
 module OpenCL
   module Isolation
+    require_relative "performance"
     require_relative "worker"
 
     parent = Integer(ARGV[0])
@@ -18,11 +19,7 @@ module OpenCL
     [replies, fate].each { |io| io.sync = true }
 
     # A pipe inherited by chance would stay open for whoever waits on its other end.
-    Dir.glob("*", base: "/proc/self/fd").map(&:to_i).select { |fd| fd > Channel::LIFELINE }.each do |fd|
-      IO.for_fd(fd, autoclose: false).then { |io| IO.for_fd(fd).close unless io.close_on_exec? }
-    rescue ArgumentError, SystemCallError
-      next
-    end
+    Native.close_inherited(Channel::LIFELINE + 1)
 
     worker = fork do
       lifeline.close

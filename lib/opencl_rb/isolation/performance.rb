@@ -5,8 +5,6 @@ module OpenCL
     class Launch
       # The helper's side of an isolated launch. The parent has checked the arguments.
       class Performance
-        using Internals
-
         def initialize(context, program)
           @context = context
           @program = program
@@ -15,19 +13,28 @@ module OpenCL
 
         def run(name:, range:, blocks:, arguments:)
           @blocks = blocks.transform_values { |start, bytes| [start, @context.buffer(:void, bytes:)] }
-          values = arguments.map { |kind, details, _| send(kind, details) }
-          kernel = Native::Kernel.create(@program, @context.queue.native, name,
-                                         [["", "unknown", "", false, nil, true, true]] * values.size, true)
+          values = arguments.map { |kind, details, _| argument(kind, details) }
+          kernel = Native::Kernel.create(@context, @program, [name, name, [Declaration::UNCHECKED] * values.size, true])
           perform(kernel, values, range, arguments.map(&:last))
         end
 
         private
 
         def perform(kernel, values, range, writes)
-          kernel.enqueue(nil, @context.queue.native, values, range, nil).wait(nil)
+          kernel.enqueue(nil, @context.queue, values, range, nil).wait(nil)
           { results: values.zip(writes).map { |value, written| value.read if written && value.respond_to?(:read) } }
         rescue DriverError => e
           { fault: "#{e.function} gave #{e.code}" }
+        end
+
+        def argument(kind, details)
+          case kind
+          when :buffer then buffer(details)
+          when :image then image(details)
+          when :sampler then @context.sampler(**details)
+          when :device_queue then DEVICE_QUEUE
+          else literal(details)
+          end
         end
 
         def buffer((id, origin, size))
@@ -41,15 +48,11 @@ module OpenCL
           @context.image(order, type, size:, layers:, bytes:)
         end
 
-        def sampler(settings) = @context.sampler(**settings)
-
-        def device_queue(_) = DEVICE_QUEUE
-
         def literal(value)
           return NULL if value.nil?
 
-          Literal.wrap(value.is_a?(String) ? Native::Literal.value(@void, value) : Native::Literal.local(@void, value),
-                       :void, "")
+          native = value.is_a?(String) ? Native::Literal.value(@void, value) : Native::Literal.local(@void, value)
+          Factory.make(Literal, native, :void, "")
         end
       end
     end

@@ -4,8 +4,6 @@ module OpenCL
   module Isolation
     # Answers the parent's requests, inside a helper process.
     class Worker
-      using Internals
-
       def initialize(requests, replies)
         @requests = requests
         @replies = replies
@@ -17,42 +15,22 @@ module OpenCL
         # The first request is on its way, however short the idle time.
         patience = nil
         while @requests.wait_readable(patience) && (message = Channel.read(@requests))
-          Channel.write(@replies, answer(*message))
+          Channel.write(@replies, reply_to(*message))
           patience = idle_seconds
         end
       end
 
-      private
-
-      def answer(operation, request)
-        send(operation, **request)
-      rescue StandardError => e
-        { error: e.message }
-      ensure
-        Native.flush_c_output
-      end
+      # Each of the methods from here to +private+ is an operation.
 
       def look(library:)
         platforms = Loader.adopt(library).map { |platform| [platform.name, Loader.devices_of(platform).map(&:name)] }
-        mapped = File.foreach("/proc/self/maps").lazy.filter_map { |line| line.scrub[%r{/.*/libOpenCL\.so[^/\n]*$}] }
-        { platforms:, path: mapped.first }
+        { platforms:, path: Native::Libraries.loaded(Native::Libraries::UNVERSIONED_LOADER) }
       end
 
       # Counts its platforms without a loader, then lists its devices through one where it can.
       def try_driver(library:)
         count = Native.count_driver_platforms(library)
         { platforms: count.zero? ? [] : devices_through_loader(library) || [["a platform", ["devices not listed"]]] }
-      end
-
-      def devices_through_loader(library)
-        require "tmpdir"
-        Dir.mktmpdir("opencl_rb") do |folder|
-          File.write(File.join(folder, "only.icd"), "#{library}\n")
-          ENV.update("OCL_ICD_VENDORS" => "#{folder}/", "OCL_ICD_FILENAMES" => nil)
-          look(library: Loader::DEFAULT)[:platforms].then { |platforms| platforms if platforms.any? }
-        end
-      rescue LoaderError, SystemCallError
-        nil
       end
 
       def build(library:, devices:, recipe:, binaries:)
@@ -63,13 +41,56 @@ module OpenCL
           program.binaries if recipe.executable? && Recursion.suspected?(recipe)
           { report: compiler.report(program, recipe, binaries:) }
         end
-      rescue Compiler::Failure => e
-        { failure: [e.status, e.log] }
       end
 
       def launch(library:, devices:, recipe:, **launch)
         context = context_for(library, devices)
-        Launch::Performance.new(context, Compiler.new(context).run(Recipe.from_data(recipe))).run(**launch)
+        recipe = Recipe.from_data(recipe)
+        compiler = Compiler.new(context).tap { |it| it.open_device_queues(recipe) }
+        Launch::Performance.new(context, compiler.run(recipe)).run(**launch)
+      end
+
+      def answer(library:, devices:, recipe:, name:)
+        context = context_for(library, devices)
+        Scope.around(Compiler.new(context).run(Recipe.from_data(recipe))) do |program|
+          { answer: Probe.run(context, program, name, 2).first }
+        end
+      end
+
+      # With +driver+, the loader sees only that.
+      def run_any_kernel(library:, devices:, driver: nil)
+        with_only(driver) { Loader.adopt(library) } if driver
+        number = Random.urandom(4).unpack1("L")
+        code = "__kernel void trial(__global ulong *out) { out[0] = #{number}UL; }"
+        reply = answer(library:, devices:, recipe: Recipe.new(kind: "source", code:, options: []).to_data, name: "trial")
+        reply[:answer] == number ? reply : raise(Error, "a kernel gave #{reply[:answer]} in place of #{number}")
+      end
+
+      private
+
+      def reply_to(operation, request)
+        public_send(operation, **request)
+      rescue Compiler::Failure => e
+        { failure: [e.status, e.log] }
+      rescue StandardError => e
+        { error: e.message }
+      ensure
+        Native.flush_c_output
+      end
+
+      def devices_through_loader(driver)
+        with_only(driver) { look(library: Loader::DEFAULT)[:platforms] }.then { |found| found if found.any? }
+      rescue LoaderError, SystemCallError
+        nil
+      end
+
+      def with_only(driver)
+        require "tmpdir"
+        Dir.mktmpdir("opencl_rb") do |folder|
+          File.write(File.join(folder, "only.icd"), "#{driver}\n")
+          ENV.update("OCL_ICD_VENDORS" => "#{folder}/", "OCL_ICD_FILENAMES" => nil)
+          yield
+        end
       end
 
       def context_for(library, places)

@@ -1,81 +1,78 @@
 # frozen_string_literal: true
 
 module OpenCL
-  class Kernel < Resource
-    # Finds a launch's fastest local size.
-    class Tuner
-      ROUNDS = 5
-      # A size this much slower than the best gets no more rounds.
-      HOPELESS = 2
+  # Finds a launch's fastest local size.
+  class Tuner
+    ROUNDS = 5
+    # A size this much slower than the best gets no more rounds.
+    HOPELESS = 2
 
-      # The groups of powers of two that divide +global+, leaving out those too small to win.
-      def self.sizes(global, most)
-        first, *others = Check.sizes(global, "global:").map do |side|
-          (0..most.bit_length).map { |power| 1 << power }.select { |size| (side % size).zero? }
-        end
-        groups = first.product(*others).select { |group| group.inject(:*) <= most }
-        least = [groups.map { |group| group.inject(:*) }.max, 32].min
-        groups.select { |group| group.inject(:*) >= least }.map { |group| global.is_a?(Array) ? group : group.first }
+    # The groups of powers of two that divide +global+, leaving out those too small to win.
+    def self.sizes(global, most)
+      first, *others = Check.sizes(global, "global:").map do |side|
+        (0..most.bit_length).map { |power| 1 << power }.select { |size| (side % size).zero? }
       end
-
-      def initialize(kernel, global, offset, arguments_for)
-        @kernel = kernel
-        @range = { global:, offset: }
-        @arguments_for = arguments_for
-        @copies = {}.compare_by_identity
-      end
-
-      def fastest(candidates)
-        raise ArgumentError, "candidates: is empty" if Check.instance(candidates, Array, "candidates:").empty?
-
-        Recorder.refuse_if_recording
-        @kernel.context.command_queue(profiling: true) { |queue| race(first_times(candidates, queue), queue) }
-      ensure
-        @copies.each_value(&:release)
-      end
-
-      private
-
-      # The first launch at a size may compile, so it only sorts out the sizes that do not fit.
-      def first_times(candidates, queue)
-        refusal = nil
-        fitting = candidates.select do |local|
-          time(local, queue)
-        rescue ArgumentError, DriverError => e
-          refusal ||= e
-          false
-        end
-        fitting.empty? ? raise(refusal) : fitting.to_h { |local| [local, time(local, queue)] }
-      end
-
-      def race(times, queue)
-        ROUNDS.times do
-          best = times.values.min
-          times = times.select { |_, time| time <= best * HOPELESS }.to_h do |local, old|
-            [local, [old, time(local, queue)].min]
-          end
-        end
-        times.min_by(&:last).first
-      end
-
-      def time(local, queue)
-        arguments = @arguments_for.call(local).zip(@kernel.parameters).map do |value, parameter|
-          stand_in(value, parameter)
-        end
-        Scope.around(@kernel.enqueue(*arguments, local:, queue:, **@range), &:duration)
-      end
-
-      # Each launch starts from the caller's own data.
-      def stand_in(value, parameter)
-        return value if parameter.nil? || parameter.const? || parameter.access == :read_only
-        raise ArgumentError, "#{@kernel.name}: a launch with a pipe cannot be repeated for tuning" if value.is_a?(Pipe)
-
-        original = value.respond_to?(:to_opencl_buffer) ? value.to_opencl_buffer(writable: false) : value
-        return value unless original.is_a?(Buffer) || original.is_a?(Image)
-
-        @copies.key?(value) ? original.copy_to(@copies[value]) : @copies[value] = original.dup
-      end
+      groups = first.product(*others).select { |group| group.inject(:*) <= most }
+      least = [groups.map { |group| group.inject(:*) }.max, 32].min
+      groups.select { |group| group.inject(:*) >= least }.map { |group| global.is_a?(Array) ? group : group.first }
     end
-    private_constant :Tuner
+
+    def initialize(kernel, global, offset, arguments_for)
+      @kernel = kernel
+      @range = { global:, offset: }
+      @arguments_for = arguments_for
+      @copies = {}.compare_by_identity
+    end
+
+    def fastest(candidates)
+      raise ArgumentError, "candidates: is empty" if Check.instance(candidates, Array, "candidates:").empty?
+
+      Recorder.refuse_if_recording
+      @kernel.context.command_queue(profiling: true) { |queue| race(first_times(candidates, queue), queue) }
+    ensure
+      @copies.each_value(&:release)
+    end
+
+    private
+
+    # The first launch at a size may compile, so it only sorts out the sizes that do not fit.
+    def first_times(candidates, queue)
+      refusal = nil
+      fitting = candidates.select do |local|
+        time(local, queue)
+      rescue ArgumentError, DriverError => e
+        refusal ||= e
+        false
+      end
+      fitting.empty? ? raise(refusal) : fitting.to_h { |local| [local, time(local, queue)] }
+    end
+
+    def race(times, queue)
+      ROUNDS.times do
+        best = times.values.min
+        times = times.select { |_, time| time <= best * HOPELESS }.to_h do |local, old|
+          [local, [old, time(local, queue)].min]
+        end
+      end
+      times.min_by(&:last).first
+    end
+
+    def time(local, queue)
+      arguments = @arguments_for.call(local).zip(@kernel.parameters).map do |value, parameter|
+        stand_in(value, parameter)
+      end
+      Scope.around(@kernel.enqueue(*arguments, local:, queue:, **@range), &:duration)
+    end
+
+    # Each launch starts from the caller's own data.
+    def stand_in(value, parameter)
+      return value if parameter.nil? || parameter.const? || parameter.access == :read_only
+      raise ArgumentError, "#{@kernel.name}: a launch with a pipe cannot be repeated for tuning" if value.is_a?(Pipe)
+
+      original = value.respond_to?(:to_opencl_buffer) ? value.to_opencl_buffer(writable: false) : value
+      return value unless original.is_a?(Buffer) || original.is_a?(Image)
+
+      @copies.key?(value) ? original.copy_to(@copies[value]) : @copies[value] = original.dup
+    end
   end
 end

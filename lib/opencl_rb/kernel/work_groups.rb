@@ -24,7 +24,7 @@ module OpenCL
       Features.require(:sub_groups, [device])
       sizes = Check.sizes(local, "local:").map { |side| Check.positive(side, "local:", device.max_work_group_size) }
       { max_sub_group_size: [0x2033, sizes], sub_group_count: [0x2034, sizes], max_num_sub_groups: [0x11B9, []] }
-        .transform_values { |query, input| @native.sub_group_info(index, query, input, 1).first }
+        .transform_values { |query, input| @native.sub_group_info(index, query, input) }
     end
 
     # Times the launch at each local size, on copies of the memory that it writes.
@@ -33,7 +33,6 @@ module OpenCL
     # @return [Integer, Array<Integer>, nil] the fastest, for +local:+; nil where the driver's own choice wins
     def tune(*arguments, global:, candidates: nil, offset: nil, **unknown, &arguments_for)
       Check.no_keywords(unknown, self, :tune, name)
-      require_relative "tuner"
       Tuner.new(self, global, offset, arguments_for || ->(_) { arguments })
            .fastest(candidates || [*([nil] unless arguments_for), *Tuner.sizes(global, @native.max_group_size(0))])
     end

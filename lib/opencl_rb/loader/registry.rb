@@ -28,11 +28,8 @@ module OpenCL
 
       # Changes whenever the set of drivers may have.
       def fingerprint
-        files = ["/etc/ld.so.cache", *entries.filter_map(&:library).grep(%r{/})].map do |path|
-          File.stat(path).then { |stat| [stat.size, stat.mtime.to_i, stat.ino] }
-        rescue SystemCallError, ArgumentError
-          nil
-        end
+        paths = [Native::Libraries::LINKER_CACHE, *entries.filter_map(&:library).grep(%r{/})]
+        files = paths.map { |path| Cache.stamp(path) }
         [entries.map(&:to_a), files, ENV.select { |name, _| name.b.match?(/\A(OCL_ICD_|OPENCL_VENDOR|LD_)/) }.sort]
       end
 

@@ -10,7 +10,7 @@ module OpenCL
     # broken driver takes down whoever loads it.
     class Search
       def initialize
-        @first = Settings.library || DEFAULT
+        @first = Loader.first_choice
         @registry = Registry.new
       end
 

@@ -2,7 +2,7 @@
 
 module OpenCL
   module Loader
-    # PoCL-Remote 7.1 polls descriptor 0 in place of a pipe of its own: it eats input, and hangs at its end.
+    # For a driver that reads descriptor 0.
     module StandardInput
       # Moves Ruby's standard input to another descriptor.
       def self.shelter
@@ -10,7 +10,7 @@ module OpenCL
         return if @exposed || exposed.closed?
 
         @exposed = exposed
-        Object.send(:remove_const, :STDIN)
+        Object.class_eval { remove_const :STDIN }
         moved = Object.const_set(:STDIN, exposed.dup)
         $stdin = moved if $stdin.equal?(exposed)
         Native.silence_standard_input

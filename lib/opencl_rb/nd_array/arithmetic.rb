@@ -9,8 +9,8 @@ module OpenCL
     OPERATORS = %i[+ - * / % ** & | ^ << >> < <= > >=].freeze
 
     # A Ruby number on the left of an operator.
-    Coerced = Struct.new(:number) do
-      OPERATORS.each { |name| define_method(name) { |array| array.send(:apply, name, [number, array]) } }
+    Coerced = Struct.new(:number, :applier) do
+      OPERATORS.each { |name| define_method(name) { |array| applier.call(name, [number, array]) } }
     end
     private_constant :HEAVIEST, :MOST_INPUTS, :SURELY_SMALL, :OPERATORS, :Coerced
 
@@ -28,11 +28,16 @@ module OpenCL
     def +@ = self
 
     # Lets a number stand on the left: <tt>2 * array</tt>.
-    def coerce(number) = [Coerced.new(number), self]
+    def coerce(number) = [Coerced.new(number, method(:apply)), self]
 
     # Reals become integers by truncation, saturating at the type's limits; NaN becomes 0.
     # @return [NDArray] itself, if it has that type
-    def cast(type) = type == self.type ? self : combine(Operations.cast(self.type, @runtime.supported(type)), [self])
+    def cast(type)
+      return self if type == self.type
+
+      nan_first = @runtime.quirk?(:saturating_casts_crash)
+      combine(Operations.cast(self.type, @runtime.supported(type), nan_first:), [self])
+    end
     alias cast_to cast
     alias astype cast
 

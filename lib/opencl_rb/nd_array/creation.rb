@@ -9,8 +9,8 @@ module OpenCL
       def from(data, type: nil, context: OpenCL.context)
         runtime = Runtime.for(context)
         case data
-        when Array then from_values(*Shapes.unnest(data), type, runtime)
-        when Range then from(HostData.bounded(data).to_a, type:, context:)
+        when Array then from_values(*Shapes.unnest(data) { |count| require_room(count, type, context) }, type, runtime)
+        when Range then from_range(HostData.bounded(data), type, runtime)
         when Numeric, true, false then from_values([], [data], type, runtime)
         when Buffer then from(from_buffer(data), type:, context:)
         when NDArray then copy_of(data, context).then { |array| array.cast(type || array.type) }
@@ -52,12 +52,12 @@ module OpenCL
 
       # @return [NDArray]
       def zeros(*shape, type: :float, context: OpenCL.context)
-        full(shape.flatten, type == :bool ? false : 0, type:, context:)
+        full(Shapes.check(shape), type == :bool ? false : 0, type:, context:)
       end
 
       # @return [NDArray]
       def ones(*shape, type: :float, context: OpenCL.context)
-        full(shape.flatten, type == :bool ? true : 1, type:, context:)
+        full(Shapes.check(shape), type == :bool ? true : 1, type:, context:)
       end
 
       # From +start+ up to, and without, +stop+. With one argument, from 0.
@@ -107,6 +107,16 @@ module OpenCL
         values = values.map { |value| Types.fit(value, :bool) } if type == :bool
         memory = runtime.context.buffer(Types.storage(type), values, pooled: true)
         around(runtime, View.new(memory, type, Shapes.check(shape)))
+      end
+
+      def require_room(count, type, context)
+        Native::Context.require_allowed(context, [count * Types::SIZES[Types.check(type || :bool)], Check::LARGEST_SIZE].min)
+      end
+
+      def from_range(range, type, runtime)
+        return from_values([range.size], range.first(1), type, runtime) if range.size.zero? || type == :bool
+
+        from_values([range.size], range, type || Types.infer(range.minmax, runtime.real), runtime)
       end
 
       def from_foreign(data, context)

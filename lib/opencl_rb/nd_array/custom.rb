@@ -2,9 +2,27 @@
 
 module OpenCL
   class NDArray
+    # What an {Operation}, and nothing else, may ask of an array.
+    module SnippetAccess
+      protected
+
+      def snippet_operand(type, argument) = operand_for(type, argument)
+
+      def snippet_type(arguments) = common_type(arguments)
+
+      def map_by_snippet(function, arguments) = combine(function, arguments)
+
+      def fold_by_snippet(...) = fold(...)
+
+      def scan_by_snippet(...) = running(...)
+    end
+    private_constant :SnippetAccess
+    include SnippetAccess
+
     # An operation from a user's snippet of OpenCL C: an expression, or statements that +return+.
     # In it, +T+ is the first parameter's type.
     class Operation
+      include SnippetAccess
       private_class_method :new
 
       def initialize(snippet, preamble, type)
@@ -29,6 +47,8 @@ module OpenCL
 
     # @see NDArray.elementwise
     class Elementwise < Operation
+      Factory.offer(method(:new))
+
       def initialize(snippet, parameters, preamble, type)
         super(snippet, preamble, type)
         @parameters = parameters.is_a?(Hash) ? parameters.dup : untyped(parameters)
@@ -46,12 +66,12 @@ module OpenCL
         end
 
         array = arguments.grep(NDArray).first or raise ArgumentError, "at least one argument must be an NDArray"
-        arguments = arguments.zip(@parameters.values).map { |argument, type| array.send(:operand_for, type, argument) }
+        arguments = arguments.zip(@parameters.values).map { |argument, type| array.snippet_operand(type, argument) }
         parameters, common = parameter_types(array, arguments)
         arguments = arguments.zip(parameters.values).map do |argument, type|
           argument.is_a?(NDArray) ? argument.cast(type) : argument
         end
-        array.send(:combine, function(@type || common, parameters), arguments)
+        array.map_by_snippet(function(@type || common, parameters), arguments)
       end
 
       private
@@ -60,7 +80,7 @@ module OpenCL
 
       def parameter_types(array, arguments)
         undeclared = arguments.select.with_index { |_, index| @parameters.values[index].nil? }
-        common = undeclared.empty? ? Types.promote_all(@parameters.values) : array.send(:common_type, undeclared)
+        common = undeclared.empty? ? Types.promote_all(@parameters.values) : array.snippet_type(undeclared)
         [@parameters.transform_values { |type| type || common }, common]
       end
     end
@@ -74,26 +94,34 @@ module OpenCL
 
       private
 
-      def run(array, way, *settings)
+      # @yield [array, function, identity]
+      def run(array)
         array = Check.instance(array, NDArray, "the argument").cast(@type || array.type)
         raise TypeError, "cast the booleans to a number type first" if array.type == :bool
 
-        array.send(way, function(array.type, { a: array.type, b: array.type }), Types.fit(@identity, array.type),
-                   *settings)
+        yield array, function(array.type, { a: array.type, b: array.type }), Types.fit(@identity, array.type)
       end
     end
     private_constant :Combination
 
     # @see NDArray.reduction
     class Reduction < Combination
+      Factory.offer(method(:new))
+
       # @return [NDArray, Numeric] as {NDArray#sum} does
-      def call(array, axis: nil, keepdims: false) = run(array, :fold, axis, keepdims)
+      def call(array, axis: nil, keepdims: false)
+        run(array) { |operand, *combination| operand.fold_by_snippet(*combination, axis, keepdims) }
+      end
     end
 
     # @see NDArray.scan
     class Scan < Combination
+      Factory.offer(method(:new))
+
       # @return [NDArray] as {NDArray#cumsum} does
-      def call(array, axis: nil, exclusive: false) = run(array, :running, axis, exclusive)
+      def call(array, axis: nil, exclusive: false)
+        run(array) { |operand, *combination| operand.scan_by_snippet(*combination, axis, exclusive) }
+      end
     end
 
     class << self
@@ -104,18 +132,18 @@ module OpenCL
       # @param preamble [String] functions and macros that the snippet uses
       # @return [Elementwise]
       def elementwise(snippet, parameters, type: nil, preamble: "")
-        Elementwise.send(:new, snippet, parameters, preamble, type)
+        Factory.make(Elementwise, snippet, parameters, preamble, type)
       end
 
       # @param snippet [String] combines +a+ and +b+; must be associative and commutative
       # @return [Reduction]
       def reduction(snippet, identity:, type: nil, preamble: "")
-        Reduction.send(:new, snippet, identity, preamble, type)
+        Factory.make(Reduction, snippet, identity, preamble, type)
       end
 
       # @param snippet [String] combines +a+ with the later +b+; must be associative
       # @return [Scan]
-      def scan(snippet, identity:, type: nil, preamble: "") = Scan.send(:new, snippet, identity, preamble, type)
+      def scan(snippet, identity:, type: nil, preamble: "") = Factory.make(Scan, snippet, identity, preamble, type)
     end
   end
 end

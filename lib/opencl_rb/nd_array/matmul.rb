@@ -9,7 +9,9 @@ module OpenCL
 
       module_function
 
-      def clblast?(runtime, type, batch) = Types.real?(type) && batch.empty? && !runtime.simulator? && BLAS.available?
+      def clblast?(runtime, type, batch)
+        Types.real?(type) && batch.empty? && !runtime.quirk?(:simulates) && BLAS.available?
+      end
 
       def tiled(runtime, left, right, product, (rows, inner, columns))
         side = runtime.team >= 256 ? 16 : [4, Integer.sqrt(runtime.team)].min

@@ -62,9 +62,12 @@ module OpenCL
           Hash.new { |by_type, type| by_type[type] = (function(name, type) if body(name, type)) }
         end
 
-        def cast(from, to)
-          body = Types.real?(from) && Types.integer?(to) ? "a != a ? 0 : convert_#{to}_sat(a)" : "a"
-          @functions[from][to] ||= Function.new("#{to}(#{from})", to, { a: from }, to == :bool ? "a != 0" : body)
+        # With +nan_first+, a NaN is replaced before the conversion, and not after.
+        def cast(from, to, nan_first: false)
+          saturated = nan_first ? "convert_#{to}_sat(a != a ? 0 : a)" : "a != a ? 0 : convert_#{to}_sat(a)"
+          body = Types.real?(from) && Types.integer?(to) ? saturated : "a"
+          @functions[nan_first ? [from] : from][to] ||=
+            Function.new("#{to}(#{from})", to, { a: from }, to == :bool ? "a != 0" : body)
         end
 
         def select(type)

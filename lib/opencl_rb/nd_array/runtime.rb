@@ -4,17 +4,17 @@ module OpenCL
   class NDArray
     # What arrays keep for one context: their kernels, and the sizes that suit its device.
     class Runtime
+      extend ArrayRuntimeAccess
+
       KERNELS = File.join(__dir__, "kernels")
       MOST_PROGRAMS = 1024
       # Indices below this fit 32 bits, with room for a last work-group's overhang.
       NARROW = 1 << 30
-      # Oclgrind ignores -w, and cannot run what `restrict` leaves in an inlined function.
       FOR_SIMULATOR = %(#pragma clang diagnostic ignored "-Weverything"\n#define restrict\n)
 
       # The context holds it, so that the two are collected together.
       def self.for(context)
-        Check.instance(context, Context, "context:").instance_variable_get(:@array_runtime) ||
-          context.instance_variable_set(:@array_runtime, new(context))
+        Check.instance(context, Context, "context:").array_runtime.fetch { new(context.context) }
       end
 
       # The work-group size for independent items, and for those that work together.
@@ -28,13 +28,12 @@ module OpenCL
         @wide_group = [256, 1 << (device.max_work_group_size.bit_length - 1)].min
         # A CPU runs a group's items one after another, so a large team only adds barriers.
         @team = device.cpu? ? [16, wide_group].min : wide_group
+        @quirks = Hash.new { |known, name| known[name] = Native.has_quirk(device, name) }
         @programs = {}
         @mapper = Mapper.new(self)
       end
 
-      def nvidia? = device.gpu? && device.vendor.start_with?("NVIDIA")
-
-      def simulator? = device.name.start_with?("Oclgrind")
+      def quirk?(name) = @quirks[name]
 
       def supported(type)
         if Types.check(type) == :double && real != :double
@@ -59,7 +58,7 @@ module OpenCL
       def source(file, macros, before = "")
         definitions = macros.map { |name, value| "#define #{name} #{value}\n" }.join
         doubles = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" if real == :double
-        "#{FOR_SIMULATOR if simulator?}#{doubles}#{definitions}#{before}\n#{File.read("#{KERNELS}/#{file}.cl")}"
+        "#{FOR_SIMULATOR if quirk?(:mishandles_restrict)}#{doubles}#{definitions}#{before}\n#{File.read("#{KERNELS}/#{file}.cl")}"
       end
 
       # Launches +items+ work-items, rounded up to whole groups.

@@ -9,7 +9,7 @@ module OpenCL
       module_function
 
       def check(shape)
-        sides = [shape].flatten.map { |side| Check.size(side, "a shape's side") }
+        sides = Check.list(shape, "a shape").map { |side| Check.size(side, "a shape's side") }
         raise ArgumentError, "an array has at most #{MOST_DIMENSIONS} dimensions" if sides.size > MOST_DIMENSIONS
 
         Check.size(count(sides.reject(&:zero?)), "the size of shape #{sides}")
@@ -48,7 +48,7 @@ module OpenCL
 
       # nil stands for all.
       def axes(axes, ndim)
-        list = axes.nil? ? (0...ndim).to_a : [axes].flatten.map { |one| axis(one, ndim) }
+        list = axes.nil? ? (0...ndim).to_a : Check.list(axes, "axis:").map { |one| axis(one, ndim) }
         list.uniq.size == list.size ? list : raise(ArgumentError, "axes #{axes} repeat")
       end
 
@@ -74,19 +74,26 @@ module OpenCL
         data
       end
 
+      # The shape that a nested Array has, unless it is ragged.
+      def apparent(data)
+        shape = []
+        while data.is_a?(Array)
+          raise ArgumentError, "an array has at most #{MOST_DIMENSIONS} dimensions" if shape.size == MOST_DIMENSIONS
+
+          shape << data.size
+          data = data.first
+        end
+        shape
+      end
+
+      # @yield [count] of the items that it is about to spell out
       # @return [Array(Array<Integer>, Array)] a nested Array's shape, and its elements in a row
       def unnest(data)
-        shape = [data.size]
-        while data.first.is_a?(Array)
-          if shape.push(data.first.size).size > MOST_DIMENSIONS
-            raise ArgumentError, "an array has at most #{MOST_DIMENSIONS} dimensions"
-          end
-
-          odd = data.index { |row| !row.is_a?(Array) || row.size != shape.last }
-          if odd
-            raise ArgumentError, "the Array is ragged: " \
-                                 "row #{odd} at depth #{shape.size - 1} does not have #{shape.last} elements"
-          end
+        shape = apparent(data)
+        yield count(shape.reject(&:zero?))
+        shape.drop(1).each.with_index(1) do |side, depth|
+          odd = data.index { |row| !row.is_a?(Array) || row.size != side }
+          raise ArgumentError, "the Array is ragged: row #{odd} at depth #{depth} does not have #{side} elements" if odd
 
           data = data.flatten(1)
         end

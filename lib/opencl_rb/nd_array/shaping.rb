@@ -14,7 +14,7 @@ module OpenCL
     # One side may be -1, for whatever is left.
     # @return [NDArray] a view, unless the elements must be copied to lie in order
     def reshape(*sides)
-      sides = sides.flatten
+      sides = Check.list(sides, "a shape")
       known = Shapes.count(Shapes.check(sides - [-1]))
       sides = sides.map { |side| side == -1 ? size / known : side } if sides.count(-1) == 1 && known.positive?
       raise ArgumentError, "cannot reshape #{shape} to #{sides}" if sides.include?(-1) || Shapes.count(sides) != size

@@ -69,7 +69,7 @@ module OpenCL
 
       # The kernels' file, the items that share a tile, and a tile's keys.
       def plan
-        return ["sort_nvidia", DIGITS, DIGITS * WARP_ITEMS] if @runtime.nvidia?
+        return ["sort_nvidia", DIGITS, DIGITS * WARP_ITEMS] if @runtime.quirk?(:accepts_inline_ptx)
 
         ["sort", 1, [@count / (@runtime.device.max_compute_units * (@runtime.device.cpu? ? 4 : 64)), 1024].max]
       end

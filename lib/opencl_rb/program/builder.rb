@@ -3,11 +3,6 @@
 module OpenCL
   # Takes a Recipe through the cache and the helper process to a program.
   class Builder
-    using Internals
-
-    # These find a source in a cache of their own, or lose something in a binary.
-    BUILDS_FROM_SOURCE = /Portable Computing Language|NVIDIA|Oclgrind/
-
     attr_reader :context
 
     def initialize(context, cache: true, isolate: true, timeout: nil)
@@ -21,25 +16,32 @@ module OpenCL
     def program(recipe, source = nil, origin: recipe, signatures: nil)
       native, report = build(recipe, source)
       signatures ||= { "kernels" => report["kernels"] }
-      Program.wrap(context, native, recipe, source, report["log"], Signatures.new(signatures, origin, self))
+      compiler.open_device_queues(origin || recipe)
+      build = Build.new(recipe, source, report["log"], Signatures.new(signatures, origin, self))
+      Factory.make(Program, context, native, build)
     end
 
     # @return [Array(Native::Program, Hash)] the program, with its "log" and "kernels"
     def build(recipe, source = nil)
-      context.native.ensure_live
+      context.raw_handle # Raises if it is released.
       @deadline = @timeout && (Units.now + @timeout)
       failure = BuildFailure.new(recipe, source, context)
-      Progress.showing("building #{failure.title}") { cached(recipe) || first_build(recipe, failure) }
+      Progress.showing("building #{failure.title}") do
+        LinkerCheck.run(context, time_left) if Settings.isolate? && recipe.kind != "binary"
+        cached(recipe) || first_build(recipe, failure)
+      end
     rescue Compiler::Failure => e
       raise failure.refused(e), cause: nil
     rescue TimeoutError
       raise failure.timed_out(@timeout), cause: nil
     end
 
+    def isolate? = @isolate
+
     # What the block gives for +recipe+, kept in the cache under +purpose+.
     def remembering(purpose, recipe)
       key = key_for(purpose, recipe)
-      (key && Cache.fetch(key)) || yield.tap { |value| Cache.store(key, value) if key }
+      (key && Cache.fetch(key)) || yield.tap { |value| Cache.store(key, value) if key && value }
     end
 
     private
@@ -81,7 +83,8 @@ module OpenCL
     end
 
     def keeps_binaries?(recipe)
-      recipe.kind == "source" && recipe.debug_flags.empty? && !context.device.platform.name.match?(BUILDS_FROM_SOURCE)
+      recipe.kind == "source" && recipe.debug_flags.empty? &&
+        !Native.has_quirk(context.device, :prefers_source_to_binaries)
     end
 
     def trial(recipe, failure)

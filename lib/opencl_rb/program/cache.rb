@@ -4,15 +4,21 @@ module OpenCL
   # What is known of past builds, a file for each. Files appear whole, by renaming, so processes
   # need no lock. Any failure here costs only a rebuild.
   module Cache
-    DRIVER_SETTINGS = /\A(POCL_|CL_CONFIG_|OCLGRIND_|AMD_OCL_|RUSTICL_|IGC_|OPENCL_LAYERS|CPATH\z|C_INCLUDE_PATH\z)/
     ENTRY = /\A\h{64}(\.\h+\.tmp)?\z/
     # Counting small files as this large bounds their number too.
     SMALLEST_CHARGE = 16 << 10
 
     class << self
       def key(*parts)
-        settings = ENV.select { |name, _| name.b.match?(DRIVER_SETTINGS) }.sort
+        settings = ENV.select { |name, _| name.b.start_with?(*Native::Libraries::BUILD_VARIABLES) }.sort
         Digest::SHA256.hexdigest(Envelope.encode([VERSION, settings, parts]))
+      end
+
+      # For a key: it changes whenever the file may have.
+      def stamp(path)
+        File.stat(path).then { |stat| [stat.size, stat.mtime.to_i, stat.ino] }
+      rescue SystemCallError, ArgumentError
+        nil
       end
 
       def fetch(key)
@@ -39,7 +45,7 @@ module OpenCL
         folder = File.join(Settings.cache_folder, "scratch")
         return folder if plain?(folder) && usable?(folder)
 
-        require "tmpdir"
+        Aside.run { require "tmpdir" }
         @scratch_folder ||= Dir.mktmpdir("opencl_rb")
       end
 

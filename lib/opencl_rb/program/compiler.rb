@@ -3,8 +3,6 @@
 module OpenCL
   # Gives a Recipe to the driver, in this process.
   class Compiler
-    using Internals
-
     ARGUMENT_INFO = "-cl-kernel-arg-info"
     # NVIDIA cannot assemble the argument info of a kernel that has no parameters. A link does not say so.
     EMPTY_ARGUMENT_INFO = /Parsing error near '\}'/
@@ -27,14 +25,23 @@ module OpenCL
     def initialize(context, timeout = nil)
       @context = context
       @timeout = timeout
+      @parts_made = 0
     end
 
     # @return [Native::Program]
     def run(recipe)
-      open_device_queues if recipe.may_enqueue?
       build(recipe, ARGUMENT_INFO)
     rescue Failure => e
       e.log.match?(EMPTY_ARGUMENT_INFO) || (recipe.parts && e.log.empty?) ? build(recipe) : raise
+    end
+
+    # Without one, a kernel's enqueue_kernel only returns an error, which few kernels look at.
+    def open_device_queues(recipe)
+      @context.devices.each_with_index do |device, index|
+        next unless device.supports?(:device_enqueue) && recipe.may_enqueue?
+
+        Native::Context.open_device_queue(@context, index, [device.queue_on_device_max_size, DEVICE_QUEUE_BYTES].min)
+      end
     end
 
     # What is worth keeping of a finished build.
@@ -43,7 +50,7 @@ module OpenCL
         "binaries" => (program.binaries if binaries) }
     rescue DriverError => e
       # Oclgrind links a call to a function that is defined nowhere, and fails here.
-      raise Failure.new("#{e.status} (#{e.code})", log(program))
+      raise failure(e, log(program))
     end
 
     def log(program)
@@ -65,12 +72,10 @@ module OpenCL
         program.build([*recipe.options, *flags].join(" "), recipe.kind == "object", @timeout)
       rescue DriverError => e
         # Built-in kernels come built, by the specification; PoCL wants them built all the same.
-        unless recipe.kind == "built_in" && e.status == :CL_INVALID_OPERATION
-          raise Failure.new("#{e.status} (#{e.code})", log(program))
-        end
+        raise failure(e, log(program)) unless recipe.kind == "built_in" && e.status == :CL_INVALID_OPERATION
       end
     rescue DriverError => e
-      raise Failure.new("#{e.status} (#{e.code})", "")
+      raise failure(e, "")
     end
 
     # A program that had to go without argument info has it from a twin, whose kernels all have a parameter.
@@ -86,15 +91,6 @@ module OpenCL
       kernels
     end
 
-    # Without one, a kernel's enqueue_kernel only returns an error, which few kernels look at.
-    def open_device_queues
-      @context.devices.each_with_index do |device, index|
-        next unless device.supports?(:device_enqueue)
-
-        @context.native.open_device_queue(index, [device.queue_on_device_max_size, DEVICE_QUEUE_BYTES].min)
-      end
-    end
-
     # Without kernels, NVIDIA crashes when asked for their names, and Intel's runtime sees no executable.
     def kernel_names(program)
       Queries.number(program.info(0x1167)).zero? ? [] : Queries.list(program.info(0x1168))
@@ -103,23 +99,31 @@ module OpenCL
     end
 
     def create(recipe)
-      context = @context.native
       case recipe.kind
-      when "binary" then Native::Program.from_binaries(context, recipe.code)
+      when "binary" then Native::Program.from_binaries(@context, recipe.code)
       when "spirv"
-        Native::Program.from_il(context, recipe.code, recipe.constants.map(&:first), recipe.constants.map(&:last))
-      when "built_in" then Native::Program.from_built_ins(context, recipe.code)
-      else Native::Program.from_source(context, recipe.code)
+        Native::Program.from_il(@context, recipe.code, recipe.constants.map(&:first), recipe.constants.map(&:last))
+      when "built_in" then Native::Program.from_built_ins(@context, recipe.code)
+      else Native::Program.from_source(@context, recipe.code + (recipe.kind == "object" ? leveller : ""))
       end
     end
+
+    # A signed addition needs SPIR-V 1.4, so with one in each part their versions are equal.
+    def leveller
+      return "" unless Native.has_quirk(@context.device, :links_only_equal_spirv_versions)
+
+      "\nint opencl_rb_part_#{@parts_made += 1}(int opencl_rb_number) { return opencl_rb_number + 1; }\n"
+    end
+
+    # A shortage that the gem found says nothing about the program.
+    def failure(error, log) = error.function.nil? ? error : Failure.new("#{error.status} (#{error.code})", log)
 
     def link(recipe, part_flags)
       parts = []
       recipe.parts.each { |part| parts << build(part, *part_flags) }
       flags = [*recipe.options, *("-create-library" if recipe.kind == "library")]
-      # PoCL forgets that the parts asked for it; others reject it here.
-      flags << ARGUMENT_INFO if @context.device.platform.name == "Portable Computing Language"
-      code, program = Native::Program.link(@context.native, parts, flags.join(" "), @timeout)
+      flags << ARGUMENT_INFO if Native.has_quirk(@context.device, :link_forgets_argument_info)
+      code, program = Native::Program.link(@context, parts, flags.join(" "), @timeout)
       return program if code.zero?
 
       raise Failure.new("#{Native::Program.status_name(code)} (#{code})",

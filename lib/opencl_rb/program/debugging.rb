@@ -5,10 +5,8 @@ module OpenCL
   module Debugging
     class << self
       def flags(device, file)
-        # Oclgrind always keeps debugging information, and rejects -g. It cannot run what
-        # `restrict` leaves in an inlined function.
-        return %w[-Drestrict= -D__restrict= -D__restrict__=] if device.name.start_with?("Oclgrind")
-        return %w[-g -cl-opt-disable] unless device.cpu? && device.platform.vendor.start_with?("Intel")
+        return %w[-Drestrict= -D__restrict= -D__restrict__=] if Native.has_quirk(device, :mishandles_restrict)
+        return %w[-g -cl-opt-disable] unless Native.has_quirk(device, :debugger_needs_source_flag)
 
         ["-g", "-cl-opt-disable", "-s", Cache.plain_path(file)]
       end

@@ -10,6 +10,8 @@ module OpenCL
     LOGICAL_LINE = /(?:[^\n\\]++|\\\n?)*+\n/
     # Only the compiler can tell what these come to.
     UNPREDICTABLE = /\b(?:__has_include|__has_embed|__DATE__|__TIME__|__TIMESTAMP__)|\?\?=/
+    # Headers without guards that include each other can double it at each level.
+    MOST_INCLUSIONS = 20_000
     GAP = /(?:\s|\\\n)*/
     GUARD = /\A#{GAP}#\s*(?:ifndef\s+(\w+)|if\s+!\s*defined\s*\(?\s*(\w+)\s*\)?)#{GAP}#\s*define\s+(?:\1|\2)\b/
 
@@ -27,6 +29,8 @@ module OpenCL
       @open_files = []
       @guards = {}
       @definers = {}
+      @inclusions = 0
+      @places = {}
     end
 
     def add(name, text, folder, guard: nil)
@@ -68,7 +72,7 @@ module OpenCL
       when "if", "ifdef", "ifndef" then @branches.push(is_guard ? nil : Object.new)
       when "else", /\Aelif/ then @branches[-1] = Object.new unless @branches.empty?
       when "endif" then @branches.pop
-      when "define" then (@definers[rest[/\w+/]] ||= []) << name
+      when "define" then (@definers[rest[/\w+/]] ||= {})[name] = true
       when "undef" then @guards.delete_if { |_, (macro, _)| macro == rest }
       when "include_next", "import", "embed" then leave_to_driver(folder)
       end
@@ -77,7 +81,8 @@ module OpenCL
 
     def include(operand, folder)
       wanted = operand[/\A"([^"]+)"/, 1] || operand[/\A<([^>]+)>/, 1]
-      name = wanted && locate(wanted, operand.start_with?('"') ? folder : nil)
+      beside = folder if operand.start_with?('"')
+      name = wanted && (@places[[wanted, beside]] ||= locate(wanted, beside))
       return true if name && already_included?(name)
       return leave_to_driver(folder) if name.nil? || @open_files.count(name) > 1
 
@@ -86,6 +91,10 @@ module OpenCL
     end
 
     def inline(name, folder)
+      if (@inclusions += 1) > MOST_INCLUSIONS
+        raise ArgumentError, "#{@open_files.first} includes headers more than #{MOST_INCLUSIONS} times; give them guards"
+      end
+
       text = @headers[name] || @texts[name] || Text.read(name)
       code = Comments.blank(text)
       if code.match?(/^\s*#\s*pragma\s+once\b/)
@@ -109,7 +118,7 @@ module OpenCL
 
     def guard_of(code, name)
       macro = code.match(GUARD)&.captures&.compact&.first
-      return unless macro && (@definers.fetch(macro, []) - [name]).empty? && code.match?(/#\s*endif(?:\s|\\\n)*\z/)
+      return unless macro && @definers.fetch(macro, {}).except(name).empty? && code.match?(/#\s*endif(?:\s|\\\n)*\z/)
 
       depth = 0
       *inner, _last = code.scan(/^\s*#\s*(if|el|endif)/).flatten

@@ -28,7 +28,7 @@ module OpenCL
       @directives = []
       @forced_headers = []
       @folders = []
-      [include].flatten.compact.each { |folder| add_folder(Check.path(folder, "include:"), required: true) }
+      Check.list(include, "include:").compact.each { |path| add_folder(Check.path(path, "include:"), required: true) }
       words = options.is_a?(Array) ? options.map { |word| Check.string(word, "options:") } : Options.split(options)
       take(words.shift, words) until words.empty?
       Check.instance(define, Hash, "define:").each { |name, value| add_macro(name, literal(name, value)) }

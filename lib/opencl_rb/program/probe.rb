@@ -3,8 +3,6 @@
 module OpenCL
   # Asks the device's compiler about a program's types, by adding a kernel that writes the answers.
   class Probe
-    using Internals
-
     KERNEL = "opencl_rb_probe"
     NUMERIC = ElementType::SCALARS.product(["", 2, 3, 4, 8, 16]).map(&:join).freeze
     # Each spelling to try, and the type that it means. Index 0 stands for none.
@@ -25,6 +23,20 @@ module OpenCL
 
     def self.type_for(answer) = SPELLINGS.fetch(answer).last
 
+    # Runs one work-item of a kernel that takes +count+ zeroed +ulong+s, and gives them back. It uses the side
+    # queue, so that it neither waits for the user's commands nor joins a recording.
+    def self.run(context, program, name, count)
+      queue = Native::Queue.side(context.queue)
+      element = ElementType.for(:ulong)
+      kernel = Native::Kernel.create(context, program, [name, name, [Declaration::UNCHECKED], false])
+      answers = Factory.make(Buffer, context, Native::Memory.buffer(context, element.native, 8 * count, 1), element)
+      Native::Buffer.write(answers, queue, 0, [0] * count)
+      kernel.call(nil, queue, [answers], 1, 1)
+      Native::Buffer.read_values(answers, queue, 0, 8 * count)
+    ensure
+      [answers, kernel, queue].compact.each(&:release)
+    end
+
     def initialize(builder, recipe, source)
       @builder = builder
       @context = builder.context
@@ -39,7 +51,7 @@ module OpenCL
     def ask(expressions, names)
       recipe = @recipe.replacing(@source, @source.with(code: "#{@source.code}\n#{appendix(expressions, names)}"))
       @builder.remembering("probe", recipe) do
-        Scope.around(@builder.build(recipe).first) { |program| run(program, expressions.size) }
+        Scope.around(@builder.build(recipe).first) { |it| Probe.run(@context, it, KERNEL, expressions.size) }
       end
     end
 
@@ -72,17 +84,6 @@ module OpenCL
 
         "__builtin_types_compatible_p(T, #{spelling}) ? #{index} :"
       end
-    end
-
-    # On the side queue, so that it neither waits for the user's commands nor joins a recording.
-    def run(program, count)
-      queue = @context.queue.native.side
-      kernel = Native::Kernel.create(program, queue, KERNEL, [["", "unknown", "", false, nil, true, true]], false)
-      answers = Native::Memory.buffer(@context.native, ElementType.for(:ulong).native, 8 * count, 1)
-      kernel.call(nil, queue, [Buffer.wrap(@context, answers, ElementType.for(:ulong))], 1, nil)
-      answers.read_values(queue, 0, 8 * count)
-    ensure
-      [answers, kernel, queue].compact.each(&:release)
     end
   end
   private_constant :Probe

@@ -8,11 +8,11 @@ module OpenCL
     class << self
       def showing(activity)
         if $stderr.respond_to?(:tty?) && $stderr.tty? && !$VERBOSE.nil?
-          ticker = Thread.new { tick(activity, Units.now) }
+          ticker = Thread.new { Thread.handle_interrupt(Object => :immediate) { tick(activity, Units.now) } }
         end
         yield
       ensure
-        ticker&.kill&.join
+        Thread.handle_interrupt(Object => :never) { ticker&.kill }&.join
       end
 
       private

@@ -24,7 +24,7 @@ module OpenCL
             raise InvalidBinaryError, "this is a dump, not a driver's binary; open it with load_program"
           end
 
-          raise InvalidBinaryError, "the binary is cut short or damaged" if PoclBinary.cut_short?(bytes.b)
+          raise InvalidBinaryError, "the binary is cut short or damaged" if Native::Program.is_cut_short(bytes)
 
           bytes.b
         end
@@ -32,7 +32,6 @@ module OpenCL
       end
 
       def spirv(bytes, constants, options)
-        require_relative "spirv"
         code = Check.instance(bytes, String, "a SPIR-V module").b
         new(kind: "spirv", code:, constants: SpirV.new(code).encode(constants),
             options: Options.new(options).only_flags)
@@ -73,8 +72,13 @@ module OpenCL
     # OpenCL C 2 lets the last work-group be smaller.
     def uneven_groups? = in_opencl_c2.any? { |it| !it.options.include?("-cl-uniform-work-group-size") }
 
-    # Whether its kernels may enqueue kernels. Code that is not text does not tell.
-    def may_enqueue? = %w[spirv binary].include?(kind) || in_opencl_c2.any?
+    # Whether its kernels may enqueue kernels. A binary does not tell, nor a text with unseen headers.
+    def may_enqueue?
+      return kind == "binary" || SpirV.new(code).enqueues? if %w[spirv binary].include?(kind)
+
+      in_opencl_c2.any? &&
+        (volatile || sources.any? { |it| it.code.match?(/enqueue_|_queue\b|\bqueue_t\b|##|\S\\\n/) })
+    end
 
     private
 

@@ -9,9 +9,9 @@ module OpenCL
     class << self
       def suspected?(recipe)
         calls = call_graph(recipe.sources.map(&:code).join.gsub(/^\s*#(?:[^\n\\]|\\\n?)*+/, ""))
-        # What is left, once every function that calls none of the others is gone, holds a cycle.
-        nil while calls.select! { |_, callees| callees.any? { |callee| calls.key?(callee) } }
-        calls.any?
+        numbers = calls.keys.each_with_index.to_h
+        pairs = calls.flat_map { |name, callees| [numbers[name]].product(callees.filter_map(&numbers)) }
+        Native::Program.has_circle(pairs)
       end
 
       private

@@ -29,10 +29,21 @@ module OpenCL
       @kernels[kernel]
     end
 
+    def declarations(kernel) = rows(kernel).map { |row| Declaration.new(row) }
+
+    # @return [Integer, nil] a work-item's private memory, unless that is small or cannot be measured
+    def private_bytes(kernel)
+      source = source_of(kernel) if @builder&.isolate?
+      return unless source && (@has_large_arrays ||= [StackProbe.needed?(origin, @builder.context)]).first
+
+      kernels = names.select { |name| source_of(name).equal?(source) }.to_h { |name| [name, declarations(name)] }
+      StackProbe.new(@builder, origin, source, kernels).bytes(kernel)
+    end
+
     # Whole, for a dump that may travel without its source.
     def to_data
       kernels = names.to_h { |kernel| [kernel, rows(kernel)] }
-      kernels.each { |kernel, rows| rows.each { |row| verify_namesake(kernel, Kernel::Parameter.send(:new, row)) } }
+      kernels.each { |kernel, rows| rows.each { |row| verify_namesake(kernel, Declaration.new(row)) } }
       { "kernels" => kernels, "layouts" => @layouts }
     end
 
@@ -52,7 +63,7 @@ module OpenCL
     private
 
     def verify_namesake(kernel, parameter)
-      namesake = StructType.send(:by_name)[parameter.type.to_s] if parameter.struct?
+      namesake = NamedStructs[parameter.type] if parameter.struct?
       verify_layout(kernel, parameter, ElementType.for(namesake)) if namesake
     rescue TypeError, UnsupportedError
       nil
@@ -77,7 +88,8 @@ module OpenCL
       if sources.one?
         sources.first
       else
-        sources.find { |source| source.code.match?(/\bvoid\s+#{Regexp.escape(kernel)}\s*\([^;{]*\{/) }
+        name = Regexp.union(kernel, kernel.delete_prefix(KernelNames::PREFIX))
+        sources.find { |source| source.code.match?(/\bvoid\s+#{name}\s*\([^;{]*\{/) }
       end
     end
 

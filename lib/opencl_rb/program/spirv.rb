@@ -1,10 +1,12 @@
 # frozen_string_literal: true
 
 module OpenCL
-  # Reads from a SPIR-V module the types of its specialization constants.
+  # Reads from a SPIR-V module what it needs, and the types of its specialization constants.
   class SpirV
     MAGIC = 0x07230203
     HEADER_WORDS = 5
+    CAPABILITY = 17
+    DEVICE_ENQUEUE = 19
     TYPE_BOOL = 20
     TYPE_INT = 21
     TYPE_FLOAT = 22
@@ -29,6 +31,11 @@ module OpenCL
                                   "the module has no specialization constant #{id.inspect}; it has #{types.keys.sort}"
         [id, bytes_of(id, type, value)]
       end
+    end
+
+    def enqueues?
+      each_instruction { |opcode, first| return true if opcode == CAPABILITY && first == DEVICE_ENQUEUE }
+      false
     end
 
     private
@@ -69,5 +76,4 @@ module OpenCL
       end
     end
   end
-  private_constant :SpirV
 end

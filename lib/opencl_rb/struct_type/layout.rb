@@ -11,14 +11,18 @@ module OpenCL
 
       IDENTIFIER = /\A[A-Za-z_]\w*\z/
       LARGEST = 1 << 30
+      MOST_FIELDS = 1 << 16
 
       attr_reader :name, :fields, :alignment, :id
+      # With those of the structs within it, which can double at each level.
+      attr_reader :field_count
 
       def initialize(type, name, declarations)
         @name = identifier(name, "a struct's name")
         @fields = declarations.map { |field, declared| declare(identifier(field, "a field's name").to_sym, declared) }
         raise ArgumentError, "struct #{@name} needs at least one field" if fields.empty?
 
+        @field_count = count_fields
         @alignment = fields.map { |field| field.element.alignment }.max
         size = align(place_fields, alignment)
         Check.positive(size, "the size of struct #{@name}", LARGEST)
@@ -80,16 +84,22 @@ module OpenCL
       end
 
       # Its own declaration, after those of the structs within it.
-      def declarations
+      def declarations = @declarations ||= [*fields.map(&:element).grep(Layout).flat_map(&:declarations), typedef].uniq
+
+      private
+
+      def typedef
         members = fields.map do |field|
           "  #{field.element.name} #{field.name}#{field.lengths.map { |n| "[#{n}]" }.join};\n"
         end
         guard = "OPENCL_RB_STRUCT_#{name}"
-        [*fields.map(&:element).grep(Layout).flat_map(&:declarations),
-         "#ifndef #{guard}\n#define #{guard}\ntypedef struct #{name} {\n#{members.join}} #{name};\n#endif\n"].uniq
+        "#ifndef #{guard}\n#define #{guard}\ntypedef struct #{name} {\n#{members.join}} #{name};\n#endif\n"
       end
 
-      private
+      def count_fields
+        count = fields.size + fields.map(&:element).grep(Layout).sum(&:field_count)
+        Check.positive(count, "the count of fields in struct #{@name}, with nested ones,", MOST_FIELDS)
+      end
 
       # @return [Integer] where the last ends
       def place_fields
@@ -106,7 +116,7 @@ module OpenCL
 
       def declare(name, declared)
         type, *lengths = declared.is_a?(Array) ? declared : [declared]
-        raise ArgumentError, "field #{name} cannot be void" if type.to_s == "void"
+        raise ArgumentError, "field #{name} cannot be void" if [:void, "void"].include?(type)
 
         Field.new(name, ElementType.for(type), lengths.map { |length| Check.positive(length, "the length of #{name}") })
       end
@@ -120,7 +130,7 @@ module OpenCL
 
       def flatten(value, (length, *inner))
         unless value.is_a?(Array) && value.size == length
-          raise ArgumentError, "takes an Array of #{length}, not #{value.inspect[0, 60]}"
+          raise ArgumentError, "takes an Array of #{length}, not #{Check.excerpt(value)}"
         end
 
         inner.empty? ? value : value.flat_map { |row| flatten(row, inner) }

@@ -2,92 +2,81 @@
 //! on an uneventful default queue. Whatever it declines, or the driver refuses, takes the full
 //! path, which also words the errors.
 
-use std::ptr::{null, null_mut};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::Kernel;
-use super::launch::optional;
-use super::range::Range;
+use super::function::Kernel;
+use super::signature::{Kind, Parameter};
+use crate::commands::order::is_uneventful;
+use crate::driver::kernel::{Argument, NdRange};
+use crate::driver::queue::Place;
+use crate::driver::turns;
+use crate::element::{Element, Number};
 use crate::memory::Memory;
-use crate::queue::Queue;
-use crate::runtime::handle::Raw;
-use crate::runtime::{driver, lull};
+use crate::queue::{Queue, Role};
 
-pub const MOST_ARGUMENTS: usize = 32;
-
-/// An argument that has passed its parameter.
-#[derive(Clone, Copy)]
-pub enum Word<'a> {
-    Buffer(&'a Memory),
-    Bits { bits: u64, size: usize },
+/// What the host was given for a parameter.
+pub enum Given<'a> {
+    Number(Number),
+    Buffer(&'a Memory, &'a Element),
+    Null,
 }
 
-impl Word<'_> {
-    /// No buffer has the id 0.
-    pub const NULL: Self = Self::Bits { bits: 0, size: size_of::<Raw>() };
-}
-
-impl Kernel {
-    /// Whether it launched. If not, nothing has happened.
-    #[inline(always)]
-    pub fn run_quickly(&self, queue: &Arc<Queue>, arguments: &[Word], range: &mut Range) -> bool {
-        let is_plain = |(argument, parameter): (&Word, &super::signature::Parameter)| match argument {
-            Word::Buffer(memory) => !memory.is_svm() && memory.usage.is_plain(parameter.writes),
-            Word::Bits { .. } => true,
-        };
-        let limits = &self.limits[queue.device_index];
-        let is_ready = self.has_run.load(Relaxed)
-            && !self.is_exported.load(Relaxed)
-            && queue.is_uneventful()
-            && arguments.iter().zip(&self.parameters).all(is_plain);
-        if !is_ready
-            || range.fit(limits).is_err()
-            || range.is_empty()
-            || limits.static_local_memory > queue.device().local_memory
-        {
-            return false;
-        }
-        if self.enqueue_quickly(queue.raw(), arguments, range).is_none() {
-            return false;
-        }
-        let serial = queue.count_command();
-        queue.add_load(1);
-        for argument in arguments {
-            if let Word::Buffer(memory) = argument {
-                memory.usage.note(queue, serial);
-            }
-        }
-        true
+/// Whether it launched. If not, nothing has happened. `given` tells an argument by its index.
+#[inline(always)]
+pub fn launch<'a>(
+    kernel: &Kernel,
+    queue: &Queue,
+    range: &mut NdRange,
+    given: impl Fn(usize) -> Option<Given<'a>>,
+) -> bool {
+    let is_ready = kernel.has_run.load(Relaxed) && matches!(queue.role, Role::Home) && is_uneventful(queue);
+    let limits = &kernel.limits[0];
+    if !is_ready
+        || turns::are_taken()
+        || limits.static_local_memory > queue.device().local_memory
+        || limits.fit(range).is_err()
+    {
+        return false;
     }
+    // Setting up the arrays costs in proportion to their room.
+    match kernel.parameters.len() {
+        0..=8 => launch_up_to::<8>(kernel, queue, range, given),
+        9..=32 => launch_up_to::<32>(kernel, queue, range, given),
+        _ => None,
+    }
+    .is_some()
+}
 
-    #[inline(always)]
-    fn enqueue_quickly(&self, queue: Raw, arguments: &[Word], range: &Range) -> Option<()> {
-        let (api, kernel, mut bound) = (driver::without_turns()?, self.handle.ptr(), self.bound.lock());
-        let succeeded = |status| (status == Some(0)).then_some(());
-        for ((index, argument), held) in (0..).zip(arguments).zip(bound.iter_mut()) {
-            let (identity, value, size) = match *argument {
-                Word::Buffer(memory) => (memory.id, memory.raw.address() as u64, size_of::<Raw>()),
-                Word::Bits { bits, size } => (bits, bits, size),
-            };
-            if *held != Some(identity) {
-                *held = None;
-                succeeded(api.clSetKernelArg(kernel, index, size, value.to_le_bytes().as_ptr().cast()))?;
-                *held = Some(identity);
-            }
+#[inline(always)]
+fn launch_up_to<'a, const MOST: usize>(
+    kernel: &Kernel,
+    queue: &Queue,
+    range: &NdRange,
+    given: impl Fn(usize) -> Option<Given<'a>>,
+) -> Option<()> {
+    let (mut arguments, mut memories, count) = ([Argument::Null; MOST], [None; MOST], kernel.parameters.len());
+    for (index, parameter) in kernel.parameters.iter().enumerate().take(MOST) {
+        (arguments[index], memories[index]) = admit(kernel, parameter, given(index)?)?;
+    }
+    kernel.driver.launch(Place::on(&queue.plain), arguments.get(..count)?, &[], range).ok()?;
+    let command = queue.count_command();
+    queue.backlog.add_load(1);
+    memories.iter().take(count).flatten().for_each(|memory| memory.shared.usage.note_home_command(command));
+    Some(())
+}
+
+#[inline(always)]
+fn admit<'a>(kernel: &Kernel, parameter: &Parameter, given: Given<'a>) -> Option<(Argument<'a>, Option<&'a Memory>)> {
+    match (given, parameter.kind, &parameter.element) {
+        (Given::Number(number), Kind::Value, Some(Element::Numeric { scalar, lanes: 1 })) => {
+            Some((Argument::Number { bits: scalar.bits_of(number)?, size: scalar.size() as u8 }, None))
         }
-        let (dimensions, global) = (range.global.len() as u32, range.global.as_ptr());
-        let _launching = lull::launching();
-        succeeded(api.clEnqueueNDRangeKernel(
-            queue.0,
-            kernel,
-            dimensions,
-            null(),
-            global,
-            optional(&range.local),
-            0,
-            null(),
-            null_mut(),
-        ))
+        (Given::Buffer(memory, element), Kind::Global | Kind::Constant, _) => {
+            let is_plain =
+                parameter.takes_plainly(memory, element, &kernel.program.context) && memory.is_plain(parameter.writes);
+            is_plain.then_some((Argument::Memory(&memory.driver), Some(memory)))
+        }
+        (Given::Null, Kind::Global | Kind::Constant, _) => Some((Argument::Null, None)),
+        _ => None,
     }
 }

@@ -1,57 +1,74 @@
 //! The shape of a launch, and whether a device can take it.
 
-use opencl3::kernel::{CL_KERNEL_COMPILE_WORK_GROUP_SIZE, CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE};
-use smallvec::SmallVec;
+use once_cell::sync::OnceCell;
 
-use crate::device::Device;
-use crate::info::Subject;
-use crate::runtime::handle::Raw;
+use crate::driver::constants::{
+    CL_KERNEL_COMPILE_WORK_GROUP_SIZE, CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE,
+};
+use crate::driver::device::Device;
+use crate::driver::info::Info;
+use crate::driver::kernel::{NdRange, Sizes};
+use crate::driver::system::threads::default_stack_size;
 use crate::{Result, refuse};
 
-pub type Sizes = SmallVec<[usize; 3]>;
-
-/// `local` and `offset` are empty when not given.
-#[derive(Clone, Default)]
-pub struct Range {
-    pub global: Sizes,
-    pub local: Sizes,
-    pub offset: Sizes,
-}
+/// What a driver's thread has on its stack before a group begins.
+const STACK_IN_USE: usize = 64 << 10;
 
 pub struct GroupLimits {
     pub max_size: usize,
     max_sides: Vec<usize>,
     required: Option<[usize; 3]>,
     allows_uneven: bool,
+    stack: OnceCell<Stack>,
     /// Local memory that the kernel declares itself.
     pub static_local_memory: usize,
 }
 
-impl GroupLimits {
-    pub(super) fn of(kernel: Raw, device: &Device, allows_uneven: bool) -> Result<Self> {
-        let info = Subject::WorkGroup { kernel, device: device.raw };
-        let required: [usize; 3] = info.value(CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?;
-        Ok(Self {
-            // NVIDIA reports 256 for every kernel, runs larger groups, and refuses safely.
-            max_size: if device.is_nvidia { device.max_group_size } else { info.value(CL_KERNEL_WORK_GROUP_SIZE)? },
-            max_sides: device.max_item_sizes.clone(),
-            required: (required[0] > 0).then_some(required),
-            allows_uneven,
-            static_local_memory: info.value::<u64>(CL_KERNEL_LOCAL_MEM_SIZE)? as usize,
-        })
+/// For a kernel whose largest groups would overflow the stack that holds their private memory.
+#[derive(Clone, Copy)]
+struct Stack {
+    size: usize,
+    bytes_per_item: usize,
+}
+
+impl Stack {
+    fn most_items(self) -> usize {
+        self.size.saturating_sub(STACK_IN_USE) / self.bytes_per_item.max(1)
+    }
+
+    /// With room for what the compiler adds to each item in a larger group.
+    fn comfortable_items(self) -> usize {
+        (self.most_items() * 3 / 4).max(1)
     }
 }
 
-impl Range {
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.global.contains(&0)
+impl GroupLimits {
+    pub(super) fn of(info: Info, device: &Device, allows_uneven: bool) -> Result<Self> {
+        let required: Option<[usize; 3]> = info.sizes(CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?.try_into().ok();
+        let is_understated = device.quirks.understates_group_size;
+        let max_size = if is_understated { device.max_group_size } else { info.size(CL_KERNEL_WORK_GROUP_SIZE)? };
+        Ok(Self {
+            max_size,
+            max_sides: device.max_item_sizes.clone(),
+            required: required.filter(|sides| sides[0] > 0),
+            allows_uneven,
+            stack: OnceCell::new(),
+            static_local_memory: info.size(CL_KERNEL_LOCAL_MEM_SIZE)?,
+        })
     }
 
-    /// Also fills in the local size of a kernel that requires one.
+    /// For a driver that keeps a group's private memory on a thread's stack.
+    pub(super) fn limit_to_stack(&self, bytes_per_item: usize) {
+        let stack = Stack { size: default_stack_size(), bytes_per_item };
+        if stack.comfortable_items() < self.max_size {
+            let _ = self.stack.set(stack);
+        }
+    }
+
+    /// Checks a range. Fills in the local size of a kernel that requires one, or that the driver's would crash.
     #[inline]
-    pub(super) fn fit(&mut self, limits: &GroupLimits) -> Result<()> {
-        let (global, dimensions) = (&self.global, self.global.len());
+    pub(super) fn fit(&self, range: &mut NdRange) -> Result<()> {
+        let (global, dimensions) = (&range.global, range.global.len());
         if !(1..=3).contains(&dimensions) {
             refuse!(Argument, "global: needs 1 to 3 sizes, not {dimensions}");
         }
@@ -62,42 +79,70 @@ impl Range {
         {
             refuse!(Range, "global: {global:?} overflows the count of work-items");
         }
-        for (keyword, sizes) in [("local", &self.local), ("offset", &self.offset)] {
+        for (keyword, sizes) in [("local", &range.local), ("offset", &range.offset)] {
             if !sizes.is_empty() && sizes.len() != dimensions {
                 refuse!(Argument, "{keyword}: {sizes:?} must have as many dimensions as global: {global:?}");
             }
         }
-        if self.offset.iter().zip(global).any(|(offset, size)| offset.checked_add(*size).is_none()) {
-            refuse!(Range, "offset: {:?} plus global: {global:?} overflows", self.offset);
+        if range.offset.iter().zip(global).any(|(offset, size)| offset.checked_add(*size).is_none()) {
+            refuse!(Range, "offset: {:?} plus global: {global:?} overflows", range.offset);
         }
-        if let Some(required) = limits.required {
-            if self.local.is_empty() {
-                self.local = Sizes::from_slice(&required[..dimensions]);
+        if let Some(required) = self.required {
+            if range.local.is_empty() {
+                range.local = Sizes::from_slice(&required[..dimensions]);
             }
-            if (0..3).any(|axis| self.local.get(axis).unwrap_or(&1) != &required[axis]) {
-                refuse!(Argument, "local: {:?} is not the kernel's reqd_work_group_size {required:?}", self.local);
+            if (0..3).any(|axis| range.local.get(axis).unwrap_or(&1) != &required[axis]) {
+                refuse!(Argument, "local: {:?} is not the kernel's reqd_work_group_size {required:?}", range.local);
             }
         }
-        if self.local.is_empty() { Ok(()) } else { self.check_local(limits) }
+        if let Some(stack) = self.stack.get().copied().filter(|_| range.local.is_empty()) {
+            range.local = self.largest_group(global, stack.comfortable_items());
+        }
+        if range.local.is_empty() { Ok(()) } else { self.check_local(range) }
     }
 
-    fn check_local(&self, limits: &GroupLimits) -> Result<()> {
-        let Self { global, local, .. } = self;
+    /// One of at most `room` items that divides `global`, as wide as can be in the first dimension.
+    #[cold]
+    fn largest_group(&self, global: &[usize], mut room: usize) -> Sizes {
+        let side = |(&size, &most): (&usize, &usize)| {
+            let side = (1..=room.min(most).min(size)).rfind(|&side| size.is_multiple_of(side)).unwrap_or(1);
+            room /= side;
+            side
+        };
+        global.iter().zip(&self.max_sides).map(side).collect()
+    }
+
+    fn check_local(&self, range: &NdRange) -> Result<()> {
+        let NdRange { global, local, .. } = range;
         if local.contains(&0) {
             refuse!(Argument, "local: {local:?} must be positive");
         }
         let items = local.iter().fold(1usize, |product, &size| product.saturating_mul(size));
-        if items > limits.max_size {
+        if items > self.max_size {
             refuse!(
                 Argument,
                 "local: {local:?} is {items} work-items, but a group of this kernel holds at most {}",
-                limits.max_size
+                self.max_size
             );
         }
-        if local.iter().zip(&limits.max_sides).any(|(size, most)| size > most) {
-            refuse!(Argument, "local: {local:?} exceeds the device's largest sizes {:?}", limits.max_sides);
+        match self.stack.get().copied().filter(|stack| items > stack.most_items()) {
+            Some(Stack { size, .. }) if items == 1 => refuse!(
+                Argument,
+                "a work-item's private memory overflows this driver's stack of {size} bytes; \
+                 move its large arrays to a buffer"
+            ),
+            Some(stack @ Stack { size, bytes_per_item }) => refuse!(
+                Argument,
+                "local: {local:?} is {items} work-items with {bytes_per_item} bytes of private memory each, \
+                 which overflows this driver's stack of {size} bytes; a group holds at most {}",
+                stack.most_items()
+            ),
+            None => {}
         }
-        if !limits.allows_uneven && global.iter().zip(local).any(|(size, group)| size % group != 0) {
+        if local.iter().zip(&self.max_sides).any(|(size, most)| size > most) {
+            refuse!(Argument, "local: {local:?} exceeds the device's largest sizes {:?}", self.max_sides);
+        }
+        if !self.allows_uneven && global.iter().zip(local).any(|(size, group)| size % group != 0) {
             let rounded: Vec<_> = global.iter().zip(local).map(|(size, group)| size.next_multiple_of(*group)).collect();
             refuse!(
                 Argument,
@@ -116,28 +161,60 @@ impl Range {
 mod tests {
     use super::*;
 
-    fn fit(global: &[usize], local: &[usize], required: Option<[usize; 3]>) -> std::result::Result<Vec<usize>, String> {
-        let limits = GroupLimits {
+    fn limits() -> GroupLimits {
+        let max_sides = vec![256, 256, 64];
+        GroupLimits {
             max_size: 256,
-            max_sides: vec![256, 256, 64],
-            required,
+            max_sides,
+            required: None,
             allows_uneven: false,
+            stack: OnceCell::new(),
             static_local_memory: 0,
-        };
-        let mut range = Range { global: global.into(), local: local.into(), ..Range::default() };
-        range.fit(&limits).map(|()| range.local.to_vec()).map_err(|error| error.to_string())
+        }
+    }
+
+    fn with_room_for(items: usize) -> GroupLimits {
+        GroupLimits { stack: Stack { size: STACK_IN_USE + items * 1000, bytes_per_item: 1000 }.into(), ..limits() }
+    }
+
+    fn fit(limits: &GroupLimits, global: &[usize], local: &[usize]) -> std::result::Result<Vec<usize>, String> {
+        let mut range = NdRange { global: global.into(), local: local.into(), ..NdRange::default() };
+        limits.fit(&mut range).map(|()| range.local.to_vec()).map_err(|error| error.to_string())
     }
 
     #[test]
     fn a_required_size_is_filled_in() {
-        assert_eq!(fit(&[64, 64], &[], Some([8, 4, 1])), Ok(vec![8, 4]));
-        assert!(fit(&[64], &[], Some([8, 4, 1])).is_err());
+        let limits = GroupLimits { required: Some([8, 4, 1]), ..limits() };
+        assert_eq!(fit(&limits, &[64, 64], &[]), Ok(vec![8, 4]));
+        assert!(fit(&limits, &[64], &[]).is_err());
     }
 
     #[test]
     fn misfits_are_explained() {
-        assert!(fit(&[100], &[16], None).unwrap_err().contains("round global up to [112]"));
-        assert!(fit(&[64, 64], &[32, 32], None).unwrap_err().contains("1024 work-items"));
-        assert!(fit(&[1 << 40, 1 << 40], &[], None).unwrap_err().contains("overflows"));
+        assert!(fit(&limits(), &[100], &[16]).unwrap_err().contains("round global up to [112]"));
+        assert!(fit(&limits(), &[64, 64], &[32, 32]).unwrap_err().contains("1024 work-items"));
+        assert!(fit(&limits(), &[1 << 40, 1 << 40], &[]).unwrap_err().contains("overflows"));
+    }
+
+    #[test]
+    fn the_last_group_may_be_smaller_where_that_is_allowed() {
+        assert_eq!(fit(&GroupLimits { allows_uneven: true, ..limits() }, &[100], &[16]), Ok(vec![16]));
+    }
+
+    #[test]
+    fn a_chosen_group_divides_the_range_and_fits_the_stack() {
+        for global in (0..200).flat_map(|first| [vec![first], vec![first, 12], vec![3, first, 10]]) {
+            let local = fit(&with_room_for(40), &global, &[]).unwrap();
+            assert!(local.iter().product::<usize>() <= 30, "{global:?}");
+            assert!(global.iter().zip(&local).all(|(size, side)| size % side == 0), "{global:?}");
+        }
+        assert_eq!(fit(&with_room_for(40), &[8, 9], &[]), Ok(vec![8, 3]));
+    }
+
+    #[test]
+    fn a_group_that_overflows_the_stack_is_refused() {
+        assert_eq!(fit(&with_room_for(40), &[80], &[40]), Ok(vec![40]));
+        assert!(fit(&with_room_for(40), &[82], &[41]).unwrap_err().ends_with("a group holds at most 40"));
+        assert!(fit(&with_room_for(0), &[8], &[]).unwrap_err().ends_with("to a buffer"));
     }
 }

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use cl3::memory::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use crate::context::Context;
+use crate::driver::constants::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
+use crate::driver::memory::Form;
+use crate::driver::sampler::Sampler;
 use crate::element::Element;
-use crate::memory::{Form, Memory};
-use crate::sampler::Sampler;
+use crate::memory::Memory;
 use crate::{Result, refuse};
 
 pub type Bytes = SmallVec<[u8; 16]>;
@@ -97,14 +98,14 @@ impl Parameter {
     #[inline(always)]
     pub fn takes_plainly(&self, memory: &Memory, element: &Element, context: &Arc<Context>) -> bool {
         let is_unrestricted = self.kind == Kind::Global && memory.flags & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY) == 0;
-        matches!(memory.form, Form::Buffer)
+        matches!(memory.driver.form(), Form::Buffer)
             && Arc::ptr_eq(&memory.context, context)
             && self.points_to(element)
             && (is_unrestricted || self.check_access(memory, context).is_ok())
     }
 
     pub fn check_memory(&self, memory: &Memory, element: &Element, context: &Context) -> Result<()> {
-        match (&memory.form, self.kind) {
+        match (memory.driver.form(), self.kind) {
             (_, Kind::Unknown) => {}
             (Form::Buffer | Form::Svm, Kind::Global | Kind::Constant) if self.points_to(element) => {}
             (Form::Buffer | Form::Svm, Kind::Global | Kind::Constant) => return self.refuse_element(element),
@@ -117,7 +118,7 @@ impl Parameter {
             (Form::Pipe { .. }, _) => return self.refuse(&format!("a pipe of {element}")),
             _ => return self.refuse("a buffer"),
         }
-        context.admit(&memory.context, "memory")?;
+        context.admit(&memory.context.state, "memory")?;
         if self.kind == Kind::Unknown { Ok(()) } else { self.check_access(memory, context) }
     }
 
@@ -130,7 +131,7 @@ impl Parameter {
             refuse!(Argument, "got write-only memory; make it with access: :read_write");
         }
         if self.kind == Kind::Constant
-            && let Some(device) = context.devices.iter().find(|device| memory.size > device.constant_memory)
+            && let Some(device) = context.devices().iter().find(|device| memory.size > device.constant_memory)
         {
             refuse!(
                 Argument,
@@ -155,7 +156,7 @@ impl Parameter {
         if !matches!(self.kind, Kind::Sampler | Kind::Unknown) {
             return self.refuse("a sampler");
         }
-        context.admit(&sampler.context, "a sampler")?;
+        context.driver.admit(sampler.context(), "a sampler")?;
         Ok(Argument::Sampler(sampler))
     }
 

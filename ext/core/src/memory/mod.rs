@@ -1,208 +1,188 @@
 //! Device memory of every kind: buffers, sub-buffers, shared virtual memory, images and pipes.
 
-pub mod asynchronous;
-pub mod commands;
-pub mod image;
-pub mod mapping;
-pub mod pool;
-pub mod rect;
 pub mod snapshot;
-pub mod transfer;
-pub mod usage;
+pub(crate) mod usage;
 
-mod host_bytes;
-mod parallel_copy;
 mod parts;
 
 use std::ops::Range;
-use std::ptr::{null, null_mut};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
-use cl3::memory::*;
+use parking_lot::Mutex;
 
-pub use self::host_bytes::zeroed;
-use self::image::Layout;
-use self::parts::{Part, Parts};
+use self::parts::{Found, Parts};
+use self::snapshot::{Snapshot, Snapshots};
 use self::usage::Usage;
+use crate::account::Charge;
 use crate::context::Context;
-use crate::info::Subject;
-use crate::runtime::handle::{Handle, Kind, Raw};
-use crate::runtime::host::Host;
-use crate::runtime::{custodian, driver};
-use crate::{Error, Result, refuse};
+use crate::driver::constants::CL_MEM_READ_WRITE;
+use crate::driver::geometry::{self, Layout};
+use crate::driver::memory::Memory as DriverMemory;
+use crate::driver::system::fork;
+use crate::runtime::wait::{Host, await_releases};
+use crate::{Result, refuse, user_event};
 
-/// OpenCL has no empty buffers, so ours get this much room, unseen.
-const ROOM_WHEN_EMPTY: usize = 128;
+/// How long a new sub-buffer waits for the release of one in its way, which a kernel may be holding up.
+const PATIENCE_FOR_RELEASE: Duration = Duration::from_secs(30);
+const ONE_LOOK: Duration = Duration::from_millis(20);
 
-pub enum Form {
-    Buffer,
-    Svm,
-    Image(Layout),
-    Pipe { packet_size: usize },
-}
+static LAST_ID: AtomicU64 = AtomicU64::new(0);
 
-/// Bytes on a context's account, until dropped.
-pub(crate) struct Charge(Arc<AtomicUsize>, usize);
-
-impl Charge {
-    /// CPU drivers promise any amount and are killed on using it, so the count is ours to keep.
-    pub(crate) fn new(context: &Context, bytes: usize) -> Result<Self> {
-        let in_use = context.allocated_bytes();
-        for device in &context.devices {
-            let (name, most, all) = (&device.name, device.max_allocation, device.global_memory);
-            if bytes > most {
-                return Err(Error::allocation(format!(
-                    "cannot allocate {bytes} bytes: {name} allows at most {most} at a time"
-                )));
-            }
-            if in_use + bytes > all {
-                return Err(Error::allocation(format!(
-                    "cannot allocate {bytes} bytes: {in_use} of {name}'s {all} are in use; release buffers that are no longer needed"
-                )));
-            }
-        }
-        context.allocated.fetch_add(bytes, Relaxed);
-        context.fresh_bytes.fetch_add(bytes, Relaxed);
-        Ok(Self(context.allocated.clone(), bytes))
-    }
-}
-
-impl Drop for Charge {
-    fn drop(&mut self) {
-        self.0.fetch_sub(self.1, Relaxed);
-    }
-}
-
-/// What a memory object owns. Shared virtual memory has no handle, only its pointer.
-#[derive(Default)]
-pub(crate) struct Allocation {
-    handle: Option<Handle>,
-    _charge: Option<Charge>,
+/// What a buffer shares with its sub-buffers and the images over it.
+pub(crate) struct Shared {
+    /// Never repeats.
+    id: u64,
+    pub usage: Usage,
+    pub snapshots: Snapshots<Memory>,
 }
 
 pub struct Memory {
-    allocation: Allocation,
-    pub raw: Raw,
-    pub form: Form,
+    /// Ahead of `driver`, so that they are released first.
+    parts: Mutex<Parts<DriverMemory>>,
+    pub driver: Arc<DriverMemory>,
+    /// The driver's may be larger, if it is from the pool.
     pub size: usize,
     pub flags: u64,
-    /// Where it starts in the allocation that `usage` describes.
-    pub origin: usize,
-    pub usage: Arc<Usage>,
-    /// Never repeats, unlike the handle.
-    pub id: u64,
+    /// Where it starts in its allocation.
+    origin: usize,
+    pub(crate) shared: Arc<Shared>,
+    charge: Option<Charge>,
     pool_bin: Option<usize>,
-    parts: Parts,
-    /// Ahead of the parent, so that it is released first.
-    part: Option<Arc<Part>>,
     parent: Option<Arc<Memory>>,
     pub context: Arc<Context>,
 }
 
 impl Memory {
-    fn new(context: &Arc<Context>, allocation: Allocation, form: Form, size: usize, flags: u64) -> Self {
-        let raw = allocation.handle.as_ref().map_or(Raw::NULL, Handle::raw);
-        let usage = Arc::new(Usage::default());
-        Self {
-            allocation,
-            raw,
-            form,
-            size,
-            flags,
-            origin: 0,
-            id: usage.id,
-            usage,
-            pool_bin: None,
-            parts: Parts::default(),
-            part: None,
-            parent: None,
-            context: context.clone(),
-        }
+    fn new(context: &Arc<Context>, driver: Arc<DriverMemory>, flags: u64, charge: Option<Charge>) -> Self {
+        let shared = Shared { id: LAST_ID.fetch_add(1, Relaxed), usage: Usage::default(), snapshots: Snapshots::new() };
+        let (parts, size, shared, context) =
+            (Mutex::new(Parts::new()), driver.size(), Arc::new(shared), context.clone());
+        Self { parts, driver, size, flags, origin: 0, shared, charge, pool_bin: None, parent: None, context }
     }
 
-    fn within(mut self, parent: &Arc<Self>, offset: usize) -> Arc<Self> {
-        (self.origin, self.usage, self.parent) = (parent.origin + offset, parent.usage.clone(), Some(parent.clone()));
-        Arc::new(self)
+    fn allocate(
+        context: &Arc<Context>,
+        size: usize,
+        flags: u64,
+        make: impl FnOnce() -> Result<Arc<DriverMemory>>,
+    ) -> Result<Self> {
+        let charge = context.account.charge(size)?;
+        Ok(Self::new(context, make()?, flags, Some(charge)))
+    }
+
+    fn within(parent: &Arc<Self>, offset: usize, driver: Arc<DriverMemory>, flags: u64) -> Arc<Self> {
+        let mut part = Self::new(&parent.context, driver, flags, None);
+        (part.origin, part.shared, part.parent) = (parent.origin + offset, parent.shared.clone(), Some(parent.clone()));
+        Arc::new(part)
     }
 
     pub fn buffer(context: &Arc<Context>, size: usize, flags: u64) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self::new(context, Allocation::buffer(context, size, flags)?, Form::Buffer, size, flags)))
+        Self::allocate(context, size, flags, || DriverMemory::buffer(&context.driver, size, flags)).map(Arc::new)
     }
 
     pub fn svm(context: &Arc<Context>, size: usize, flags: u64) -> Result<Arc<Self>> {
-        let charge = Charge::new(context, size)?;
-        let pointer = driver::enter()?.0.clSVMAlloc(context.handle.ptr(), flags, size.max(ROOM_WHEN_EMPTY), 0);
-        let Some(pointer) = pointer.filter(|pointer| !pointer.is_null()) else {
-            return Err(Error::allocation(format!("cannot allocate {size} bytes of shared virtual memory")));
-        };
-        let mut memory = Self::new(context, Allocation { handle: None, _charge: Some(charge) }, Form::Svm, size, flags);
-        memory.raw = Raw(pointer);
-        Ok(Arc::new(memory))
-    }
-
-    /// New memory that a device copy can join with this.
-    fn scratch(&self, size: usize) -> Result<Arc<Self>> {
-        if self.is_svm() {
-            Self::svm(&self.context, size, CL_MEM_READ_WRITE)
-        } else {
-            Self::buffer(&self.context, size, CL_MEM_READ_WRITE)
-        }
+        Self::allocate(context, size, flags, || DriverMemory::svm(&context.driver, size, flags)).map(Arc::new)
     }
 
     pub fn pipe(context: &Arc<Context>, packet_size: u32, capacity: u32) -> Result<Arc<Self>> {
-        let size = packet_size as usize * capacity as usize;
-        let charge = Charge::new(context, size)?;
-        let raw = create!(clCreatePipe(context.handle.ptr(), 0, packet_size, capacity, null()))?;
-        let form = Form::Pipe { packet_size: packet_size as usize };
-        Ok(Arc::new(Self::new(context, Allocation::owning(raw, Some(charge)), form, size, CL_MEM_READ_WRITE)))
+        let make = || DriverMemory::pipe(&context.driver, packet_size, capacity);
+        Self::allocate(context, packet_size as usize * capacity as usize, CL_MEM_READ_WRITE, make).map(Arc::new)
     }
 
-    pub fn import_buffer(context: &Arc<Context>, raw: Raw) -> Result<Arc<Self>> {
-        let info = Subject::Memory(raw);
-        context.admit_import(info, CL_MEM_CONTEXT)?;
-        if info.value::<u32>(CL_MEM_TYPE)? != CL_MEM_OBJECT_BUFFER {
-            refuse!(Argument, "that handle is not a buffer");
+    pub fn image(context: &Arc<Context>, layout: Layout, flags: u64, buffer: Option<&Arc<Self>>) -> Result<Arc<Self>> {
+        let make = || DriverMemory::image(&context.driver, layout, flags, buffer.map(|buffer| &buffer.driver));
+        match buffer {
+            Some(buffer) => buffer.span(0, layout.bytes()?).and_then(|_| Ok(Self::within(buffer, 0, make()?, flags))),
+            None => Self::allocate(context, layout.bytes()?, flags, make).map(Arc::new),
         }
-        let allocation = Allocation { handle: Some(Handle::retain(Kind::Memory, raw)?), _charge: None };
-        Ok(Arc::new(Self::new(context, allocation, Form::Buffer, info.value(CL_MEM_SIZE)?, info.value(CL_MEM_FLAGS)?)))
+    }
+
+    /// Another library's buffer.
+    pub fn imported(context: &Arc<Context>, driver: Arc<DriverMemory>, flags: u64) -> Arc<Self> {
+        Arc::new(Self::new(context, driver, flags, None))
+    }
+
+    /// An idle buffer that fits, if the pool has one.
+    pub fn recycled(context: &Arc<Context>, size: usize) -> Option<Arc<Self>> {
+        let bin = context.pool.bin(size);
+        let (driver, charge) = context.pool.lend_idle(bin)?;
+        let memory = Self::new(context, driver, CL_MEM_READ_WRITE, Some(charge)).on_loan(size, bin);
+        // Its last owner's commands may still be in the home queue.
+        if let Some(home) = context.home() {
+            memory.shared.usage.note_home_command(home.last_command());
+        }
+        Some(memory)
+    }
+
+    /// A new buffer that goes to the pool when dropped.
+    pub fn pooled(context: &Arc<Context>, size: usize) -> Result<Arc<Self>> {
+        let (bin, flags) = (context.pool.bin(size), CL_MEM_READ_WRITE);
+        let memory = Self::allocate(context, bin, flags, || DriverMemory::buffer(&context.driver, bin, flags))?;
+        context.pool.lend_new(bin);
+        Ok(memory.on_loan(size, bin))
+    }
+
+    fn on_loan(mut self, size: usize, bin: usize) -> Arc<Self> {
+        (self.size, self.pool_bin) = (size, Some(bin));
+        Arc::new(self)
+    }
+
+    /// New memory that a device copy can join with this.
+    pub(crate) fn scratch(&self, size: usize) -> Result<Arc<Self>> {
+        (if self.driver.is_svm() { Self::svm } else { Self::buffer })(&self.context, size, CL_MEM_READ_WRITE)
     }
 
     pub fn sub_buffer(self: &Arc<Self>, host: &dyn Host, offset: usize, size: usize) -> Result<Arc<Self>> {
-        self.span(offset, size)?;
-        if let Some(parent) = &self.parent {
-            return parent.sub_buffer(host, self.origin + offset, size);
-        }
+        let (bytes, whole) = (self.span(offset, size)?, self.whole());
         if size == 0 {
             return Self::buffer(&self.context, 0, self.flags);
         }
-        if let Some(device) = self.context.devices.iter().find(|device| !offset.is_multiple_of(device.base_alignment)) {
-            refuse!(
-                Argument,
-                "a sub-buffer cannot start at byte {offset}: {} needs a multiple of {}",
-                device.name,
-                device.base_alignment
-            );
+        let start = bytes.start;
+        if let Some(device) = self.context.devices().iter().find(|device| !start.is_multiple_of(device.base_alignment))
+        {
+            let (name, alignment) = (&device.name, device.base_alignment);
+            refuse!(Argument, "a sub-buffer cannot start at byte {start}: {name} needs a multiple of {alignment}");
         }
-        if self.is_svm() {
-            let mut part = Self::new(&self.context, Allocation::default(), Form::Svm, size, self.flags);
-            part.raw = Raw(self.svm_pointer(offset));
-            return Ok(part.within(self, offset));
-        }
-        let part = self.parts.get(&self.context, host, self.raw, offset..offset + size)?;
-        let mut memory = Self::new(&self.context, Allocation::default(), Form::Buffer, size, self.flags);
-        (memory.raw, memory.part) = (part.raw, Some(part));
-        Ok(memory.within(self, offset))
+        let part = if self.driver.is_svm() { whole.driver.part(bytes, ()) } else { whole.driver_part(host, bytes) }?;
+        Ok(Self::within(whole, start, part, self.flags))
     }
 
-    #[inline]
-    pub fn is_svm(&self) -> bool {
-        matches!(self.form, Form::Svm)
+    fn driver_part(&self, host: &dyn Host, bytes: Range<usize>) -> Result<Arc<DriverMemory>> {
+        let (may_overlap, began) = (!self.context.driver.quirks.overlapping_sub_buffers_crash, Instant::now());
+        loop {
+            let make = |claim| self.driver.part(bytes.clone(), claim);
+            let found = self.parts.lock().find_or_make(bytes.clone(), may_overlap, make)?;
+            match found {
+                Found::Part(part) => return Ok(part),
+                // Behind a user event, the release may be waiting for this very caller.
+                Found::Departing(other) if !user_event::is_any_open() => {
+                    if began.elapsed() > PATIENCE_FOR_RELEASE {
+                        refuse!(Timeout, "the sub-buffer of bytes {other:?} cannot be released while a kernel runs");
+                    }
+                    await_releases(host, ONE_LOOK)?;
+                    // It may have been dropped on a thread that has yet to ask for the release.
+                    host.pause(Duration::ZERO, &mut std::thread::yield_now)?;
+                }
+                Found::Overlap(other) | Found::Departing(other) => refuse!(
+                    Unsupported,
+                    "{} does not support overlapping_sub_buffers: bytes {bytes:?} meet one of bytes {other:?}; \
+                     release that first, or pass the whole buffer and an offset",
+                    self.context.devices()[0].name
+                ),
+            }
+        }
     }
 
-    #[inline]
-    pub(crate) fn is_image_over_buffer(&self) -> bool {
-        matches!(self.form, Form::Image(_)) && self.parent.is_some()
+    /// The buffer that owns the allocation.
+    pub(crate) fn whole(self: &Arc<Self>) -> &Arc<Self> {
+        self.parent.as_ref().map_or(self, Self::whole)
+    }
+
+    /// A number that only memory of the same allocation has, and where this starts in it.
+    pub fn location(&self) -> (u64, usize) {
+        (self.shared.id, self.origin)
     }
 
     /// The device memory that dropping this would free.
@@ -210,50 +190,36 @@ impl Memory {
         if self.parent.is_some() { 0 } else { self.size }
     }
 
-    fn svm_pointer(&self, offset: usize) -> *mut std::ffi::c_void {
-        self.raw.0.wrapping_byte_add(offset)
-    }
-
     /// The same bytes within the whole allocation, once they are known to be in bounds.
     pub(crate) fn span(&self, offset: usize, length: usize) -> Result<Range<usize>> {
-        match offset.checked_add(length) {
-            Some(end) if end <= self.size => Ok(self.origin + offset..self.origin + end),
-            _ => refuse!(Index, "{length} bytes at offset {offset} pass the end of a buffer of {} bytes", self.size),
-        }
+        geometry::span(offset, length, self.size).map(|bytes| self.origin + bytes.start..self.origin + bytes.end)
     }
 
-    /// The handle, for calls that shared virtual memory has no counterpart of.
-    fn handle_for(&self, purpose: &str) -> Result<Raw> {
-        if self.is_svm() {
-            refuse!(Argument, "{purpose} needs an ordinary buffer, not shared virtual memory");
-        }
-        Ok(self.raw)
-    }
-}
-
-impl Allocation {
-    fn owning(raw: Raw, charge: Option<Charge>) -> Self {
-        Self { handle: Some(Handle::own(Kind::Memory, raw)), _charge: charge }
+    #[inline]
+    pub(crate) fn extent(&self) -> Range<usize> {
+        self.origin..self.origin + self.size
     }
 
-    fn buffer(context: &Context, size: usize, flags: u64) -> Result<Self> {
-        let charge = Charge::new(context, size)?;
-        let room = if size == 0 { ROOM_WHEN_EMPTY } else { size };
-        Ok(Self::owning(create!(clCreateBuffer(context.handle.ptr(), flags, room, null_mut()))?, Some(charge)))
+    pub fn snapshot(&self, offset: usize, length: usize) -> Result<Arc<Snapshot<Self>>> {
+        let bytes = self.span(offset, length)?;
+        self.shared.usage.refuse_if_mapped(&bytes)?;
+        Ok(self.shared.snapshots.take(bytes))
+    }
+
+    /// Whether a command on the home queue needs no preparation.
+    #[inline(always)]
+    pub(crate) fn is_plain(&self, writes: bool) -> bool {
+        self.shared.usage.has_stayed_home() && !(writes && self.shared.snapshots.may_have_any())
     }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        let had_parts = self.parts.release();
-        if let Some(bin) = self.pool_bin {
-            let is_recyclable = self.usage.is_recyclable() && !had_parts;
-            self.context.pool.take_back(bin, std::mem::take(&mut self.allocation), is_recyclable);
-        } else if self.is_svm() && self.parent.is_none() {
-            let (context, pointer) = (self.context.clone(), self.raw);
-            custodian::release(context.handle.raw(), move || {
-                _ = driver::enter().map(|(api, _turn)| api.clSVMFree(context.handle.ptr(), pointer.ptr()))
-            });
+        if let Some(bin) = self.pool_bin.filter(|_| !fork::is_forked()) {
+            // Only the home queue's order makes it safe to hand out again at once.
+            let is_reusable = self.shared.usage.has_stayed_home() && self.parts.get_mut().is_empty();
+            let allocation = self.charge.take().filter(|_| is_reusable).map(|charge| (self.driver.clone(), charge));
+            self.context.pool.take_back(bin, allocation);
         }
     }
 }

@@ -1,62 +1,82 @@
 //! A range of a buffer as it was. It costs nothing until somebody writes to the buffer.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use once_cell::sync::OnceCell;
+use parking_lot::Mutex;
 
-use super::Memory;
-use super::commands::Copy;
-use crate::queue::command::Order;
-use crate::runtime::host::Host;
-use crate::{Result, refuse};
+use crate::runtime::members::push_pruning;
 
-pub struct Snapshot {
+pub struct Snapshot<Memory> {
     span: Range<usize>,
-    /// Where the bytes went before the first write: a buffer, and their offset in it.
+    /// Where the bytes went before the first write: memory, and their offset in it.
     pub copy: OnceCell<(Arc<Memory>, usize)>,
 }
 
-impl Memory {
-    pub fn snapshot(&self, offset: usize, length: usize) -> Result<Arc<Snapshot>> {
-        let snapshot = Arc::new(Snapshot { span: self.span(offset, length)?, copy: OnceCell::new() });
-        self.usage.refuse_if_mapped(&snapshot.span)?;
-        self.usage.add_snapshot(&snapshot);
-        Ok(snapshot)
+/// Those of one allocation.
+pub(crate) struct Snapshots<Memory> {
+    may_have_any: AtomicBool,
+    list: Mutex<Vec<Weak<Snapshot<Memory>>>>,
+}
+
+/// Snapshots that still depend on their allocation, and the one piece of it that covers them.
+pub(crate) struct Uncopied<Memory> {
+    pub span: Range<usize>,
+    snapshots: Vec<Arc<Snapshot<Memory>>>,
+}
+
+impl<Memory> Snapshots<Memory> {
+    pub fn new() -> Self {
+        Self { may_have_any: false.into(), list: Mutex::default() }
     }
 
-    /// Copies out what live snapshots cover, in one piece, ahead of a write.
-    #[inline]
-    pub fn preserve_snapshots(self: &Arc<Self>, host: &dyn Host) -> Result<()> {
-        // The copy may let other threads take more.
-        while self.usage.has_snapshots() {
-            self.copy_out(host)?;
-        }
-        Ok(())
+    pub fn take(&self, span: Range<usize>) -> Arc<Snapshot<Memory>> {
+        let (snapshot, mut list) = (Arc::new(Snapshot { span, copy: OnceCell::new() }), self.list.lock());
+        push_pruning(&mut list, Arc::downgrade(&snapshot));
+        self.may_have_any.store(true, Relaxed);
+        snapshot
     }
 
-    #[cold]
-    fn copy_out(self: &Arc<Self>, host: &dyn Host) -> Result<()> {
-        let snapshots = self.usage.live_snapshots();
-        let Some(span) =
-            snapshots.iter().map(|it| it.span.clone()).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))
-        else {
-            return Ok(());
-        };
-        let Some(home) = self.context.home.get().and_then(Weak::upgrade) else {
-            refuse!(Released, "the context's default queue has been released");
-        };
-        let whole = std::iter::successors(Some(self), |memory| memory.parent.as_ref()).last().unwrap_or(self);
-        let copy = match self.is_svm() {
-            true => self.scratch(span.len())?,
-            false => {
-                Self::recycled(&self.context, span.len()).map_or_else(|| Self::pooled(&self.context, span.len()), Ok)?
-            }
-        };
-        Copy::new(whole.clone(), span.start, copy.clone(), 0, span.len())?.run(&Order::on(&home, host), false)?;
-        for snapshot in snapshots {
-            let _ = snapshot.copy.set((copy.clone(), snapshot.span.start - span.start));
+    #[inline(always)]
+    pub fn may_have_any(&self) -> bool {
+        self.may_have_any.load(Relaxed)
+    }
+
+    /// The rest are forgotten.
+    pub fn uncopied(&self) -> Option<Uncopied<Memory>> {
+        let mut list = self.list.lock();
+        let snapshots: Vec<_> = list.iter().filter_map(Weak::upgrade).filter(|it| it.copy.get().is_none()).collect();
+        *list = snapshots.iter().map(Arc::downgrade).collect();
+        self.may_have_any.store(!snapshots.is_empty(), Relaxed);
+        let span = snapshots.iter().map(|it| it.span.clone()).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))?;
+        Some(Uncopied { span, snapshots })
+    }
+}
+
+impl<Memory> Uncopied<Memory> {
+    /// `copy` holds the span's bytes.
+    pub fn move_to(self, copy: &Arc<Memory>) {
+        for snapshot in self.snapshots {
+            let _ = snapshot.copy.set((copy.clone(), snapshot.span.start - self.span.start));
         }
-        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_copy_serves_all_that_are_still_wanted() {
+        let snapshots = Snapshots::new();
+        let (first, second) = (snapshots.take(16..20), snapshots.take(8..12));
+        drop(snapshots.take(0..100));
+        let uncopied = snapshots.uncopied().unwrap();
+        assert_eq!(uncopied.span, 8..20);
+        uncopied.move_to(&Arc::new("copy"));
+        assert_eq!([first.copy.get().unwrap().1, second.copy.get().unwrap().1], [8, 0]);
+        assert!(snapshots.uncopied().is_none() && !snapshots.may_have_any());
     }
 }

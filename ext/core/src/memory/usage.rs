@@ -1,72 +1,51 @@
-//! Who has used an allocation, so that queues, mappings and snapshots stay in step with it.
+//! Who has used an allocation, so that queues and mappings stay in step with it.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
-use super::Memory;
-use super::snapshot::Snapshot;
+use crate::driver::geometry::overlap;
+use crate::driver::host_memory::HostMemory;
+use crate::driver::queue::Queue as DriverQueue;
 use crate::queue::{Queue, Role};
-use crate::runtime::slot::push_pruning;
 use crate::{Result, refuse};
 
-static LAST_ID: AtomicU64 = AtomicU64::new(0);
-
-/// Shared by a buffer, its sub-buffers and the images over it.
-pub struct Usage {
-    pub id: u64,
-    has_snapshots: AtomicBool,
-    snapshots: Mutex<Vec<Weak<Snapshot>>>,
+#[derive(Default)]
+pub(crate) struct Usage {
     /// Set for good once it is mapped, exported or used on an extra queue.
-    is_entangled: AtomicBool,
+    has_left_home: AtomicBool,
     last_home_command: AtomicU64,
-    entanglements: Mutex<Entanglements>,
+    elsewhere: Mutex<Elsewhere>,
 }
 
 #[derive(Default)]
-struct Entanglements {
+struct Elsewhere {
     /// Extra queues that have used it since the home queue last waited for them.
     queues: Vec<Arc<Queue>>,
     mapped: Vec<Range<usize>>,
+    /// Mappings that have ended, and that the driver has yet to hear of.
+    unmaps: Vec<Unmap>,
 }
 
-impl Default for Usage {
-    fn default() -> Self {
-        Self {
-            id: LAST_ID.fetch_add(1, Relaxed) + 1,
-            has_snapshots: false.into(),
-            snapshots: Mutex::default(),
-            is_entangled: false.into(),
-            last_home_command: 0.into(),
-            entanglements: Mutex::default(),
+pub(crate) struct Unmap {
+    pub memory: HostMemory,
+    pub queue: Arc<Queue>,
+    /// A trace may have begun or ended since.
+    pub mapped_on: Arc<DriverQueue>,
+}
+
+impl Elsewhere {
+    fn add_queue(&mut self, queue: &Arc<Queue>) {
+        if !self.queues.iter().any(|known| Arc::ptr_eq(known, queue)) {
+            self.queues.retain(|known| !known.is_drained());
+            self.queues.push(queue.clone());
         }
     }
-}
 
-impl Usage {
-    pub(super) fn add_snapshot(&self, snapshot: &Arc<Snapshot>) {
-        push_pruning(&mut self.snapshots.lock(), Arc::downgrade(snapshot));
-        self.has_snapshots.store(true, Relaxed);
-    }
-
-    #[inline]
-    pub(super) fn has_snapshots(&self) -> bool {
-        self.has_snapshots.load(Relaxed)
-    }
-
-    /// Those that still depend on this memory. The rest are forgotten.
-    pub(super) fn live_snapshots(&self) -> Vec<Arc<Snapshot>> {
-        let mut snapshots = self.snapshots.lock();
-        let live: Vec<_> = snapshots.iter().filter_map(Weak::upgrade).filter(|it| it.copy.get().is_none()).collect();
-        *snapshots = live.iter().map(Arc::downgrade).collect();
-        self.has_snapshots.store(!live.is_empty(), Relaxed);
-        live
-    }
-
-    pub(super) fn refuse_if_mapped(&self, span: &Range<usize>) -> Result<()> {
-        if self.entanglements.lock().mapped.iter().any(|mapped| overlap(mapped, span)) {
+    fn refuse_if_mapped(&self, bytes: &Range<usize>) -> Result<()> {
+        if self.mapped.iter().any(|mapped| overlap(mapped, bytes)) {
             refuse!(
                 Argument,
                 "a buffer cannot be used while it is mapped; leave its `mapped` block, and release any MemoryView of it"
@@ -74,96 +53,102 @@ impl Usage {
         }
         Ok(())
     }
+}
 
-    /// Whether a command on the home queue needs no preparation.
+impl Usage {
+    /// Whether only the home queue's order has ever mattered to it.
+    #[inline(always)]
+    pub fn has_stayed_home(&self) -> bool {
+        !self.has_left_home.load(Relaxed)
+    }
+
+    pub fn leave_home(&self) {
+        self.has_left_home.store(true, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn note_home_command(&self, command: u64) {
+        self.last_home_command.store(command, Relaxed);
+    }
+
+    /// Notes that `queue`'s command of this number uses it.
     #[inline]
-    pub(crate) fn is_plain(&self, writes: bool) -> bool {
-        !(self.is_entangled.load(Relaxed) || writes && self.has_snapshots())
-    }
-
-    pub fn entangle(&self) {
-        self.is_entangled.store(true, Relaxed);
-    }
-
-    /// Only the home queue's order makes it safe to hand out again at once.
-    pub(crate) fn is_recyclable(&self) -> bool {
-        !self.is_entangled.load(Relaxed)
-    }
-
-    #[inline]
-    pub(crate) fn note(&self, queue: &Arc<Queue>, serial: u64) {
+    pub fn note(&self, queue: &Arc<Queue>, command: u64) {
         match queue.role {
-            Role::Home => self.last_home_command.store(serial, Relaxed),
+            Role::Home => _ = self.last_home_command.fetch_max(command, Relaxed),
             Role::Side => {}
-            Role::Extra => {
-                self.entangle();
-                let queues = &mut self.entanglements.lock().queues;
-                if !queues.iter().any(|known| Arc::ptr_eq(known, queue)) {
-                    queues.retain(|known| !known.is_drained());
-                    queues.push(queue.clone());
-                }
+            Role::Extra { .. } => {
+                self.leave_home();
+                self.elsewhere.lock().add_queue(queue);
             }
         }
     }
 
-    pub(crate) fn add_mapping(&self, span: Range<usize>) {
-        self.entangle();
-        self.entanglements.lock().mapped.push(span);
-    }
-
-    pub(crate) fn remove_mapping(&self, span: &Range<usize>) {
-        self.entanglements.lock().mapped.retain(|mapped| mapped != span);
-    }
-}
-
-/// A command's claim on memory.
-#[derive(Clone, Copy)]
-pub struct Use<'a> {
-    pub memory: &'a Arc<Memory>,
-    pub writes: bool,
-}
-
-impl<'a> Use<'a> {
-    pub fn reading(memory: &'a Arc<Memory>) -> Self {
-        Self { memory, writes: false }
-    }
-
-    pub fn writing(memory: &'a Arc<Memory>) -> Self {
-        Self { memory, writes: true }
-    }
-
-    /// Refuses mapped memory, and orders `queue` after the other side of the home/extra divide.
+    /// Refuses mapped bytes, and orders `queue` after the other side of the divide between home and extra queues.
     #[inline]
-    pub(crate) fn clear_for(&self, queue: &Arc<Queue>) -> Result<()> {
-        let usage = &self.memory.usage;
-        if usage.is_entangled.load(Relaxed) {
-            self.disentangle(queue)?;
+    pub fn clear_for(&self, queue: &Queue, bytes: &Range<usize>) -> Result<()> {
+        if !self.has_stayed_home() {
+            self.refuse_if_mapped(bytes)?;
+            self.enqueue_unmaps()?;
+            if matches!(queue.role, Role::Home) {
+                let others = &mut self.elsewhere.lock().queues;
+                others
+                    .iter()
+                    .filter(|other| !other.is_drained())
+                    .try_for_each(|other| queue.follow(other.current()))?;
+                others.clear();
+            }
         }
-        let last = usage.last_home_command.load(Relaxed);
-        if queue.role == Role::Extra
-            && last > queue.followed.load(Relaxed)
-            && let Some(home) = queue.context.home.get().and_then(Weak::upgrade)
-            && last > home.drained.load(Relaxed)
-        {
-            queue.followed.store(home.serial.load(Relaxed), Relaxed);
-            queue.follow(&home)?;
-        }
-        Ok(())
+        queue.follow_home(self.last_home_command.load(Relaxed))
     }
 
-    #[cold]
-    fn disentangle(&self, queue: &Arc<Queue>) -> Result<()> {
-        self.memory.usage.refuse_if_mapped(&self.memory.span(0, self.memory.size)?)?;
-        if queue.role == Role::Home {
-            let others = std::mem::take(&mut self.memory.usage.entanglements.lock().queues);
-            for other in others.iter().filter(|other| !other.is_drained()) {
-                queue.follow(other)?;
+    pub fn refuse_if_mapped(&self, bytes: &Range<usize>) -> Result<()> {
+        self.elsewhere.lock().refuse_if_mapped(bytes)
+    }
+
+    pub fn begin_mapping(&self, bytes: Range<usize>) -> Result<()> {
+        self.leave_home();
+        let mut elsewhere = self.elsewhere.lock();
+        elsewhere.refuse_if_mapped(&bytes).map(|()| elsewhere.mapped.push(bytes))
+    }
+
+    /// The unmap waits for `enqueue_unmaps`, which comes before the next command at the latest.
+    pub fn end_mapping(&self, bytes: &Range<usize>, unmap: Option<Unmap>) {
+        let mut elsewhere = self.elsewhere.lock();
+        elsewhere.mapped.retain(|mapped| mapped != bytes);
+        elsewhere.unmaps.extend(unmap);
+    }
+
+    pub fn enqueue_unmaps(&self) -> Result<()> {
+        let mut elsewhere = self.elsewhere.lock();
+        while let Some(Unmap { memory, queue, mapped_on }) = elsewhere.unmaps.pop() {
+            memory.unmap()?;
+            queue.follow(&mapped_on)?;
+            let command = queue.count_command();
+            match queue.role {
+                Role::Extra { .. } => elsewhere.add_queue(&queue),
+                _ => self.note(&queue, command),
             }
         }
         Ok(())
     }
 }
 
-pub(crate) fn overlap(first: &Range<usize>, second: &Range<usize>) -> bool {
-    first.start < second.end && second.start < first.end
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_mapped_bytes_are_refused_and_only_until_the_end() {
+        let usage = Usage::default();
+        usage.begin_mapping(8..16).unwrap();
+        assert_eq!(
+            [0..8, 15..17, 16..20, 9..9].map(|it| usage.refuse_if_mapped(&it).is_ok()),
+            [true, false, true, true]
+        );
+        assert!(usage.begin_mapping(0..9).is_err() && usage.begin_mapping(0..8).is_ok());
+        usage.end_mapping(&(8..16), None);
+        assert_eq!([0..8, 8..16].map(|it| usage.refuse_if_mapped(&it).is_ok()), [false, true]);
+        assert!(!usage.has_stayed_home());
+    }
 }

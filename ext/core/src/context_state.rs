@@ -1,0 +1,54 @@
+//! What a context shares with its queues and events.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use crate::Result;
+use crate::account::{Account, Capacity};
+use crate::driver;
+use crate::driver::device::Device;
+use crate::runtime::job::Stragglers;
+use crate::runtime::members::Members;
+
+pub struct ContextState {
+    pub driver: Arc<driver::context::Context>,
+    pub members: Members,
+    pub account: Arc<Account>,
+    /// Unfinished ones, behind which a queue may stand still for good.
+    pub(crate) open_user_events: AtomicUsize,
+    /// Abandoned calls that may yet enqueue something. No later command may overtake them.
+    pub(crate) stragglers: Stragglers,
+}
+
+impl ContextState {
+    pub(crate) fn new(driver: Arc<driver::context::Context>) -> Arc<Self> {
+        let capacity = |device: &Arc<Device>| Capacity {
+            name: device.name.clone(),
+            at_a_time: device.max_allocation,
+            in_all: device.global_memory,
+        };
+        let account = Account::new(driver.devices().iter().map(capacity).collect());
+        Arc::new(Self {
+            driver,
+            members: Members::default(),
+            account,
+            open_user_events: 0.into(),
+            stragglers: Stragglers::default(),
+        })
+    }
+
+    #[inline]
+    pub fn devices(&self) -> &[Arc<Device>] {
+        self.driver.devices()
+    }
+
+    pub(crate) fn has_open_user_events(&self) -> bool {
+        self.open_user_events.load(SeqCst) > 0
+    }
+
+    /// Refuses an object that another context made.
+    #[inline]
+    pub(crate) fn admit(&self, owner: &Self, noun: &str) -> Result<()> {
+        self.driver.admit(&owner.driver, noun)
+    }
+}

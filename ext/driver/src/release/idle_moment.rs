@@ -1,0 +1,115 @@
+//! Finds the moments when no kernel runs, for drivers whose releases and builds stall under one.
+
+use std::sync::Weak;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use opencl_sys::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use crate::Result;
+use crate::api::Raw;
+use crate::info::{Info, Subject};
+
+const NAP: Duration = Duration::from_micros(200);
+
+/// # Safety
+/// `queue` must stay a live command queue for as long as the implementer lives.
+pub(crate) unsafe trait WatchedQueue: Send + Sync {
+    fn queue(&self) -> Raw;
+}
+
+/// Each queue, with its context.
+static QUEUES: Mutex<Vec<(Weak<dyn WatchedQueue>, Raw)>> = Mutex::new(Vec::new());
+static LAUNCHING: RwLock<()> = RwLock::new(());
+static LAUNCHES: AtomicU64 = AtomicU64::new(0);
+
+pub(crate) fn watch(queue: Weak<dyn WatchedQueue>, context: Raw) {
+    let mut queues = QUEUES.lock();
+    queues.retain(|(queue, _)| queue.strong_count() > 0);
+    queues.push((queue, context));
+}
+
+/// Lasts while a kernel is being enqueued, so that none starts between an idle moment and its releases.
+pub(crate) struct Launching {
+    _shared: RwLockReadGuard<'static, ()>,
+}
+
+impl Launching {
+    #[inline(always)]
+    pub fn begin() -> Self {
+        Self { _shared: LAUNCHING.read() }
+    }
+}
+
+impl Drop for Launching {
+    #[inline(always)]
+    fn drop(&mut self) {
+        LAUNCHES.fetch_add(1, Relaxed);
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Lookout {
+    /// The count of launches when the markers were enqueued.
+    launches: u64,
+    markers: Vec<Marker>,
+}
+
+impl Lookout {
+    /// Never waits. While the guard lives, no kernel runs and none can start.
+    pub fn idle_moment(&mut self) -> Option<RwLockWriteGuard<'static, ()>> {
+        if self.markers.is_empty() {
+            self.launches = LAUNCHES.load(Relaxed);
+            self.markers = mark_queues(|_| true);
+        }
+        self.markers.retain(Marker::is_pending);
+        if !self.markers.is_empty() {
+            return None;
+        }
+        LAUNCHING.try_write().filter(|_| LAUNCHES.load(Relaxed) == self.launches)
+    }
+}
+
+/// Sleeps until the context's commands so far have ended, or `gives_up`.
+pub(crate) fn await_commands(context: Raw, gives_up: impl Fn() -> bool) {
+    let mut markers = mark_queues(|owner| owner == context);
+    while !markers.is_empty() && !gives_up() {
+        std::thread::sleep(NAP);
+        markers.retain(Marker::is_pending);
+    }
+}
+
+fn mark_queues(is_wanted_context: impl Fn(Raw) -> bool) -> Vec<Marker> {
+    let wanted = |(queue, context): &(Weak<_>, Raw)| queue.upgrade().filter(|_| is_wanted_context(*context));
+    let queues: Vec<_> = QUEUES.lock().iter().filter_map(wanted).collect();
+    queues.iter().flat_map(|queue| Marker::new(&**queue)).collect()
+}
+
+/// It never leaves the background thread that made it, so it alone is released where it is dropped.
+struct Marker(*mut std::ffi::c_void);
+
+impl Marker {
+    fn new(queue: &dyn WatchedQueue) -> Result<Self> {
+        let (queue, mut event) = (queue.queue().ptr(), std::ptr::null_mut());
+        // SAFETY: the queue is live, and there is no wait list.
+        unsafe {
+            cl!(clEnqueueMarkerWithWaitList(queue, 0, std::ptr::null(), &mut event))?;
+            let marker = Self(event);
+            cl!(clFlush(queue)).map(|()| marker)
+        }
+    }
+
+    fn is_pending(&self) -> bool {
+        // SAFETY: we own the event.
+        let info = unsafe { Info::of(Subject::Event(Raw::new(self.0))) };
+        info.u32(CL_EVENT_COMMAND_EXECUTION_STATUS).is_ok_and(|status| status as i32 > CL_COMPLETE)
+    }
+}
+
+impl Drop for Marker {
+    fn drop(&mut self) {
+        // SAFETY: gives up our one reference.
+        let _ = unsafe { cl!(clReleaseEvent(self.0)) };
+    }
+}

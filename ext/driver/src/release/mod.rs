@@ -1,0 +1,5 @@
+//! Giving things back to the driver, on a thread of our own and at a moment that suits it.
+
+pub mod custodian;
+pub(crate) mod idle_moment;
+pub mod postponed;

@@ -1,0 +1,35 @@
+# frozen_string_literal: true
+
+module OpenCL
+  # Runs work on a thread of its own, and waits for it. A trap handler may neither lock nor +require+, but it may
+  # wait so; and an interrupt ends only the wait, which leaves no work half done.
+  module Aside
+    class << self
+      def run
+        value, error = Thread.new do
+          [yield, nil]
+        rescue Exception => e # rubocop:disable Lint/RescueException -- it is raised again, in the caller
+          [nil, e]
+        end.value || raise(Error, "a thread of opencl_rb's was killed at its work")
+        error ? raise(error.tap { error.set_backtrace([*error.backtrace, *caller]) }) : value
+      end
+
+      def in_trap_handler?
+        Mutex.new.synchronize { false }
+      rescue ThreadError
+        true
+      end
+    end
+  end
+
+  # A value that is made at its first use, once, whichever threads ask. A failure is not remembered.
+  class Once
+    def initialize
+      @lock = Mutex.new
+      @value = nil
+    end
+
+    def fetch = @value || Aside.run { @lock.synchronize { @value ||= yield } }
+  end
+  private_constant :Aside, :Once
+end
