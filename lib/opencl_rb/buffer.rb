@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "buffer/host_data"
 require_relative "buffer/indexing"
 require_relative "buffer/transfers"
 require_relative "buffer/rectangles"

@@ -50,4 +50,5 @@ module OpenCL
       end
     end
   end
+  private_constant :Callbacks
 end

@@ -2,6 +2,7 @@
 
 require "optparse"
 require "rbconfig"
+require_relative "doctor"
 
 module OpenCL
   # The +opencl_rb+ command.
@@ -78,4 +79,5 @@ module OpenCL
       def complain(message, status) = status.tap { $stderr.write("opencl_rb: #{message}\n") }
     end
   end
+  private_constant :CLI
 end

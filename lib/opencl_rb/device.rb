@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
 require_relative "device/queries"
-require_relative "device/features"
 
 module OpenCL
   # A CPU, GPU or accelerator. It has a reader for each key of {#info}: OpenCL's own query names,

@@ -1,8 +1,7 @@
 # frozen_string_literal: true
 
 require "shellwords"
-require_relative "loader/libraries"
-require_relative "loader/registry"
+require_relative "machinery"
 
 module OpenCL
   # Examines this machine's loaders, drivers and devices, each in a process of its own.
@@ -45,4 +44,5 @@ module OpenCL
     # Whether a kernel has run on a device that the gem would find, by whatever detour.
     def can_run? = devices.any_usable?
   end
+  private_constant :Doctor
 end

@@ -126,4 +126,5 @@ module OpenCL
       end
     end
   end
+  private_constant :Isolation
 end

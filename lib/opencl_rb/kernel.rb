@@ -1,8 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "kernel/declaration"
 require_relative "kernel/parameter"
-require_relative "kernel/work_groups"
 
 module OpenCL
   # A function to launch. One object may be called from many threads.

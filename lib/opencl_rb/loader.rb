@@ -3,8 +3,6 @@
 module OpenCL
   # Finds the OpenCL library and its platforms, once.
   module Loader
-    autoload :StandardInput, File.join(__dir__, "loader/standard_input")
-
     DEFAULT = Native::Libraries::LOADER
     # Enough to read the set-up and load a driver. With fewer, a sound one would look broken.
     DESCRIPTORS_TO_SEARCH = 8
@@ -36,7 +34,12 @@ module OpenCL
       def first_choice = Native::Libraries.preloaded_runtime || Settings.library || DEFAULT
 
       # The part of the doctor's report that an exception carries.
-      def diagnosis = Aside.run { Doctor.diagnosis }
+      def diagnosis
+        Aside.run do
+          require_relative "doctor"
+          Doctor.diagnosis
+        end
+      end
 
       # Opens exactly this library, with no precautions.
       def adopt(library, overrides = {})
@@ -53,8 +56,7 @@ module OpenCL
 
       def search
         Native.require_spare_descriptors(DESCRIPTORS_TO_SEARCH)
-        Parts.load_all
-        require_relative "loader/search"
+        require_relative "machinery"
         adopt(*Search.new.choice).tap do |platforms|
           @failure = NoPlatformError.new("no OpenCL platform was found") if platforms.empty?
         end

@@ -144,6 +144,6 @@ module OpenCL
 end
 
 %w[
-  types shapes view expression operations runtime fusion fusion_source mapper creation arithmetic shaping indexing
-  reducer reductions scanner scans sorter sorting selection random matmul custom printing
+  types shapes operations runtime creation arithmetic shaping indexing reductions scans sorting
+  selection random matmul custom printing
 ].each { |part| require_relative "nd_array/#{part}" }

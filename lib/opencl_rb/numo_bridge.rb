@@ -52,4 +52,5 @@ module OpenCL
       end
     end
   end
+  private_constant :NumoBridge
 end

@@ -1,9 +1,7 @@
 # frozen_string_literal: true
 
-%w[
-  text comments options envelope cache flattener source debugging heredoc diagnostic log_parser recipe recursion
-  compiler build_failure progress linker_check build builder dump probe layout_check signatures kernel_names
-].each { |part| require_relative "program/#{part}" }
+require_relative "program/build"
+require_relative "program/diagnostic"
 
 module OpenCL
   # Built code, and its kernels.

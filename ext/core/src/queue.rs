@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use crate::backlog::Backlog;
 use crate::context_state::ContextState;
-use crate::driver::constants::CL_QUEUE_PROFILING_ENABLE;
+use crate::driver::constants::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE};
 use crate::driver::device::Device;
 use crate::driver::queue::{Place, Queue as DriverQueue};
 use crate::driver::release::custodian;
@@ -89,6 +89,15 @@ impl Queue {
 
     pub fn side(&self) -> Result<&Arc<Self>> {
         self.side.get_or_try_init(|| Ok(Self::new(&self.context, self.sibling(0)?, Role::Side)))
+    }
+
+    /// A new queue of ours that is like this one, and empty.
+    pub(crate) fn empty_twin(&self) -> Result<Arc<Self>> {
+        Ok(Self::new(&self.context, self.sibling(self.plain.properties)?, Role::Side))
+    }
+
+    pub(crate) fn is_out_of_order(&self) -> bool {
+        self.plain.properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0
     }
 
     fn sibling(&self, properties: u64) -> Result<Arc<DriverQueue>> {

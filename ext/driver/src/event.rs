@@ -16,7 +16,9 @@ use crate::{Result, turns};
 type Notify = Box<dyn FnOnce() + Send>;
 
 pub struct Event {
-    pub(crate) handle: Handle,
+    handle: Handle,
+    /// A marker just behind the command, to watch and wait for in its place.
+    stand_in: Option<Handle>,
     pub(crate) context: Arc<Context>,
     /// The queue to flush, and its device's index.
     queue: Option<(Weak<Handle>, usize)>,
@@ -26,7 +28,21 @@ pub struct Event {
 
 impl Event {
     pub(crate) fn new(handle: Handle, context: &Arc<Context>, queue: Option<(Weak<Handle>, usize)>) -> Arc<Self> {
-        Arc::new(Self { handle, context: context.clone(), queue, has_completed: false.into() })
+        Self::with_stand_in(handle, None, context, queue)
+    }
+
+    pub(crate) fn with_stand_in(
+        handle: Handle,
+        stand_in: Option<Handle>,
+        context: &Arc<Context>,
+        queue: Option<(Weak<Handle>, usize)>,
+    ) -> Arc<Self> {
+        Arc::new(Self { handle, stand_in, context: context.clone(), queue, has_completed: false.into() })
+    }
+
+    /// The event that tells when the command has ended.
+    pub(crate) fn watched(&self) -> &Handle {
+        self.stand_in.as_ref().unwrap_or(&self.handle)
     }
 
     pub fn user(context: &Arc<Context>) -> Result<Arc<Self>> {
@@ -65,7 +81,9 @@ impl Event {
     }
 
     fn ask_for_status(&self) -> Result<i32> {
-        let status = self.info().u32(CL_EVENT_COMMAND_EXECUTION_STATUS)? as i32;
+        // SAFETY: we own the event.
+        let status =
+            unsafe { Info::of(Subject::Event(self.watched().raw())) }.u32(CL_EVENT_COMMAND_EXECUTION_STATUS)? as i32;
         if status != CL_COMPLETE {
             return Ok(status);
         }
@@ -74,7 +92,7 @@ impl Event {
         }
         // A status is no synchronization point; this is one, and returns at once. The status has the last word.
         // SAFETY: the list is one live event.
-        let _ = unsafe { cl!(clWaitForEvents(1, &self.handle.ptr())) };
+        let _ = unsafe { cl!(clWaitForEvents(1, &self.watched().ptr())) };
         self.has_completed.store(true, SeqCst);
         Ok(status)
     }
@@ -130,7 +148,7 @@ impl Pending for Event {
         let notify = Box::into_raw(Box::new(notify));
         // SAFETY: the event is live. Only a driver that refuses leaves the box to us.
         unsafe {
-            if cl!(clSetEventCallback(self.handle.ptr(), CL_COMPLETE, Some(ended), notify.cast())).is_err() {
+            if cl!(clSetEventCallback(self.watched().ptr(), CL_COMPLETE, Some(ended), notify.cast())).is_err() {
                 drop(Box::from_raw(notify));
             }
         }

@@ -86,6 +86,18 @@ impl Queue {
         event::flush_without_waiting(&self.handle, &self.context)
     }
 
+    /// For the command that has just been enqueued. This cannot fail, since memory's life hangs on it.
+    fn event_of(&self, handle: Handle) -> Arc<Event> {
+        // SAFETY: the queue is live, there is no wait list, and the new event is ours.
+        let marker = || unsafe {
+            let mut raw = null_mut();
+            cl!(clEnqueueMarkerWithWaitList(self.handle.ptr(), 0, null(), &mut raw)).ok()?;
+            Some(self.context.own(Kind::Event, Raw::new(raw)))
+        };
+        let stand_in = self.context.quirks.locks_running_events.then(marker).flatten();
+        Event::with_stand_in(handle, stand_in, &self.context, Some((Arc::downgrade(&self.handle), self.device_index)))
+    }
+
     /// One flush serves all the commands that arrive before it.
     #[cold]
     fn flush_soon(&self) {
@@ -145,7 +157,7 @@ impl<'a> Place<'a> {
         let (queue, mut waits, mut raw) = (self.queue, SmallVec::<[_; 4]>::new(), null_mut());
         for event in self.after {
             queue.context.admit(&event.context, "an event")?;
-            waits.push(event.handle.ptr());
+            waits.push(event.watched().ptr());
         }
         call(Common {
             queue: queue.handle.ptr(),
@@ -153,14 +165,12 @@ impl<'a> Place<'a> {
             waits: if waits.is_empty() { null() } else { waits.as_ptr() },
             event: if self.wants_event { &raw mut raw } else { null_mut() },
         })?;
+        // SAFETY: the caller's promise.
+        let event = self.wants_event.then(|| queue.event_of(unsafe { queue.context.own(Kind::Event, Raw::new(raw)) }));
         if queue.context.quirks.waits_for_flush {
             queue.flush_soon();
         }
-        Ok(self.wants_event.then(|| {
-            // SAFETY: the caller's promise.
-            let handle = unsafe { queue.context.own(Kind::Event, Raw::new(raw)) };
-            Event::new(handle, &queue.context, Some((Arc::downgrade(&queue.handle), queue.device_index)))
-        }))
+        Ok(event)
     }
 
     /// Enqueues a command for the sake of its event.

@@ -88,6 +88,10 @@ quirks! {
     runs_inside_flush: Oclgrind;
     /// Nothing starts until a flush.
     waits_for_flush: Rusticl;
+    /// It locks an event while its command runs, so a question about that event waits for the command.
+    locks_running_events: Rusticl;
+    /// A marker waits for every earlier command, whatever its wait list.
+    markers_wait_for_all: Pocl, PoclRemote, Rusticl;
     /// Its sending thread may still write to the stack of a call that has returned.
     writes_after_returning: PoclRemote;
     /// It calls the commands of a server that has died complete.
@@ -149,6 +153,8 @@ quirks! {
     prefers_source_to_binaries: Nvidia, Oclgrind, Pocl, PoclRemote;
     /// Its compiler crashes on a choice between a saturating cast and a constant.
     saturating_casts_crash: Rusticl;
+    /// Its `rint` of a double rounds ties towards zero.
+    misrounds_ties: Rusticl;
     /// It cannot run what `restrict` leaves in an inlined function, ignores `-w`, and rejects `-g`.
     mishandles_restrict: Oclgrind;
     /// Its compiler takes PTX in `asm` statements.

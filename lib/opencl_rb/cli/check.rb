@@ -1,7 +1,6 @@
 # frozen_string_literal: true
 
 require "tmpdir"
-require_relative "../loader/libraries"
 require_relative "oclgrind_log"
 
 module OpenCL

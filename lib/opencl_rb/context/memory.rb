@@ -1,8 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "allocator"
-require_relative "buffer_maker"
-
 module OpenCL
   class Context < Resource
     NEW_BUFFER = Factory.constructor(Buffer)

@@ -59,4 +59,5 @@ module OpenCL
       raise ArgumentError, "an image over a buffer needs a width that is a multiple of #{step}"
     end
   end
+  private_constant :ImageMaker
 end

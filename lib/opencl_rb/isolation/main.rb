@@ -3,7 +3,8 @@
 # A helper process. It forks the worker and stays behind, clear of any driver, to report the
 # worker's end, and to kill it when the parent asks or dies.
 
-require_relative "../../opencl_rb"
+require_relative "../binding"
+require_relative "../machinery"
 
 module OpenCL
   module Isolation

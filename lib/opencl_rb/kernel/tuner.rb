@@ -75,4 +75,5 @@ module OpenCL
       @copies.key?(value) ? original.copy_to(@copies[value]) : @copies[value] = original.dup
     end
   end
+  private_constant :Tuner
 end

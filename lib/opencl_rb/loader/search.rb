@@ -4,8 +4,6 @@ require_relative "registry"
 
 module OpenCL
   module Loader
-    autoload :Libraries, File.join(__dir__, "libraries")
-
     # Chooses a loader. A set-up not seen before is first opened in a helper process, since a
     # broken driver takes down whoever loads it.
     class Search

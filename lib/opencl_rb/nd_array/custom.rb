@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "../program/comments"
+
 module OpenCL
   class NDArray
     # What an {Operation}, and nothing else, may ask of an array.
@@ -30,7 +32,7 @@ module OpenCL
         @snippet += ";" if @snippet.match?(/\breturn\b/)
         @preamble = Check.string(preamble, "preamble:")
         @type = type && Types.check(type)
-        @name = Digest::SHA256.hexdigest("#{@snippet}\0#{@preamble}")[0, 24]
+        @name = Once.new
       end
 
       # @return [Proc]
@@ -41,7 +43,8 @@ module OpenCL
       private
 
       def function(type, parameters)
-        Function.new("#{@name}#{type}#{parameters}", type, parameters, @snippet, @preamble)
+        name = @name.fetch { Digest::SHA256.hexdigest("#{@snippet}\0#{@preamble}")[0, 24] }
+        Function.new("#{name}#{type}#{parameters}", type, parameters, @snippet, @preamble)
       end
     end
 

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "slicer"
-
 module OpenCL
   class NDArray
     # Each index is an Integer; a Range, perhaps with a step; +true+ for a whole axis; +false+ for

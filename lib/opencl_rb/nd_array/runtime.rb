@@ -11,10 +11,14 @@ module OpenCL
       # Indices below this fit 32 bits, with room for a last work-group's overhang.
       NARROW = 1 << 30
       FOR_SIMULATOR = %(#pragma clang diagnostic ignored "-Weverything"\n#define restrict\n)
+      TIES_TO_EVEN = "#undef rint\n#define rint(a) (fabs((a) - trunc(a)) == 0.5f ? 2 * round((a) / 2) : round(a))\n"
 
       # The context holds it, so that the two are collected together.
       def self.for(context)
-        Check.instance(context, Context, "context:").array_runtime.fetch { new(context.context) }
+        Check.instance(context, Context, "context:").array_runtime.fetch do
+          require_relative "machinery"
+          new(context.context)
+        end
       end
 
       # The work-group size for independent items, and for those that work together.
@@ -58,7 +62,8 @@ module OpenCL
       def source(file, macros, before = "")
         definitions = macros.map { |name, value| "#define #{name} #{value}\n" }.join
         doubles = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n" if real == :double
-        "#{FOR_SIMULATOR if quirk?(:mishandles_restrict)}#{doubles}#{definitions}#{before}\n#{File.read("#{KERNELS}/#{file}.cl")}"
+        mends = "#{FOR_SIMULATOR if quirk?(:mishandles_restrict)}#{TIES_TO_EVEN if quirk?(:misrounds_ties)}"
+        "#{mends}#{doubles}#{definitions}#{before}\n#{File.read("#{KERNELS}/#{file}.cl")}"
       end
 
       # Launches +items+ work-items, rounded up to whole groups.

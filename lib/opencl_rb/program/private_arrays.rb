@@ -36,4 +36,5 @@ module OpenCL
       end
     end
   end
+  private_constant :PrivateArrays
 end

@@ -76,4 +76,5 @@ module OpenCL
       end
     end
   end
+  private_constant :SpirV
 end

@@ -68,4 +68,5 @@ module OpenCL
       "__builtin_astype(#{pointer}, #{declaration.access} #{declaration.type_name})"
     end
   end
+  private_constant :StackProbe
 end

@@ -205,7 +205,15 @@ impl<'a> Order<'a> {
     }
 
     pub fn marker(&self) -> Result<Arc<Event>> {
-        self.submit_for_event(Command { is_marker: true, ..Command::default() }, |place| place.marker())
+        let mark = |order: &Order| {
+            order.submit_for_event(Command { is_marker: true, ..Command::default() }, |place| place.marker())
+        };
+        let marker = mark(self)?;
+        if self.after.is_empty() || !self.queue.is_out_of_order() || !self.queue.device().quirks.markers_wait_for_all {
+            return Ok(marker);
+        }
+        // The first is there for a wait on the queue; this one has nothing ahead of it.
+        mark(&Order { queue: &self.queue.empty_twin()?, ..*self })
     }
 
     pub fn barrier(&self) -> Result<Arc<Event>> {

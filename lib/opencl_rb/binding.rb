@@ -1,0 +1,11 @@
+# frozen_string_literal: true
+
+# Every public class but NDArray. None is autoloaded: a trap handler cannot load a file, an interrupt leaves a class
+# half made, and Ruby 3.1 crashes when threads race for one.
+
+%w[
+  version errors extension check settings units aside factory scope wrapper resource queries platform device loader
+  element_type named_structs struct_type route event user_event profile command_queue recorder
+  recording buffer async_read host_view snapshot image sampler pipe blas literal kernel program context default_context
+  shortcuts
+].each { |part| require_relative part }

@@ -1,0 +1,14 @@
+# frozen_string_literal: true
+
+# What is needed only once there is a device. The first use of OpenCL loads it, which keeps +require+ quick.
+
+%w[
+  text comments options envelope cache flattener source debugging heredoc log_parser recipe recursion compiler
+  build_failure progress linker_check builder dump probe layout_check signatures kernel_names private_arrays spirv
+  stack_probe
+].each { |part| require_relative "program/#{part}" }
+
+%w[
+  buffer/host_data callbacks context/allocator context/buffer_maker device/features image/maker isolation
+  kernel/declaration kernel/tuner kernel/work_groups numo_bridge loader/libraries loader/search loader/standard_input
+].each { |part| require_relative part }

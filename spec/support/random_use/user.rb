@@ -1,0 +1,61 @@
+# frozen_string_literal: true
+
+Interruption = Class.new(Exception) # rubocop:disable Lint/InheritException -- like Ctrl-C's, it passes a plain rescue
+
+# What both kinds of random user share: a first use of OpenCL that races the others', and interrupts.
+class User
+  FIRST_USES = [
+    -> { OpenCL.available? or raise "OpenCL is not available" }, -> { OpenCL.devices }, -> { OpenCL.device.info }, -> { OpenCL.context },
+    -> { OpenCL::NDArray.empty(3) }, -> { OpenCL.struct("First", a: :int) }, -> { OpenCL.sampler }, -> { OpenCL::Context.open(&:finish) }
+  ].freeze
+
+  attr_reader :outcomes
+
+  def initialize(seed)
+    @random = Random.new(seed)
+    @outcomes = Hash.new(0)
+  end
+
+  # The thread must be deferring Interruption.
+  def run(steps)
+    begin
+      interruptibly { FIRST_USES.sample(random: @random).call }
+    rescue Interruption
+      retry
+    end
+    program
+    steps.times { step }
+    raise "a recording is still open" if OpenCL.recording?
+  end
+
+  private
+
+  def program = @program ||= OpenCL.build(self.class::SOURCE)
+
+  def context = program.context
+
+  def count(outcome) = @outcomes[outcome] += 1
+
+  def flip = @random.rand(2).zero?
+
+  # Another thread's interrupt comes only where Ruby switches threads, so some are aimed at any line or return.
+  def interruptibly(&)
+    return Thread.handle_interrupt(Interruption => :immediate, &) if @random.rand(8).positive?
+
+    left = @random.rand(1..120)
+    trace = TracePoint.new(:line, :return, :c_return, :b_return) do |point|
+      # No real interrupt comes while Ruby sets an exception up.
+      Thread.current.raise(Interruption) if !(Exception === point.self) && (left -= 1).zero? # rubocop:disable Style/CaseEquality
+    end
+    trace.enable(target_thread: Thread.current) { Thread.handle_interrupt(Interruption => :immediate, &) }
+  end
+
+  def gated(ending)
+    Thread.handle_interrupt(Interruption => :never) do
+      gate = context.user_event
+      Thread.handle_interrupt(Interruption => :immediate) { yield gate }
+    ensure
+      gate&.public_send(ending)
+    end
+  end
+end
