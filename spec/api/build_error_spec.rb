@@ -35,6 +35,7 @@ RSpec.describe OpenCL::BuildError do
   end
 
   it "keeps a successful build's warnings" do
+    skip "Rusticl keeps no log of a build that succeeds" if rusticl?
     expect(OpenCL.build("\n#warning take care\n").diagnostics).to include(have_attributes(severity: :warning, message: /take care/))
   end
 

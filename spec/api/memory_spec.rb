@@ -26,7 +26,7 @@ RSpec.describe "memory" do
   end
 
   it "never lets NVIDIA's driver see sub-buffers that overlap", :own_driver, :subprocess do
-    result = ruby(<<~RUBY, env: layer(:pocl_is_gpu, :aborts_on_overlap))
+    result = ruby(<<~RUBY, env: layer(:pocl_is_gpu, :named_nvidia, :aborts_on_overlap))
       busy = kernels[:busy]
       state = OpenCL.buffer(:uint, [3])
       sums = [false, true, true].map do |pooled|

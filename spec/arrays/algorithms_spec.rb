@@ -92,8 +92,10 @@ RSpec.describe "array algorithms" do
     end
 
     it "have the same bits on every device" do
-      bytes = %i[float double].map { |type| OpenCL::NDArray.normal(999, type:, seed: 1).to_binary }.join
-      expect(Digest::SHA256.hexdigest(bytes)).to start_with("a9e7375760169a5d")
+      digest = ->(*types) { Digest::SHA256.hexdigest(types.map { |type| OpenCL::NDArray.normal(999, type:, seed: 1).to_binary }.join) }
+      expect(digest[:float]).to start_with("56122576ee5ac7e7")
+      # Rusticl's fma of doubles rounds twice on a CPU, and it has no doubles by default.
+      expect(digest[:float, :double]).to start_with("a9e7375760169a5d") unless rusticl?
     end
   end
 

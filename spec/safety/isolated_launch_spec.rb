@@ -26,7 +26,7 @@ RSpec.describe "an isolated launch" do
     out = ints(1)
     expect { kernel(:wild).call(out, 2**40, global: 1, isolate: true) }
       .to raise_error(OpenCL::KernelCrashError, /wild crashed on .*unchanged/) do |error|
-      expect(error.signal).to eq(("SIGSEGV" unless simulator? || gpu?))
+      expect(error.signal).to eq(("SIGSEGV" unless simulator? || (gpu? && !rusticl?)))
     end
     expect(out.to_a).to eq([1])
   end

@@ -73,7 +73,7 @@ RSpec.describe "the process around OpenCL" do
   end
 
   it "releases every handle of a GPU that is never left idle", :own_driver do
-    result = ruby(<<~RUBY, env: layer(:pocl_is_gpu, :ledger))
+    result = ruby(<<~RUBY, env: layer(:pocl_is_gpu, :named_nvidia, :ledger))
       state = OpenCL.buffer(:uint, [3])
       2000.times { OpenCL.buffer(:uint, size: 1) { |scratch| kernels[:busy].call(scratch.copy_to(state), 100_000, global: 1) } }
       p state[0].odd?

@@ -11,6 +11,8 @@ module Kernels
 
     def pocl_before_7? = pocl? && OpenCL.device.driver_version.to_i < 7
 
+    def rusticl? = OpenCL.device.platform.name == "rusticl"
+
     def gpu? = OpenCL.device.gpu?
   end
   include Drivers

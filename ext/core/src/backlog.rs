@@ -1,25 +1,24 @@
 //! Bounds how far the host runs ahead of a queue. PoCL would queue without limit, and NVIDIA's 1,024th
 //! pending launch blocks beyond the reach of interrupts.
 
-use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
-/// The host waits when three times this load is in flight.
-const LOAD_PER_CHECKPOINT: usize = 288;
+/// The host waits when twice this load is in flight.
+const LOAD_PER_CHECKPOINT: usize = 480;
 /// New memory counts as load, since its commands keep it from being freed.
 pub(crate) const BYTES_PER_LOAD: usize = 128 << 10;
 
 /// A checkpoint is the event of a command that came after so much load.
 pub(crate) struct Backlog<Checkpoint> {
     load: AtomicUsize,
-    checkpoints: Mutex<VecDeque<Checkpoint>>,
+    latest: Mutex<Option<Checkpoint>>,
 }
 
 impl<Checkpoint: Clone> Backlog<Checkpoint> {
     pub fn new() -> Self {
-        Self { load: 0.into(), checkpoints: Mutex::default() }
+        Self { load: 0.into(), latest: Mutex::default() }
     }
 
     /// Not atomic as a whole: a count that a race loses only delays a checkpoint.
@@ -35,16 +34,12 @@ impl<Checkpoint: Clone> Backlog<Checkpoint> {
 
     /// The one that must have been passed before the next is added.
     pub fn to_await(&self) -> Option<Checkpoint> {
-        self.checkpoints.lock().iter().rev().nth(1).cloned()
+        self.latest.lock().clone()
     }
 
     pub fn add_checkpoint(&self, checkpoint: Checkpoint) {
         self.load.store(0, Relaxed);
-        let mut checkpoints = self.checkpoints.lock();
-        checkpoints.push_back(checkpoint);
-        if checkpoints.len() > 2 {
-            checkpoints.pop_front();
-        }
+        *self.latest.lock() = Some(checkpoint);
     }
 }
 

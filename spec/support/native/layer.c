@@ -85,6 +85,13 @@ ENQUEUE(clEnqueueFillImage, (cl_command_queue q, cl_mem m, const void *p, PLACE 
 ENQUEUE(clEnqueueCopyImage, (cl_command_queue q, cl_mem a, cl_mem b, PLACE f, PLACE t, PLACE n, WAITS), (q, a, b, f, t, n, count, waits, event))
 ENQUEUE(clEnqueueCopyImageToBuffer, (cl_command_queue q, cl_mem a, cl_mem b, PLACE f, PLACE n, size_t t, WAITS), (q, a, b, f, n, t, count, waits, event))
 ENQUEUE(clEnqueueCopyBufferToImage, (cl_command_queue q, cl_mem a, cl_mem b, size_t f, PLACE t, PLACE n, WAITS), (q, a, b, f, t, n, count, waits, event))
+ENQUEUE(clEnqueueReadBufferRect, (cl_command_queue q, cl_mem m, cl_bool b, PLACE f, PLACE t, PLACE n, size_t ar, size_t as, size_t br, size_t bs, void *p, WAITS), (q, m, b, f, t, n, ar, as, br, bs, p, count, waits, event))
+ENQUEUE(clEnqueueWriteBufferRect, (cl_command_queue q, cl_mem m, cl_bool b, PLACE f, PLACE t, PLACE n, size_t ar, size_t as, size_t br, size_t bs, const void *p, WAITS), (q, m, b, f, t, n, ar, as, br, bs, p, count, waits, event))
+ENQUEUE(clEnqueueReadImage, (cl_command_queue q, cl_mem m, cl_bool b, PLACE o, PLACE n, size_t r, size_t s, void *p, WAITS), (q, m, b, o, n, r, s, p, count, waits, event))
+ENQUEUE(clEnqueueUnmapMemObject, (cl_command_queue q, cl_mem m, void *p, WAITS), (q, m, p, count, waits, event))
+ENQUEUE(clEnqueueSVMMap, (cl_command_queue q, cl_bool b, cl_map_flags f, void *p, size_t n, WAITS), (q, b, f, p, n, count, waits, event))
+ENQUEUE(clEnqueueSVMUnmap, (cl_command_queue q, void *p, WAITS), (q, p, count, waits, event))
+ENQUEUE(clEnqueueSVMMemFill, (cl_command_queue q, void *t, const void *p, size_t s, size_t n, WAITS), (q, t, p, s, n, count, waits, event))
 ENQUEUE(clEnqueueSVMMemcpy, (cl_command_queue q, cl_bool b, void *t, const void *f, size_t n, WAITS), (q, b, t, f, n, count, waits, event))
 ENQUEUE(clEnqueueNDRangeKernel, (cl_command_queue q, cl_kernel k, cl_uint d, const size_t *o, const size_t *g, const size_t *l, WAITS), (q, k, d, o, g, l, count, waits, event))
 
@@ -158,9 +165,25 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t size,
     driver->clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
     if (has(is_pocl(platform) ? "pocl_is_gpu" : "other_is_gpu")) *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
   }
-  if (name == CL_DEVICE_VENDOR_ID && has("aborts_on_overlap")) *(cl_uint *)value = 0x10DE;
+  if (name == CL_DEVICE_VERSION && getenv("LAYER_VERSION")) memcpy((char *)value + strlen("OpenCL "), getenv("LAYER_VERSION"), 3);
   if (name == CL_DRIVER_VERSION && has("upgraded_driver")) *(char *)value = '9';
   return status;
+}
+
+static cl_int nvidias_name(cl_platform_id platform, cl_platform_info name, size_t size, void *value, size_t *needed) {
+  cl_int status = driver->clGetPlatformInfo(platform, name, size, value, needed);
+  if (!status && value && name == CL_PLATFORM_NAME) memcpy(value, "NVIDIA", 6);
+  return status;
+}
+
+static cl_int logged_wait(cl_uint count, const cl_event *events) {
+  fputs("layer: wait\n", stderr);
+  return driver->clWaitForEvents(count, events);
+}
+
+/* As a driver does that builds, and has no way to run what it built. */
+static cl_int dying_launch(cl_command_queue q, cl_kernel k, cl_uint d, const size_t *o, const size_t *g, const size_t *l, WAITS) {
+  abort();
 }
 
 /* NVIDIA crashes in releasing a sub-buffer that overlaps another. This does at the first overlap. */
@@ -215,6 +238,9 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uint *our_
   ours.clGetDeviceInfo = device_info;
   if (has("no_argument_info")) ours.clGetKernelArgInfo = no_argument_info;
   if (has("free_launches")) ours.clEnqueueNDRangeKernel = free_launch;
+  if (has("dying_launches")) ours.clEnqueueNDRangeKernel = dying_launch;
+  if (has("logs_waits")) ours.clWaitForEvents = logged_wait;
+  if (has("named_nvidia")) ours.clGetPlatformInfo = nvidias_name;
   if (has("aborts_on_overlap")) {
     ours.clCreateSubBuffer = disjoint_sub_buffer;
     ours.clReleaseMemObject = release_part;
@@ -229,6 +255,8 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uint *our_
     COUNT(clEnqueueMapBuffer); COUNT(clEnqueueCopyBufferRect); COUNT(clEnqueueSVMMemcpy);
     COUNT(clCreateImage); COUNT(clCreateSampler); COUNT(clEnqueueWriteImage); COUNT(clEnqueueFillImage);
     COUNT(clEnqueueCopyImage); COUNT(clEnqueueCopyImageToBuffer); COUNT(clEnqueueCopyBufferToImage);
+    COUNT(clEnqueueReadBufferRect); COUNT(clEnqueueWriteBufferRect); COUNT(clEnqueueReadImage);
+    COUNT(clEnqueueUnmapMemObject); COUNT(clEnqueueSVMMap); COUNT(clEnqueueSVMUnmap); COUNT(clEnqueueSVMMemFill);
     atexit(print_ledger);
   }
   return CL_SUCCESS;
