@@ -38,6 +38,7 @@ RSpec.describe OpenCL::Kernel do
   it "passes every scalar and vector type exactly" do
     values = { char: -128, uchar: 255, short: -32_768, ushort: 65_535, int: -(2**31), uint: (2**32) - 1, long: -(2**63),
                ulong: (2**64) - 1, float: 0.5, double: 0.1, float3: [1.0, 2.0, 3.0], char16: [*-8..7], long2: [2**40, -1] }
+    values.delete(:double) unless doubles?
     program = OpenCL.build("kernel void each(#{values.keys.map { |type| "#{type} #{type}_in, global #{type} *#{type}_out" }.join(", ")}) " \
                            "{ #{values.keys.map { |type| "*#{type}_out = #{type}_in;" }.join} }")
     outputs = values.keys.map { |type| OpenCL.buffer(type, size: 1) }

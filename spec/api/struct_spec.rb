@@ -18,7 +18,7 @@ RSpec.describe OpenCL::StructType do
     expect([buffer[0], buffer.map { |each| each[:mass] }]).to eq([sun, [4, 8, 4, 4, 4]])
   end
 
-  it "passes nested structs and arrays, by pointer and by value" do
+  it "passes nested structs and arrays, by pointer and by value", requires: :double do
     merge = OpenCL.build(<<~CL)[:merge]
       #{pair.to_source}#{body.to_source}
       kernel void merge(global Pair *pair, Body extra) { pair->bodies[1].mass += extra.mass + extra.at.z; pair->grid[1][2] += extra.tag; }
@@ -36,7 +36,7 @@ RSpec.describe OpenCL::StructType do
     "typedef struct { char tag; float3 at; double weight; } Body;" => /mass/,
     "typedef struct { char tag; float3 at; double mass, more[3]; } Body;" => /48 bytes in Ruby but 64/
   }.each do |declaration, difference|
-    it "refuses #{declaration}" do
+    it "refuses #{declaration}", requires: :double do
       buffer = OpenCL.buffer(body, [sun])
       expect { taker(declaration).call(buffer, global: 1) }.to raise_error(TypeError, /take: argument 1 .*#{difference}/)
       expect(buffer.to_a).to eq([sun])
@@ -52,7 +52,7 @@ RSpec.describe OpenCL::StructType do
     expect(out.to_a).to eq([3])
   end
 
-  it "stays checked in a dump without source" do
+  it "stays checked in a dump without source", requires: :double do
     take = OpenCL.load_program(taker(body.to_source).program.dump(source: false))[:take]
     buffer = OpenCL.buffer(body, [sun])
     take.call(buffer, global: 1)

@@ -2,7 +2,7 @@
 
 RSpec.describe "array algorithms" do
   %i[uchar short uint long float double].each do |type|
-    it "sorts #{type} stably, as plain Ruby does" do
+    it "sorts #{type} stably, as plain Ruby does", requires: [type] & [:double] do
       for_all(4) do |random|
         shape = random.choose([1], [193], [simulator? ? 1100 : 9001], [3, 200], [40, 5])
         values = values_of(random, type, shape.inject(:*))
@@ -83,7 +83,7 @@ RSpec.describe "array algorithms" do
     end
 
     { float: 2e-6, double: 1e-14 }.each do |type, tolerance|
-      it "are normal by Box-Muller, as #{type}" do
+      it "are normal by Box-Muller, as #{type}", requires: [type] & [:double] do
         expected = OpenCL::NDArray.random(1000, type:, seed: 2).to_a.each_slice(2).flat_map do |distance, turn|
           Complex.polar(Math.sqrt(-2 * Math.log(1 - distance)), 2 * Math::PI * turn).rect
         end
@@ -103,7 +103,7 @@ RSpec.describe "array algorithms" do
     def product(left, right) = left.map { |row| right.transpose.map { |column| row.zip(column).sum { |a, b| a * b } } }
 
     [%i[float tiled], %i[long tiled], [:float, nil], [:double, nil]].each do |type, engine|
-      it "multiplies #{type} by #{engine || "default"} as plain Ruby does" do
+      it "multiplies #{type} by #{engine || "default"} as plain Ruby does", requires: [type] & [:double] do
         for_all(3) do |random|
           rows, inner, columns = [[1, 33, simulator? ? 5 : 130], [1, 17, 35], [1, 37, simulator? ? 5 : 129]].map do |sizes|
             random.choose(*sizes)

@@ -5,7 +5,7 @@ RSpec.describe OpenCL::NDArray do
 
   it "takes its shape and type from the data" do
     inferred = [[1], [2**40], [2**63], [1, 0.5], [true], 1..2].map { |data| array(data).type }
-    expect(inferred).to eq(%i[int long ulong double bool int])
+    expect(inferred).to eq([:int, :long, :ulong, real, :bool, :int])
     expect(matrix).to have_attributes(shape: [2, 2], ndim: 2, size: 4, type: :float, to_a: [[1.0, 2.0], [3.0, 4.0]])
     expect([array(5).shape, array(5).item, array([[true, false]]).to_a]).to eq([[], 5, [[true, false]]])
   end
@@ -27,7 +27,7 @@ RSpec.describe OpenCL::NDArray do
     expect { kernel(:add).call(over[1], 1, global: 2) }.to raise_error(ArgumentError, /add: argument 1 .* view/)
   end
 
-  it "promotes types" do
+  it "promotes types", requires: :double do
     pairs = { %i[char uchar] => :short, %i[int uint] => :long, %i[long ulong] => :double, %i[bool ushort] => :ushort,
               %i[long float] => :float, %i[float double] => :double, %i[uchar int] => :int }
     ones = ->(type) { described_class.ones(1, type:) }
@@ -75,7 +75,7 @@ RSpec.describe OpenCL::NDArray do
     "an Array out of range for a snippet" =>
       [RangeError, /-1/, -> { described_class.elementwise("a + n", { a: nil, n: :uchar }).call(matrix, [-1, 0]) }],
     "a sequence without an end" => [RangeError, /span/, -> { described_class.linspace(0, Float::INFINITY, 3) }],
-    "a histogram too wide to divide" => [RangeError, /span/, -> { array([-1e308, 1e308]).histogram }],
+    "a histogram too wide to divide" => [RangeError, /span/, -> { array([-1, 1].map { |sign| sign * (doubles? ? 1e308 : 3e38) }).histogram }],
     "a histogram of an empty range" => [ArgumentError, /1\.\.\.1/, -> { matrix.histogram(range: 1...1) }],
     "reals assigned to integers" => [TypeError, /cast them first/, -> { array([1])[true] = array([0.5]) }],
     "bit operations on reals" => [TypeError, /& does not apply to float/, -> { matrix & 1 }],
@@ -97,7 +97,9 @@ RSpec.describe OpenCL::NDArray do
       huge[-3..] = huge[-3..] + 2
       expect([(huge * 2).sum, huge.argmax, (huge + 1)[-3..].to_a, huge.cummax[-4..].to_a])
         .to eq([2 * (size + 5), size - 3, [4, 3, 4], [1, 3, 3, 3]])
-      expect([huge[(-1..) % -1].argmin, (huge > 1).nonzero.to_a]).to eq([3, [size - 3, size - 2, size - 1]])
+      expect(huge[(-1..) % -1].argmin).to eq(3)
+      # nonzero takes 8 bytes for each element, in one allocation.
+      expect((huge > 1).nonzero.to_a).to eq([size - 3, size - 2, size - 1]) if context.device.max_mem_alloc_size >= 8 * size
     end
   end
 end

@@ -44,7 +44,7 @@ RSpec.describe "elementwise operations" do
   end
 
   { float: 2e-5, double: 1e-11 }.each do |type, tolerance|
-    it "computes #{type} maths as Ruby does" do
+    it "computes #{type} maths as Ruby does", requires: [type] & [:double] do
       unary = {
         **%i[acos asin asinh atan atanh cbrt cos cosh erf erfc].to_h { |name| [name, Math.method(name)] },
         **%i[exp log log2 log10 sin sinh sqrt tan tanh].to_h { |name| [name, Math.method(name)] },

@@ -15,10 +15,10 @@ RSpec.describe "reductions and scans" do
   {
     sum: [:short, :sum.to_proc], prod: [:uchar, ->(line) { line.inject { |a, b| a * b % (2**64) } }], min: [:ulong, :min.to_proc],
     max: [:float, :max.to_proc],
-    argmin: [:char, ->(line) { line.index(line.min) }], argmax: [:double, ->(line) { line.index(line.max) }], any?: [:bool, :any?.to_proc],
+    argmin: [:char, ->(line) { line.index(line.min) }], argmax: [real, ->(line) { line.index(line.max) }], any?: [:bool, :any?.to_proc],
     all?: [:bool, :all?.to_proc], mean: [:int, ->(line) { line.sum.fdiv(line.size) }, 1e-5], var: [:double, variance, 1e-9]
   }.each do |name, (type, rule, tolerance)|
-    it "takes the #{name} as plain Ruby does" do
+    it "takes the #{name} as plain Ruby does", requires: (tolerance ? :double : []) do
       each_case(8, type) do |subject, values, shape, axis|
         expected = lines(shape, axis ? [axis] : [*shape.each_index]).map { |line| rule.call(values.values_at(*line)) }
         expect(flat(subject.send(name, axis:))).to match_values(expected).within(tolerance || 0)

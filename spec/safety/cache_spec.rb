@@ -7,7 +7,7 @@ RSpec.describe "the build cache" do
   # Prints the answer, and whether a helper was started.
   def script(value = 8, keywords = "")
     <<~RUBY
-      Process.singleton_class.prepend(Module.new { def spawn(...) = ($has_spawned = true) && super })
+      TracePoint.new(:c_call) { |call| $has_spawned = true if call.method_id == :spawn_detached }.enable
       out = OpenCL.buffer(:int, [0])
       OpenCL.build(#{answering("VALUE").inspect}, define: { VALUE: #{value} }, #{keywords})[:answer].call(out, global: 1)
       p [out[0], $has_spawned == true]

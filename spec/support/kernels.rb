@@ -13,6 +13,11 @@ module Kernels
 
     def rusticl? = OpenCL.device.platform.name == "rusticl"
 
+    def doubles? = OpenCL.device.supports?(:double)
+
+    # The widest real type.
+    def real = doubles? ? :double : :float
+
     def gpu? = OpenCL.device.gpu?
   end
   include Drivers

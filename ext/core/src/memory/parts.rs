@@ -66,12 +66,12 @@ impl<Part> Parts<Part> {
         Ok(Found::Part(part))
     }
 
-    /// The entries are disjoint, so those that overlap are the last to start before the end.
+    /// The first that overlaps. The entries are disjoint, so only one that starts earlier can reach in.
     fn obstacle(&mut self, bytes: &Range<usize>) -> Option<Found<Part>> {
         loop {
-            let (&(start, end), entry) = self.entries.range(..(bytes.end, 0)).next_back()?;
+            let earlier = self.entries.range(..(bytes.start, 0)).next_back().filter(|((_, end), _)| *end > bytes.start);
+            let (&(start, end), entry) = earlier.or(self.entries.range((bytes.start, 0)..(bytes.end, 0)).next())?;
             match (entry.part.strong_count(), entry.claim.strong_count()) {
-                _ if end <= bytes.start => return None,
                 (0, 0) => drop(self.entries.remove(&(start, end))),
                 (0, _) => return Some(Found::Departing(start..end)),
                 _ => return Some(Found::Overlap(start..end)),
