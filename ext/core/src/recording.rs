@@ -110,7 +110,8 @@ impl Recording {
                     false => enqueue_all(&self.steps, place),
                 })?;
             }
-            _ => self.replay_steps(&order)?,
+            // The barrier holds the steps back, but its failure need not cancel them.
+            _ => self.replay_steps(&Order { after, ..order })?,
         }
         wants_event.then(|| order.marker()).transpose()
     }

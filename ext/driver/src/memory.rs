@@ -45,8 +45,6 @@ pub struct Memory {
     pub(crate) id: u64,
     /// What it is a part of, or lies over, and the byte where it starts there.
     parent: Option<(Arc<Memory>, usize)>,
-    /// An imported sub-buffer is one, and has no `parent`.
-    pub(crate) is_sub_buffer: bool,
     pub(crate) context: Arc<Context>,
 }
 
@@ -63,7 +61,7 @@ fn prepare_allocation(context: &Context, size: usize, flags: u64) -> Result<u64>
 impl Memory {
     fn new(context: &Arc<Context>, handle: Option<Handle>, form: Form, size: usize) -> Self {
         let (raw, id) = (handle.as_ref().map_or(Raw::NULL, Handle::raw), LAST_ID.fetch_add(1, Relaxed) + 1);
-        Self { _handle: handle, raw, form, size, id, parent: None, is_sub_buffer: false, context: context.clone() }
+        Self { _handle: handle, raw, form, size, id, parent: None, context: context.clone() }
     }
 
     fn within(mut self, parent: &Arc<Self>, offset: usize) -> Arc<Self> {
@@ -159,8 +157,7 @@ impl Memory {
         if info.u32(CL_MEM_TYPE)? != CL_MEM_OBJECT_BUFFER {
             refuse!(Argument, "that handle is not a buffer");
         }
-        let mut memory = Self::new(context, Some(handle), Form::Buffer, info.size(CL_MEM_SIZE)?);
-        memory.is_sub_buffer = info.size(CL_MEM_ASSOCIATED_MEMOBJECT).is_ok_and(|parent| parent != 0);
+        let memory = Self::new(context, Some(handle), Form::Buffer, info.size(CL_MEM_SIZE)?);
         Ok((Arc::new(memory), info.u64(CL_MEM_FLAGS)?))
     }
 
@@ -180,8 +177,7 @@ impl Memory {
             context
                 .own(Kind::Memory, create!(clCreateSubBuffer(self.raw.ptr(), 0, CL_BUFFER_CREATE_TYPE_REGION, region))?)
         };
-        let mut part = Self::new(context, Some(handle.outlived_by(claim)), Form::Buffer, bytes.len());
-        part.is_sub_buffer = true;
+        let part = Self::new(context, Some(handle.outlived_by(claim)), Form::Buffer, bytes.len());
         Ok(part.within(self, bytes.start))
     }
 

@@ -98,6 +98,8 @@ quirks! {
     completes_lost_commands: PoclRemote;
     /// A failed user event corrupts the commands around it (PoCL), or fails its queue for good (Rusticl).
     failed_user_events_spread: Pocl, PoclRemote, Rusticl;
+    /// With a command that a failed user event cancels go all the later ones of its queue, unreported.
+    cancels_later_commands: Nvidia;
     /// It spins for ever in a flush that waits for a user event.
     hangs_on_user_events: Oclgrind;
 
@@ -111,12 +113,10 @@ quirks! {
     fills_count_in_32_bits: Nvidia;
     /// It crashes in releasing a sub-buffer that overlaps another.
     overlapping_sub_buffers_crash: Nvidia;
-    /// It crashes in migrating a sub-buffer.
-    sub_buffer_migrations_crash: Nvidia;
     /// It crashes in copying a sub-buffer's rectangle.
     sub_buffer_rectangles_crash: Pocl, PoclRemote;
-    /// It now and then frees a migration's event twice.
-    migrations_crash: Pocl;
+    /// It crashes in migrating a sub-buffer, and later after any migration (NVIDIA), or frees its event twice (PoCL).
+    migrations_crash: Nvidia, Pocl;
     /// It takes a box with as many rows as a row has bytes or pixels for one without gaps.
     miscopies_square_boxes: Rusticl;
     /// In a copy from an image, it multiplies the buffer's offset by the size of a pixel.

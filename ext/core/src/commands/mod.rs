@@ -8,4 +8,5 @@ pub mod mapping;
 pub mod order;
 pub mod transfer;
 
+mod cancellable;
 mod pieces;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
 
+use super::cancellable;
 use crate::backlog::BYTES_PER_LOAD;
 use crate::driver::commands::buffer;
 use crate::driver::queue::{Enqueued, Place};
@@ -66,6 +67,7 @@ pub(crate) struct Command<'a> {
     pub paces_itself: bool,
     /// An empty wait list would mean every earlier command, so completed events stay in it.
     pub is_marker: bool,
+    pub is_barrier: bool,
     /// Driver commands that it enqueues beyond the first.
     pub extra_load: usize,
 }
@@ -102,7 +104,14 @@ impl<'a> Order<'a> {
         let wants_event = command.wants_event || is_checkpoint || is_traced || !waits.is_empty();
 
         let place = Place { queue: queue.current(), after: &waits, wants_event };
-        let event = if command.is_slow { unlocked(self.host, || enqueue(place)) } else { enqueue(place) }?;
+        let user_statuses = Event::user_statuses_of(self.after);
+        let enqueue =
+            |place: Place| if command.is_slow { unlocked(self.host, || enqueue(place)) } else { enqueue(place) };
+        let event = if !user_statuses.is_empty() && queue.device().quirks.cancels_later_commands {
+            cancellable::enqueue_apart(queue, place, &user_statuses, command.is_barrier, enqueue)
+        } else {
+            enqueue(place)
+        }?;
         // Another thread may have begun or ended a trace meanwhile.
         let followed = queue.follow(place.queue);
         let number = queue.count_command();
@@ -111,7 +120,7 @@ impl<'a> Order<'a> {
         followed?;
 
         let Some(event) = event.filter(|_| wants_event) else { return Ok(None) };
-        let event = Event::depending(event, &queue.context, Event::user_statuses_of(self.after));
+        let event = Event::depending(event, &queue.context, user_statuses);
         if is_checkpoint {
             queue.backlog.add_checkpoint(event.clone());
         }
@@ -217,7 +226,9 @@ impl<'a> Order<'a> {
     }
 
     pub fn barrier(&self) -> Result<Arc<Event>> {
-        self.submit_for_event(Command { is_marker: true, ..Command::default() }, |place| place.barrier())
+        self.submit_for_event(Command { is_marker: true, is_barrier: true, ..Command::default() }, |place| {
+            place.barrier()
+        })
     }
 }
 

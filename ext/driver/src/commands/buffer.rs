@@ -130,11 +130,10 @@ pub fn copy_rect(place: Place, (source, from): (&Memory, Rect), (target, to): (&
 pub fn migrate(place: Place, memory: &Arc<Memory>, to_host: bool) -> Enqueued {
     place.queue.context.admit(&memory.context, "memory")?;
     let (device, flags) = (place.queue.device(), if to_host { CL_MIGRATE_MEM_OBJECT_HOST } else { 0 });
-    let is_unsafe = device.quirks.migrations_crash || device.quirks.sub_buffer_migrations_crash && memory.is_sub_buffer;
     // SAFETY: each list has the one live object, and shared memory is kept.
     unsafe {
         match memory.is_svm() {
-            _ if is_unsafe || memory.size() == 0 => place.marker(),
+            _ if device.quirks.migrations_crash || memory.size() == 0 => place.marker(),
             true if device.version < (2, 1) => place.marker(),
             true => place.keeping(Some(memory.clone()), |place| {
                 enqueue!(place, clEnqueueSVMMigrateMem(1, &mut memory.raw.ptr().cast_const(), &memory.size(), flags))

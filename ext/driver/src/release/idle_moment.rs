@@ -1,7 +1,8 @@
 //! Finds the moments when no kernel runs, for drivers whose releases and builds stall under one.
 
 use std::sync::Weak;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Release, SeqCst};
 use std::time::Duration;
 
 use opencl_sys::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS};
@@ -22,7 +23,8 @@ pub(crate) unsafe trait WatchedQueue: Send + Sync {
 /// Each queue, with its context.
 static QUEUES: Mutex<Vec<(Weak<dyn WatchedQueue>, Raw)>> = Mutex::new(Vec::new());
 static LAUNCHING: RwLock<()> = RwLock::new(());
-static LAUNCHES: AtomicU64 = AtomicU64::new(0);
+/// Since the lookout last marked the queues.
+static HAS_LAUNCHED: AtomicBool = AtomicBool::new(false);
 
 pub(crate) fn watch(queue: Weak<dyn WatchedQueue>, context: Raw) {
     let mut queues = QUEUES.lock();
@@ -45,14 +47,12 @@ impl Launching {
 impl Drop for Launching {
     #[inline(always)]
     fn drop(&mut self) {
-        LAUNCHES.fetch_add(1, Relaxed);
+        HAS_LAUNCHED.store(true, Release);
     }
 }
 
 #[derive(Default)]
 pub(super) struct Lookout {
-    /// The count of launches when the markers were enqueued.
-    launches: u64,
     markers: Vec<Marker>,
 }
 
@@ -60,14 +60,14 @@ impl Lookout {
     /// Never waits. While the guard lives, no kernel runs and none can start.
     pub fn idle_moment(&mut self) -> Option<RwLockWriteGuard<'static, ()>> {
         if self.markers.is_empty() {
-            self.launches = LAUNCHES.load(Relaxed);
+            HAS_LAUNCHED.swap(false, SeqCst);
             self.markers = mark_queues(|_| true);
         }
         self.markers.retain(Marker::is_pending);
         if !self.markers.is_empty() {
             return None;
         }
-        LAUNCHING.try_write().filter(|_| LAUNCHES.load(Relaxed) == self.launches)
+        LAUNCHING.try_write().filter(|_| !HAS_LAUNCHED.load(SeqCst))
     }
 }
 
