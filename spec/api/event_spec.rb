@@ -129,6 +129,39 @@ RSpec.describe OpenCL::Event do
       expect(out.fill(4).to_a).to eq([4])
     end
 
+    it "leaves the commands alone that do not wait for it, before its failure and after" do
+      others = Array.new(3) { OpenCL.buffer(:int, size: 1) }
+      queue = OpenCL.command_queue
+      kernel(:put).call(out, 1, global: 1, after: gate)
+      kernel(:put).call(others[0], 2, global: 1)
+      kernel(:add).call(others[0], 1, global: 1, queue:)
+      others[1].write_async([4])
+      gate.fail
+      others[2].fill(5)
+      expect { OpenCL.finish }.to raise_error(OpenCL::DriverError)
+      expect(others.flat_map(&:to_a)).to eq([3, 4, 5])
+    end
+
+    it "keeps the commands behind it in their queue's order" do
+      state = OpenCL.buffer(:uint, [3])
+      kernel(:busy).call(state, 300_000, global: 1)
+      kernel(:put).call(out, 1, global: 1)
+      later = OpenCL.user_event
+      [gate, nil, gate, later, nil].each_with_index do |after, index|
+        index.even? ? kernel(:add).call(out, 1 << index, global: 1, after:) : kernel(:put).call(out, index, global: 1, after:)
+      end
+      [later, gate].each(&:complete)
+      expect(out.to_a).to eq([19])
+    end
+
+    it "cancels a replay as it does a launch" do
+      steps = OpenCL.record { out.fill(1) && kernel(:add).call(out, 1, global: 1) }
+      steps.call(after: gate)
+      gate.fail
+      expect { OpenCL.finish }.to raise_error(OpenCL::DriverError)
+      expect(out.to_a).to eq([pocl? || rusticl? ? 2 : 0])
+    end
+
     it "fails when released unfinished, so that no wait is endless" do
       statuses = Queue.new
       event = kernel(:put).enqueue(out, 1, global: 1, after: gate).on_complete { |ended| statuses << ended.status }

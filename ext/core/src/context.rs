@@ -2,16 +2,21 @@
 
 use std::ops::Deref;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use crate::account::Charge;
 use crate::context_state::ContextState;
 use crate::driver::device::Device;
+use crate::driver::error::is_out_of_memory;
 use crate::pool::Pool;
 use crate::queue::{Queue, Role};
+use crate::runtime::wait::{Host, await_releases};
 use crate::stages::Stages;
-use crate::{Result, driver};
+use crate::{Error, Result, driver};
 
 const CPU_POOL_BUDGET: usize = 256 << 20;
+/// How long each new attempt at an allocation waits for releases.
+const RETRIES: [Duration; 2] = [Duration::from_millis(20), Duration::from_secs(2)];
 
 pub type Allocation = (Arc<driver::memory::Memory>, Charge);
 
@@ -52,6 +57,19 @@ impl Context {
     /// Takes in a queue that the user orders.
     pub fn extra_queue(&self, queue: Arc<driver::queue::Queue>) -> Arc<Queue> {
         Queue::new(&self.state, queue, Role::Extra { home: self.home.clone() })
+    }
+
+    /// For memory that the user did not ask for. Releases under way may make room, and NVIDIA's refusals of
+    /// shared virtual memory pass by themselves.
+    pub(crate) fn retrying<T>(&self, host: &dyn Host, allocate: impl Fn() -> Result<T>) -> Result<T> {
+        for patience in RETRIES {
+            match allocate() {
+                Err(Error::Driver { code, .. }) if is_out_of_memory(code) => self.pool.trim(),
+                other => return other,
+            }
+            await_releases(host, patience)?;
+        }
+        allocate()
     }
 
     /// Releases all that was made in it, and gives back the memory that it keeps at hand.

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 Interruption = Class.new(Exception) # rubocop:disable Lint/InheritException -- like Ctrl-C's, it passes a plain rescue
+AimedInterruption = Class.new(Interruption)
 
 # What both kinds of random user share: a first use of OpenCL that races the others', and interrupts.
 class User
@@ -14,6 +15,7 @@ class User
   def initialize(seed)
     @random = Random.new(seed)
     @outcomes = Hash.new(0)
+    @welcome = Interruption
   end
 
   # The thread must be deferring Interruption.
@@ -39,21 +41,32 @@ class User
   def flip = @random.rand(2).zero?
 
   # Another thread's interrupt comes only where Ruby switches threads, so some are aimed at any line or return.
+  # The two kinds do not mix: in a TracePoint's block, a real one could come where it otherwise never does.
   def interruptibly(&)
-    return Thread.handle_interrupt(Interruption => :immediate, &) if @random.rand(8).positive?
+    return welcoming(&) if @welcome == AimedInterruption || @random.rand(8).positive?
 
-    left = @random.rand(1..120)
+    aiming(@random.rand(1..120), &)
+  end
+
+  def welcoming(&) = Thread.handle_interrupt(@welcome => :immediate, &)
+
+  def aiming(left, &)
     trace = TracePoint.new(:line, :return, :c_return, :b_return) do |point|
       # No real interrupt comes while Ruby sets an exception up.
-      Thread.current.raise(Interruption) if !(Exception === point.self) && (left -= 1).zero? # rubocop:disable Style/CaseEquality
+      Thread.current.raise(AimedInterruption) if !(Exception === point.self) && (left -= 1).zero? # rubocop:disable Style/CaseEquality
     end
-    trace.enable(target_thread: Thread.current) { Thread.handle_interrupt(Interruption => :immediate, &) }
+    Thread.handle_interrupt(Interruption => :never) do
+      @welcome = AimedInterruption
+      trace.enable(target_thread: Thread.current) { welcoming(&) }
+    ensure
+      @welcome = Interruption
+    end
   end
 
   def gated(ending)
     Thread.handle_interrupt(Interruption => :never) do
       gate = context.user_event
-      Thread.handle_interrupt(Interruption => :immediate) { yield gate }
+      welcoming { yield gate }
     ensure
       gate&.public_send(ending)
     end

@@ -86,7 +86,8 @@ impl PendingRead {
             let event = direct.start(order, memory, Window::Bytes { offset, length }, Direction::ToHost)?;
             return Ok(Self { event, length, source: Source::Direct(direct) });
         }
-        let (relay, side, result) = (memory.scratch(length)?, order.queue.side()?.clone(), Arc::new(OnceCell::new()));
+        let (relay, side, result) =
+            (memory.scratch(order.host, length)?, order.queue.side()?.clone(), Arc::new(OnceCell::new()));
         let event = Copy::new(memory.clone(), offset, relay.clone(), 0, length)?.start(order)?;
         let (copied, delivery) = (event.clone(), result.clone());
         let fetch = move || {
@@ -138,7 +139,7 @@ pub fn start_write(order: &Order, memory: &Arc<Memory>, offset: usize, source: &
         }
         return direct.start(order, memory, Window::Bytes { offset, length }, Direction::ToDevice);
     }
-    let relay = memory.scratch(length)?;
+    let relay = memory.scratch(order.host, length)?;
     transfer::write(&Order::on(order.queue.side()?, order.host), &relay, Window::Bytes { offset: 0, length }, source)?;
     Copy::new(relay, 0, memory.clone(), offset, length)?.start(order)
 }

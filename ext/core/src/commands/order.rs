@@ -240,8 +240,9 @@ fn preserve_snapshots(memory: &Arc<Memory>, host: &dyn Host) -> Result<()> {
         let Some(home) = context.home() else { refuse!(Released, "the context's default queue has been released") };
         let (start, bytes) = (uncopied.span.start, uncopied.span.len());
         let copy = match whole.driver.is_svm() {
-            true => whole.scratch(bytes)?,
-            false => Memory::recycled(context, bytes).map_or_else(|| Memory::pooled(context, bytes), Ok)?,
+            true => whole.scratch(host, bytes)?,
+            false => Memory::recycled(context, bytes)
+                .map_or_else(|| context.retrying(host, || Memory::pooled(context, bytes)), Ok)?,
         };
         // Bytes that a snapshot covers are at most mapped for reading, so they may be read.
         let uses = [Use { memory: whole, writes: false, bytes: 0..0 }, Use::whole(&copy, true)];

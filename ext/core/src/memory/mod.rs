@@ -130,8 +130,9 @@ impl Memory {
     }
 
     /// New memory that a device copy can join with this.
-    pub(crate) fn scratch(&self, size: usize) -> Result<Arc<Self>> {
-        (if self.driver.is_svm() { Self::svm } else { Self::buffer })(&self.context, size, CL_MEM_READ_WRITE)
+    pub(crate) fn scratch(&self, host: &dyn Host, size: usize) -> Result<Arc<Self>> {
+        let make = if self.driver.is_svm() { Self::svm } else { Self::buffer };
+        self.context.retrying(host, || make(&self.context, size, CL_MEM_READ_WRITE))
     }
 
     pub fn sub_buffer(self: &Arc<Self>, host: &dyn Host, offset: usize, size: usize) -> Result<Arc<Self>> {
