@@ -66,7 +66,7 @@ impl Scalar {
     }
 
     #[inline(always)]
-    fn integer_range(self) -> (i128, i128) {
+    pub(crate) fn integer_range(self) -> (i128, i128) {
         let bits = 8 * self.size();
         match self {
             Self::Char | Self::Short | Self::Int | Self::Long => (-(1 << (bits - 1)), (1 << (bits - 1)) - 1),

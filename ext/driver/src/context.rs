@@ -95,10 +95,15 @@ impl Context {
         self.devices.iter().try_for_each(|device| device.require(version, user))
     }
 
+    #[inline(always)]
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+
     /// Refuses an object that another context made.
     #[inline(always)]
     pub fn admit(&self, owner: &Self, noun: &str) -> Result<()> {
-        if !std::ptr::eq(self, owner) {
+        if !self.is(owner) {
             refuse!(Argument, "got {noun} of another context; make it in the context that uses it");
         }
         Ok(())

@@ -98,6 +98,14 @@ impl Queue {
         Event::with_stand_in(handle, stand_in, &self.context, Some((Arc::downgrade(&self.handle), self.device_index)))
     }
 
+    /// For the command that has just been enqueued.
+    #[inline(always)]
+    pub(crate) fn see_to_start(&self) {
+        if self.context.quirks.waits_for_flush {
+            self.flush_soon();
+        }
+    }
+
     /// One flush serves all the commands that arrive before it.
     #[cold]
     fn flush_soon(&self) {
@@ -167,9 +175,7 @@ impl<'a> Place<'a> {
         })?;
         // SAFETY: the caller's promise.
         let event = self.wants_event.then(|| queue.event_of(unsafe { queue.context.own(Kind::Event, Raw::new(raw)) }));
-        if queue.context.quirks.waits_for_flush {
-            queue.flush_soon();
-        }
+        queue.see_to_start();
         Ok(event)
     }
 

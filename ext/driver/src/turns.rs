@@ -49,6 +49,12 @@ pub fn are_taken() -> bool {
     ARE_TAKEN.load(Relaxed)
 }
 
+/// Whether a call needs no `Turn`.
+#[inline(always)]
+pub(crate) fn are_needless() -> bool {
+    !are_taken() && !END_WITH_PAUSE.load(Relaxed)
+}
+
 /// Makes the calls, unless they would have to wait for their turn.
 #[inline]
 pub fn unless_occupied<T>(calls: impl FnOnce() -> T) -> Option<T> {

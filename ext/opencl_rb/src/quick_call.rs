@@ -3,9 +3,10 @@
 use magnus::rb_sys::{AsRawValue, FromRawValue};
 use magnus::value::{LazyId, ReprValue};
 use magnus::{Fixnum, Module, RArray, RClass, RModule, Ruby, Value, method};
-use opencl_rb_core::driver::kernel::{NdRange, Sizes};
+use opencl_rb_core::element::{Element, Number};
 use opencl_rb_core::kernel::quick::{self, Given};
 use opencl_rb_core::kernel::signature::Argument;
+use opencl_rb_core::memory::Memory;
 use rb_sys::{ID2SYM, Qundef, RHASH_SIZE, VALUE};
 
 use crate::arguments::NativeLiteral;
@@ -26,74 +27,102 @@ fn call(ruby: &Ruby, owner: Value, arguments: &[Value]) -> Result<Value, magnus:
             Some((&keywords, others)) if has_keywords => (Some(keywords), others),
             _ => (None, arguments),
         };
-        if keywords.and_then(|keywords| launch(owner, arguments, keywords)).is_none() {
-            owner.funcall::<_, _, Value>("call_in_full", (ruby.ary_new_from_values(arguments), keywords))?;
+        match keywords.and_then(|keywords| launch(owner, arguments, keywords)) {
+            Some(()) => Ok(()),
+            None => call_in_full(ruby, owner, arguments, keywords),
         }
-        Ok(())
     })
 }
 
-#[inline]
-fn launch(owner: Value, arguments: &[Value], keywords: Value) -> Option<()> {
-    let mut range = NdRange::default();
-    read_range(&mut range, keywords)?;
-    // SAFETY: from here on no Ruby runs and the GVL is kept, so nothing is collected or released.
-    unsafe {
-        let native = data_of::<NativeKernel>(native_of(owner)?)?.as_ref();
-        let (kernel, queue) = (native.held.borrow()?, native.home.borrow()?);
-        let is_plain = arguments.len() == kernel.parameters.len() && !recorder::is_any_open();
-        (is_plain && quick::launch(kernel, queue, &mut range, |index| given(*arguments.get(index)?))).then_some(())
-    }
+#[cold]
+fn call_in_full(ruby: &Ruby, owner: Value, arguments: &[Value], keywords: Option<Value>) -> Outcome<()> {
+    Ok(owner.funcall::<_, _, Value>("call_in_full", (ruby.ary_new_from_values(arguments), keywords)).map(drop)?)
 }
 
-/// # Safety
-/// No Ruby may run while the result is in use.
+/// No Ruby runs in here and the GVL is kept, so nothing is collected or released.
 #[inline(always)]
-unsafe fn given<'a>(value: Value) -> Option<Given<'a>> {
-    if let Some(number) = plain_number(value.as_raw()) {
-        return Some(Given::Number(number));
-    }
-    let native = native_of(value)?;
-    // SAFETY: the caller's promise.
-    unsafe {
-        match data_of::<NativeMemory>(native).map(|buffer| buffer.as_ref()) {
-            Some(buffer) => Some(Given::Buffer(buffer.held.borrow()?, &buffer.element)),
-            None => matches!(data_of::<NativeLiteral>(native)?.as_ref().0, Argument::Null).then_some(Given::Null),
-        }
-    }
-}
-
-#[inline]
-fn read_range(range: &mut NdRange, keywords: Value) -> Option<()> {
+fn launch(owner: Value, arguments: &[Value], keywords: Value) -> Option<()> {
     static GLOBAL: LazyId = LazyId::new("global");
     static LOCAL: LazyId = LazyId::new("local");
-    let lookup = |name| {
-        // SAFETY: keywords come as a Hash, and looking a Symbol up in one runs no Ruby.
-        unsafe {
-            Some(rb_sys::rb_hash_lookup2(keywords.as_raw(), ID2SYM(raw_id(name, keywords)), Qundef as VALUE))
-                .filter(|&raw| raw != Qundef as VALUE)
-                .map(|raw| Value::from_raw(raw))
-        }
-    };
-    add_sizes(&mut range.global, lookup(&GLOBAL)?)?;
-    // SAFETY: as above.
-    match unsafe { RHASH_SIZE(keywords.as_raw()) } {
-        1 => {}
-        2 => lookup(&LOCAL)
-            .and_then(|local| if local.is_nil() { Some(()) } else { add_sizes(&mut range.local, local) })?,
+    let (mut global_room, mut local_room) = ([0; 3], [0; 3]);
+    let global = read_sizes(keyword(keywords, &GLOBAL)?, &mut global_room)?;
+    // SAFETY: keywords come as a Hash.
+    let local = match unsafe { RHASH_SIZE(keywords.as_raw()) } {
+        1 => &[],
+        2 => match keyword(keywords, &LOCAL)? {
+            local if local.is_nil() => &[],
+            local => read_sizes(local, &mut local_room)?,
+        },
         _ => return None,
+    };
+    if recorder::is_any_open() {
+        return None;
     }
-    Some(())
+    // SAFETY: see above.
+    let (kernel, queue) = unsafe {
+        let native = data_of::<NativeKernel>(native_of(owner)?)?.as_ref();
+        (native.held.borrow()?, native.home.borrow()?)
+    };
+    quick::launch(kernel, queue, arguments.iter().map(Passed), global, local)
+}
+
+/// An argument. Only `launch` makes one, so what it holds outlasts the borrow.
+#[derive(Clone, Copy)]
+struct Passed<'a>(&'a Value);
+
+impl<'a> Given<'a> for Passed<'a> {
+    #[inline(always)]
+    fn integer(self) -> Option<i64> {
+        Fixnum::from_value(*self.0).map(Fixnum::to_i64)
+    }
+
+    #[inline(always)]
+    fn real(self) -> Option<f64> {
+        match plain_number(self.0.as_raw())? {
+            Number::Real(value) => Some(value),
+            Number::Integer(_) => None,
+        }
+    }
+
+    #[inline(always)]
+    fn buffer(self) -> Option<(&'a Memory, &'a Element)> {
+        // SAFETY: see the type.
+        unsafe {
+            let buffer = data_of::<NativeMemory>(native_of(*self.0)?)?.as_ref();
+            Some((buffer.held.borrow()?, &buffer.element))
+        }
+    }
+
+    fn is_null(self) -> bool {
+        let literal = native_of(*self.0).and_then(data_of::<NativeLiteral>);
+        // SAFETY: see the type.
+        literal.is_some_and(|literal| matches!(unsafe { literal.as_ref() }.0, Argument::Null))
+    }
 }
 
 #[inline(always)]
-fn add_sizes(sizes: &mut Sizes, value: Value) -> Option<()> {
-    let mut add = |size: Value| usize::try_from(Fixnum::from_value(size)?.to_i64()).ok().map(|size| sizes.push(size));
-    match RArray::from_value(value) {
-        // SAFETY: no Ruby runs while the slice is held.
-        Some(array) if (1..=3).contains(&array.len()) => unsafe { array.as_slice() }.iter().copied().try_for_each(add),
-        _ => add(value),
+fn keyword(keywords: Value, name: &LazyId) -> Option<Value> {
+    // SAFETY: keywords come as a Hash, and looking a Symbol up in one runs no Ruby.
+    unsafe {
+        let raw = rb_sys::rb_hash_lookup2(keywords.as_raw(), ID2SYM(raw_id(name, keywords)), Qundef as VALUE);
+        (raw != Qundef as VALUE).then(|| Value::from_raw(raw))
     }
+}
+
+#[inline(always)]
+fn read_sizes(value: Value, room: &mut [usize; 3]) -> Option<&[usize]> {
+    let size_of = |value| usize::try_from(Fixnum::from_value(value)?.to_i64()).ok();
+    if let Some(size) = size_of(value) {
+        room[0] = size;
+        return Some(&room[..1]);
+    }
+    let array = RArray::from_value(value).filter(|array| !array.is_empty())?;
+    let sizes = room.get_mut(..array.len())?;
+    // SAFETY: no Ruby runs while the slice is held.
+    for (size, &value) in sizes.iter_mut().zip(unsafe { array.as_slice() }) {
+        *size = size_of(value)?;
+    }
+    Some(sizes)
 }
 
 fn define_call(_: &Vm, class: Value) -> Outcome<()> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::range::GroupLimits;
-use super::signature::Parameter;
+use super::signature::{Parameter, Shortcut};
 use crate::driver::constants::*;
 use crate::driver::kernel::Kernel as DriverKernel;
 use crate::program::Program;
@@ -15,6 +15,8 @@ pub struct Kernel {
     /// The user's, which may not be the driver's.
     pub name: String,
     pub parameters: Vec<Parameter>,
+    /// One for each parameter, if the quick path can launch it on the first device.
+    pub(super) shortcuts: Option<Box<[Shortcut]>>,
     /// One for each of the context's devices.
     pub limits: Vec<GroupLimits>,
     is_private_memory_unknown: AtomicBool,
@@ -50,10 +52,12 @@ impl Kernel {
         let limits = (0..)
             .zip(program.context.devices())
             .map(|(index, device)| GroupLimits::of(driver.work_group_info(index)?, device, allows_uneven_groups));
-        let limits = limits.collect::<Result<_>>()?;
+        let limits: Vec<_> = limits.collect::<Result<_>>()?;
+        let fits = limits[0].static_local_memory <= program.context.devices()[0].local_memory;
+        let shortcuts = parameters.iter().map(Parameter::shortcut).collect::<Option<_>>().filter(|_| fits);
         let is_private_memory_unknown = program.context.driver.quirks.private_memory_on_stack.into();
         let (has_run, program) = (false.into(), program.clone());
-        Ok(Arc::new(Self { driver, name, parameters, limits, is_private_memory_unknown, has_run, program }))
+        Ok(Arc::new(Self { driver, name, parameters, shortcuts, limits, is_private_memory_unknown, has_run, program }))
     }
 
     /// Whether the host should measure a work-item's private memory before a launch, as the driver will not.

@@ -4,79 +4,74 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use smallvec::SmallVec;
+
 use super::function::Kernel;
-use super::signature::{Kind, Parameter};
+use super::signature::Shortcut;
 use crate::commands::order::is_uneventful;
-use crate::driver::kernel::{Argument, NdRange};
-use crate::driver::queue::Place;
-use crate::driver::turns;
-use crate::element::{Element, Number};
+use crate::driver::kernel::QuickLaunch;
+use crate::element::{Element, Number, Scalar};
 use crate::memory::Memory;
+use crate::memory::usage::Usage;
 use crate::queue::{Queue, Role};
 
-/// What the host was given for a parameter.
-pub enum Given<'a> {
-    Number(Number),
-    Buffer(&'a Memory, &'a Element),
-    Null,
+/// One of the host's values, which may or may not be what a parameter takes.
+pub trait Given<'a>: Copy {
+    fn integer(self) -> Option<i64>;
+
+    fn real(self) -> Option<f64>;
+
+    fn buffer(self) -> Option<(&'a Memory, &'a Element)>;
+
+    fn is_null(self) -> bool;
 }
 
-/// Whether it launched. If not, nothing has happened. `given` tells an argument by its index.
+/// `None` if nothing has been launched. `local` is empty when not given.
 #[inline(always)]
 pub fn launch<'a>(
-    kernel: &Kernel,
-    queue: &Queue,
-    range: &mut NdRange,
-    given: impl Fn(usize) -> Option<Given<'a>>,
-) -> bool {
-    let is_ready = kernel.has_run.load(Relaxed) && matches!(queue.role, Role::Home) && is_uneventful(queue);
-    let limits = &kernel.limits[0];
-    if !is_ready
-        || turns::are_taken()
-        || limits.static_local_memory > queue.device().local_memory
-        || limits.fit(range).is_err()
-    {
-        return false;
-    }
-    // Setting up the arrays costs in proportion to their room.
-    match kernel.parameters.len() {
-        0..=8 => launch_up_to::<8>(kernel, queue, range, given),
-        9..=32 => launch_up_to::<32>(kernel, queue, range, given),
-        _ => None,
-    }
-    .is_some()
-}
-
-#[inline(always)]
-fn launch_up_to<'a, const MOST: usize>(
-    kernel: &Kernel,
-    queue: &Queue,
-    range: &NdRange,
-    given: impl Fn(usize) -> Option<Given<'a>>,
+    kernel: &'a Kernel,
+    queue: &'a Queue,
+    arguments: impl ExactSizeIterator<Item = impl Given<'a>>,
+    global: &[usize],
+    local: &[usize],
 ) -> Option<()> {
-    let (mut arguments, mut memories, count) = ([Argument::Null; MOST], [None; MOST], kernel.parameters.len());
-    for (index, parameter) in kernel.parameters.iter().enumerate().take(MOST) {
-        (arguments[index], memories[index]) = admit(kernel, parameter, given(index)?)?;
+    let (limits, shortcuts) = (kernel.limits.first()?, kernel.shortcuts.as_deref()?);
+    if arguments.len() != shortcuts.len()
+        || !kernel.has_run.load(Relaxed)
+        || !matches!(queue.role, Role::Home)
+        || !is_uneventful(queue)
+    {
+        return None;
     }
-    kernel.driver.launch(Place::on(&queue.plain), arguments.get(..count)?, &[], range).ok()?;
+    let fitted = if limits.takes_as_it_is(global, local) { None } else { Some(limits.fitted_local(global, local)?) };
+    let (mut launch, mut used) = (QuickLaunch::begin(&kernel.driver, &queue.plain)?, SmallVec::<[&Usage; 16]>::new());
+    for ((shortcut, parameter), given) in shortcuts.iter().zip(&kernel.parameters).zip(arguments) {
+        match *shortcut {
+            Shortcut::Integer { least, most, size } => {
+                launch.number(given.integer().filter(|value| (least..=most).contains(value))? as u64, size)
+            }
+            Shortcut::Real(Scalar::Float) => launch.number(real_bits(Scalar::Float, given)?, 4),
+            Shortcut::Real(scalar) => launch.number(real_bits(scalar, given)?, scalar.size() as u8),
+            Shortcut::Buffer => match given.buffer() {
+                Some((memory, element)) if parameter.takes_plainly(memory, element) => {
+                    used.push(&memory.shared.usage);
+                    launch.buffer(&memory.driver)
+                }
+                _ => given.is_null().then(|| launch.null())?,
+            },
+        }?;
+    }
+    launch.enqueue(global, fitted.as_deref().unwrap_or(local))?;
     let command = queue.count_command();
     queue.backlog.add_load(1);
-    memories.iter().take(count).flatten().for_each(|memory| memory.shared.usage.note_home_command(command));
+    used.iter().for_each(|usage| usage.note_home_command(command));
     Some(())
 }
 
 #[inline(always)]
-fn admit<'a>(kernel: &Kernel, parameter: &Parameter, given: Given<'a>) -> Option<(Argument<'a>, Option<&'a Memory>)> {
-    match (given, parameter.kind, &parameter.element) {
-        (Given::Number(number), Kind::Value, Some(Element::Numeric { scalar, lanes: 1 })) => {
-            Some((Argument::Number { bits: scalar.bits_of(number)?, size: scalar.size() as u8 }, None))
-        }
-        (Given::Buffer(memory, element), Kind::Global | Kind::Constant, _) => {
-            let is_plain =
-                parameter.takes_plainly(memory, element, &kernel.program.context) && memory.is_plain(parameter.writes);
-            is_plain.then_some((Argument::Memory(&memory.driver), Some(memory)))
-        }
-        (Given::Null, Kind::Global | Kind::Constant, _) => Some((Argument::Null, None)),
-        _ => None,
+fn real_bits<'a>(scalar: Scalar, given: impl Given<'a>) -> Option<u64> {
+    match given.real() {
+        Some(value) => scalar.bits_of(Number::Real(value)),
+        None => scalar.bits_of(Number::Integer(given.integer()?.into())),
     }
 }

@@ -65,6 +65,21 @@ impl GroupLimits {
         }
     }
 
+    /// The commonest case of `fit`. False leaves the verdict to it.
+    #[inline(always)]
+    pub(super) fn takes_as_it_is(&self, global: &[usize], local: &[usize]) -> bool {
+        matches!((global, local), (&[size], []) if size <= isize::MAX as usize)
+            && self.required.is_none()
+            && self.stack.get().is_none()
+    }
+
+    /// The local size that `fit` leaves, if it takes the range.
+    pub(super) fn fitted_local(&self, global: &[usize], local: &[usize]) -> Option<Sizes> {
+        let mut range =
+            NdRange { global: Sizes::from_slice(global), local: Sizes::from_slice(local), offset: Sizes::new() };
+        self.fit(&mut range).ok().map(|()| range.local)
+    }
+
     /// Checks a range. Fills in the local size of a kernel that requires one, or that the driver's would crash.
     #[inline]
     pub(super) fn fit(&self, range: &mut NdRange) -> Result<()> {

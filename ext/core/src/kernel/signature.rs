@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::driver::constants::{CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
 use crate::driver::memory::Form;
 use crate::driver::sampler::Sampler;
-use crate::element::Element;
+use crate::element::{Element, Scalar};
 use crate::memory::Memory;
 use crate::{Result, refuse};
 
@@ -38,6 +38,14 @@ pub enum Kind {
     DeviceQueue,
     /// The driver told nothing.
     Unknown,
+}
+
+/// What a parameter takes on the quick path, worked out once.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Shortcut {
+    Integer { least: i64, most: i64, size: u8 },
+    Real(Scalar),
+    Buffer,
 }
 
 pub struct Parameter {
@@ -76,6 +84,21 @@ impl Parameter {
         refuse!(Type, "got {given}; pass {wanted}")
     }
 
+    pub(super) fn shortcut(&self) -> Option<Shortcut> {
+        match (self.kind, &self.element) {
+            (Kind::Global | Kind::Constant, _) => Some(Shortcut::Buffer),
+            (Kind::Value, &Some(Element::Numeric { scalar, lanes: 1 })) if scalar.is_real() => {
+                Some(Shortcut::Real(scalar))
+            }
+            (Kind::Value, &Some(Element::Numeric { scalar, lanes: 1 })) => {
+                let (least, most) = scalar.integer_range();
+                let (least, most) = (least.try_into().ok()?, most.try_into().unwrap_or(i64::MAX));
+                Some(Shortcut::Integer { least, most, size: scalar.size() as u8 })
+            }
+            _ => None,
+        }
+    }
+
     /// Whether `element` is a struct that the host has yet to compare with the compiler's.
     #[inline]
     pub fn needs_approval(&self, element: &Element) -> bool {
@@ -83,7 +106,7 @@ impl Parameter {
     }
 
     /// Any width of a scalar fits any other behind a pointer, as `vload` would have it.
-    #[inline]
+    #[inline(always)]
     fn points_to(&self, given: &Element) -> bool {
         match (&self.element, given) {
             (_, Element::Void) | (Some(Element::Void), _) => true,
@@ -94,14 +117,13 @@ impl Parameter {
         }
     }
 
-    /// The commonest case of `check_memory`, without its messages. False leaves the verdict to it.
+    /// For a pointer, the part of `check_memory` that the driver's side leaves. False leaves the verdict to that.
     #[inline(always)]
-    pub fn takes_plainly(&self, memory: &Memory, element: &Element, context: &Arc<Context>) -> bool {
+    pub(super) fn takes_plainly(&self, memory: &Memory, element: &Element) -> bool {
         let is_unrestricted = self.kind == Kind::Global && memory.flags & (CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY) == 0;
-        matches!(memory.driver.form(), Form::Buffer)
-            && Arc::ptr_eq(&memory.context, context)
-            && self.points_to(element)
-            && (is_unrestricted || self.check_access(memory, context).is_ok())
+        self.points_to(element)
+            && memory.is_plain(self.writes)
+            && (is_unrestricted || self.check_access(memory, &memory.context).is_ok())
     }
 
     pub fn check_memory(&self, memory: &Memory, element: &Element, context: &Context) -> Result<()> {
@@ -122,7 +144,7 @@ impl Parameter {
         if self.kind == Kind::Unknown { Ok(()) } else { self.check_access(memory, context) }
     }
 
-    #[inline]
+    #[inline(never)]
     fn check_access(&self, memory: &Memory, context: &Context) -> Result<()> {
         if self.writes && memory.flags & CL_MEM_READ_ONLY != 0 {
             refuse!(Argument, "got read-only memory; declare the parameter const, or make it with access: :read_write");

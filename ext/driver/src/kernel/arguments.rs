@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use opencl_sys::CL_KERNEL_EXEC_INFO_SVM_PTRS;
 
-use super::function::{Held, Kernel};
+use super::function::{Held, Kernel, Slot};
 use crate::api::Raw;
 use crate::memory::Memory;
 use crate::queue::Queue;
@@ -21,44 +21,36 @@ pub enum Argument<'a> {
     Null,
     /// The on-device queue of whichever device runs the launch.
     DeviceQueue,
-    /// A scalar, in the first `size` bytes.
-    Number {
-        bits: u64,
-        size: u8,
-    },
     Bytes(&'a [u8]),
     Local(usize),
 }
 
 impl Kernel {
-    #[inline(always)]
-    pub(super) fn set_all(&self, held: &mut [Held], queue: &Queue, arguments: &[Argument]) -> Result<()> {
+    #[inline]
+    pub(super) fn set_all(&self, slots: &mut [Slot], queue: &Queue, arguments: &[Argument]) -> Result<()> {
         self.program.context.admit(&queue.context, "a queue")?;
-        if arguments.len() != held.len() {
-            refuse!(Argument, "got {} arguments for {} parameters", arguments.len(), held.len());
+        if arguments.len() != slots.len() {
+            refuse!(Argument, "got {} arguments for {} parameters", arguments.len(), slots.len());
         }
-        if self.is_exported.load(Relaxed) {
-            held.fill(Held::Unknown);
-        }
-        for (index, (argument, held)) in arguments.iter().zip(held).enumerate() {
+        let is_exported = self.is_exported.load(Relaxed);
+        for (index, (argument, slot)) in arguments.iter().zip(slots).enumerate() {
             let wanted = match *argument {
-                Argument::Memory(memory) => Held::Memory(memory.id),
-                Argument::Number { bits, size } => Held::Number(bits, size),
-                Argument::Null => Held::Null,
-                _ => Held::Unknown,
+                Argument::Memory(memory) => Held::memory(memory.id),
+                Argument::Null => Held::NULL,
+                _ => Held::UNKNOWN,
             };
-            if wanted != *held || wanted == Held::Unknown {
-                *held = Held::Unknown;
-                self.set(index, argument, queue)
+            if wanted != slot.held || wanted == Held::UNKNOWN || is_exported {
+                slot.held = Held::UNKNOWN;
+                self.set(index, slot.takes_object, argument, queue)
                     .map_err(|error| error.about(format_args!("argument {}:", index + 1)))?;
-                *held = wanted;
+                slot.held = wanted;
             }
         }
         Ok(())
     }
 
-    #[inline(always)]
-    fn set(&self, index: usize, argument: &Argument, queue: &Queue) -> Result<()> {
+    #[inline]
+    fn set(&self, index: usize, takes_object: bool, argument: &Argument, queue: &Queue) -> Result<()> {
         let (context, kernel, slot) = (&*self.program.context, self.handle.ptr(), index as u32);
         // SAFETY: the size is that of the value, which is a live object wherever the driver says that it takes one.
         let set = |value: *const c_void, size| unsafe { cl!(clSetKernelArg(kernel, slot, size, value)) };
@@ -78,10 +70,9 @@ impl Kernel {
             }
             Argument::DeviceQueue => set_object(context.device_queue(queue.device_index())?),
             Argument::Null => set_object(Raw::NULL),
-            Argument::Number { .. } | Argument::Bytes(_) if self.takes_object[index] => {
+            Argument::Bytes(_) if takes_object => {
                 refuse!(Type, "got a value for a parameter that takes memory")
             }
-            Argument::Number { bits, size } => set(std::ptr::from_ref(&bits.to_le()).cast(), size.min(8).into()),
             Argument::Bytes(bytes) => set(bytes.as_ptr().cast(), bytes.len()),
             Argument::Local(size) => set(null(), size.max(1)),
         }

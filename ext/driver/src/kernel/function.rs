@@ -18,20 +18,39 @@ const LONGEST_NAME_OF_A_FILE: usize = 252;
 
 /// What the driver holds for an argument, where it can be told again.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Held {
-    Unknown,
-    Memory(u64),
-    Null,
-    Number(u64, u8),
+pub(super) struct Held {
+    bits: u64,
+    /// A number's size in bytes, or one of the marks below.
+    kind: u8,
+}
+
+impl Held {
+    pub const UNKNOWN: Self = Self { bits: 0, kind: 0 };
+    pub const NULL: Self = Self::memory(0);
+
+    /// No memory has the id 0.
+    pub const fn memory(id: u64) -> Self {
+        Self { bits: id, kind: u8::MAX }
+    }
+
+    pub fn number(bits: u64, size: u8) -> Self {
+        Self { bits, kind: size.clamp(1, 8) }
+    }
+}
+
+/// A parameter, as far as setting it goes.
+#[derive(Clone, Copy)]
+pub(super) struct Slot {
+    pub held: Held,
+    /// Whether the driver says that it takes an object, and so would follow bytes as a pointer.
+    pub takes_object: bool,
 }
 
 pub struct Kernel {
     pub(crate) handle: Handle,
     name: CString,
-    /// Whether the driver says that a parameter takes an object, and so would follow bytes as a pointer.
-    pub(super) takes_object: Vec<bool>,
     /// Its lock makes a launch atomic.
-    pub(super) held: Mutex<Vec<Held>>,
+    pub(super) slots: Mutex<Box<[Slot]>>,
     pub(super) is_exported: AtomicBool,
     pub(super) program: Arc<Program>,
 }
@@ -46,8 +65,8 @@ impl Kernel {
             info.u32(CL_KERNEL_ARG_ADDRESS_QUALIFIER).is_ok_and(|space| space != CL_KERNEL_ARG_ADDRESS_PRIVATE)
                 && info.text(CL_KERNEL_ARG_TYPE_NAME).is_ok_and(|name| !name.is_empty())
         };
-        kernel.takes_object = (0..count).map(takes_object).collect();
-        kernel.held = Mutex::new(vec![Held::Unknown; count as usize]);
+        let slots = (0..count).map(|index| Slot { held: Held::UNKNOWN, takes_object: takes_object(index) }).collect();
+        kernel.slots = Mutex::new(slots);
         Ok(kernel)
     }
 
@@ -55,14 +74,13 @@ impl Kernel {
         // SAFETY: the name is a C string, and the new kernel is ours.
         let handle =
             unsafe { program.context.own(Kind::Kernel, create!(clCreateKernel(program.handle.ptr(), name.as_ptr()))?) };
-        let (takes_object, held, program) = (Vec::new(), Mutex::default(), program.clone());
-        Ok(Self { handle, name, takes_object, held, is_exported: false.into(), program })
+        Ok(Self { handle, name, slots: Mutex::default(), is_exported: false.into(), program: program.clone() })
     }
 
     /// The same function, with arguments of its own.
     pub(super) fn twin(&self) -> Result<Self> {
-        let held = Mutex::new(vec![Held::Unknown; self.parameter_count()]);
-        Ok(Self { takes_object: self.takes_object.clone(), held, ..Self::bare(&self.program, self.name.clone())? })
+        let slots = self.slots.lock().iter().map(|&slot| Slot { held: Held::UNKNOWN, ..slot }).collect();
+        Ok(Self { slots: Mutex::new(slots), ..Self::bare(&self.program, self.name.clone())? })
     }
 
     /// Refuses a kernel whose first launch would kill the process.
@@ -87,9 +105,8 @@ impl Kernel {
         self.address()
     }
 
-    #[inline(always)]
     pub fn parameter_count(&self) -> usize {
-        self.takes_object.len()
+        self.slots.lock().len()
     }
 
     pub fn info(&self) -> Info<'_> {

@@ -19,7 +19,7 @@ pub(crate) struct Objects {
 
 impl Kernel {
     /// `indirect` is shared virtual memory that the kernel reaches through stored pointers.
-    #[inline(always)]
+    #[inline]
     pub fn launch(&self, place: Place, arguments: &[Argument], indirect: &[&Arc<Memory>], range: &NdRange) -> Enqueued {
         let is_plain = |argument: &Argument| match argument {
             Argument::Memory(memory) => !memory.is_unretained(),
@@ -29,8 +29,8 @@ impl Kernel {
         if !indirect.is_empty() || !arguments.iter().all(is_plain) {
             return self.launch_keeping(place, arguments, indirect, range);
         }
-        let mut held = self.held.lock();
-        self.set_all(&mut held, place.queue, arguments)?;
+        let mut slots = self.slots.lock();
+        self.set_all(&mut slots, place.queue, arguments)?;
         // SAFETY: every argument has just been set, and is borrowed.
         unsafe { self.enqueue(place, range) }
     }
@@ -47,8 +47,8 @@ impl Kernel {
             // NVIDIA goes on checking a kernel's shared memory after the argument is replaced.
             return self.bind(place.queue, arguments, indirect, range.clone())?.enqueue(place);
         }
-        let mut held = self.held.lock();
-        self.set_all(&mut held, place.queue, arguments)?;
+        let mut slots = self.slots.lock();
+        self.set_all(&mut slots, place.queue, arguments)?;
         // SAFETY: every argument has just been set, and is borrowed or kept.
         place.keeping(unretained, |place| unsafe { self.enqueue(place, range) })
     }
@@ -76,7 +76,7 @@ impl Kernel {
         range: NdRange,
     ) -> Result<BoundLaunch> {
         let (kernel, mut objects) = (self.twin()?, Objects::default());
-        kernel.set_all(&mut kernel.held.lock(), queue, arguments)?;
+        kernel.set_all(&mut kernel.slots.lock(), queue, arguments)?;
         kernel.set_indirect(indirect)?;
         for argument in arguments {
             match *argument {
