@@ -1,9 +1,15 @@
 # frozen_string_literal: true
 
+require_relative "rakelib/side_by_side"
 require_relative "rakelib/toolbox"
 
 desc "Run cargo's tests, the linters, the specs and the type checks"
 task default: %w[cargo:test lint spec types]
 
 desc "Also run the specs on every driver, under valgrind and on Ruby 4.0, and try the packaged gems"
-task everything: %w[default spec:drivers spec:built_in spec:remote spec:valgrind spec:ruby4 spec:packaging]
+task :everything do
+  SideBySide.run("compile", "cargo:test lint")
+  # The longest come first. Those that share a build folder, or fill and then use the system PoCL's cache, go in turn.
+  SideBySide.run("spec:packaging spec:ruby4", "spec types", *Toolbox::DRIVERS.keys.map { |name| "spec:#{name}" },
+                 "spec:valgrind", "spec:remote", "spec:built_in")
+end

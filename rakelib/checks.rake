@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
-desc "Test the core crate"
-task("cargo:test") { sh "cargo", "test", "--locked", "--package", "opencl_rb_core" }
+desc "Test the crates that need no Ruby, and that no crate has a circle among its modules"
+task("cargo:test") { sh "cargo", "test", "--locked", "--workspace", "--exclude", "opencl_rb" }
 
 desc "Run rustfmt, clippy and RuboCop"
 task :lint do

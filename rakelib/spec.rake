@@ -4,12 +4,13 @@ desc "Run the specs on the default device"
 task(spec: :compile) { sh(*Toolbox.rspec) }
 
 namespace :spec do
-  Toolbox::DRIVERS.each do |name, vendors|
+  Toolbox::DRIVERS.each_key do |name|
     desc "Run the specs on #{name}"
-    task(name => :compile) do
-      sh({ "OCL_ICD_VENDORS" => Toolbox.installed(vendors) }, *Toolbox.rspec, "--tag", "~own_driver")
-    end
+    task(name => :compile) { sh(*Toolbox.on(name), *Toolbox.rspec, "--tag", "~own_driver") }
   end
+
+  desc "Run the specs with a collection at each allocation; it takes most of an hour"
+  task(gc_stress: :compile) { sh({ "GC_STRESS" => "1" }, *Toolbox.rspec) }
 
   task drivers: Toolbox::DRIVERS.keys
 

@@ -5,7 +5,9 @@ require_relative "../rakelib/toolbox"
 
 RSpec.describe "the packaged gem", :packaging do
   let(:home) { folder_of({}, "gem home") }
-  let(:env) { { **Toolbox::UNBUNDLED, "GEM_HOME" => home, "GEM_PATH" => home } }
+  # Only the crates from the registry are found built there: an installed gem's own have another path.
+  let(:shared_builds) { { "CARGO_BUILD_BUILD_DIR" => "#{Processes::ROOT}/target" } }
+  let(:env) { { **Toolbox::UNBUNDLED, **shared_builds, "GEM_HOME" => home, "GEM_PATH" => home } }
   let(:no_cargo) { { "PATH" => "/usr/bin:/bin", "HOME" => folder_of({}), "CARGO_HOME" => nil, "CARGO" => nil } }
   let(:saxpy) { "#{Processes::ROOT}/examples/saxpy.rb" }
   let(:source_gem) do
@@ -41,7 +43,8 @@ RSpec.describe "the packaged gem", :packaging do
     FileUtils.cp("#{Processes::ROOT}/opencl_rb.gemspec", repository)
     succeeding(run("git init -q && git add . && git -c user.name=spec -c user.email=spec@example.org commit -qm gem", chdir: repository))
     project = folder_of({ "Gemfile" => %(gem "opencl_rb", git: "file://#{repository}"\n) })
-    settings = { env: { **Toolbox::UNBUNDLED, **fresh_cache, "BUNDLE_PATH" => "#{project}/bundle" }, chdir: project, timeout: 1200 }
+    settings = { env: { **Toolbox::UNBUNDLED, **shared_builds, **fresh_cache, "BUNDLE_PATH" => "#{project}/bundle" },
+                 chdir: project, timeout: 1200 }
     succeeding(run(*Toolbox.tool("bundler", "bundle"), "install", **settings))
     expect(succeeding(run(RbConfig.ruby, "-rbundler/setup", saxpy, **settings))).to have_attributes(out: start_with("[12.0"), err: "")
   end

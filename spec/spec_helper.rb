@@ -9,6 +9,7 @@ ENV["OPENCL_RB_CACHE_DIR"] = "#{SCRATCH}/cache"
 
 require "opencl_rb/rspec"
 require_relative "support/arrays"
+require_relative "support/gc_stress"
 require_relative "support/kernels"
 require_relative "support/processes"
 require_relative "support/properties"
@@ -22,5 +23,6 @@ RSpec.configure do |config|
   # Each has a rake task of its own.
   config.filter_run_excluding :built_in, :packaging, :remote, :types, :valgrind
   config.define_derived_metadata(file_path: %r{/spec/(safety|tools)/}) { |metadata| metadata[:subprocess] = true }
+  config.around { |example| GCStress.during(&example) } if GCStress::IS_ON
   config.after(:suite) { FileUtils.rm_rf(SCRATCH) }
 end

@@ -60,7 +60,8 @@ module OpenCL
     # @raise [UnsupportedError] if it overlaps another, unless the device supports +:overlapping_sub_buffers+
     # @return [Buffer]
     def sub_buffer(offset:, size: nil, &block)
-      Scope.around(Factory.make(Buffer, context, native_part(byte_span(offset, size)), @element, host_access, @svm), &block)
+      Scope.around(Factory.make(Buffer, context, native_part(byte_span(offset, size)), @element, host_access, @svm),
+                   &block)
     end
 
     # Whether the two are parts of one allocation.

@@ -10,12 +10,13 @@ module OpenCL
     class << self
       def add(event, block)
         call = [event, block]
+        ticket = call.object_id
         Thread.handle_interrupt(Object => :never) do
-          @due[call.object_id] = call
-          Native::Event.announce(event, call.object_id)
+          @due[ticket] = call
+          Native::Event.announce(event, ticket)
           start unless @is_served
         rescue Error
-          @due.delete(call.object_id)
+          @due.delete(ticket)
           raise
         end
       end

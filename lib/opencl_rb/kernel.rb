@@ -45,7 +45,8 @@ module OpenCL
     def enqueue(*arguments, global:, local: nil, offset: nil, queue: nil, after: nil, svm: nil, **unknown)
       Check.no_keywords(unknown, self, :enqueue, name)
       route = Route.for(context, queue, after)
-      Factory.make(Event, context, @native.enqueue(self, route, arguments, [global, local, offset], svm && indirect(svm)))
+      event = @native.enqueue(self, route, arguments, [global, local, offset], svm && indirect(svm))
+      Factory.make(Event, context, event)
     end
 
     # @return [String] the kernel's +__attribute__+s

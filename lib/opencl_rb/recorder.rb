@@ -15,7 +15,8 @@ module OpenCL
 
       def record(context)
         refuse_if_recording
-        outer = Thread.current[:opencl_rb_recorder]
+        # An interrupt may have left a closed one there.
+        outer = Thread.current[:opencl_rb_recorder]&.nearest_open
         Native::Recorder.during do |native|
           recorder = Thread.current[:opencl_rb_recorder] = new(context, native, outer)
           yield
@@ -37,6 +38,8 @@ module OpenCL
 
     # A trap handler's commands are no part of the block that it interrupts.
     def in_effect = @native.is_open && @is_in_trap_handler == Aside.in_trap_handler? ? self : @outer&.in_effect
+
+    def nearest_open = @native.is_open ? self : @outer&.nearest_open
 
     # @yield [recorder] the native one, to add the step to
     def add(owner, arguments, keywords)

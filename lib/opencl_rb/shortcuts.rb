@@ -42,7 +42,7 @@ module OpenCL
     def wait(*events, timeout: nil)
       deadline = timeout && (Units.now + Check.timeout(timeout))
       events = Check.list(events, "the list of events")
-      events.each { |event| Check.instance(event, Event, "each event").status }
+                    .each { |event| Check.instance(event, Event, "each event").status }
       events.each { |event| event.wait(timeout: deadline && [deadline - Units.now, 0].max) }
     rescue TimeoutError
       raise TimeoutError, "#{events.count { |event| !event.complete? }} of #{events.size} events still unfinished " \

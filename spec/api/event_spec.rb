@@ -100,6 +100,14 @@ RSpec.describe OpenCL::Event do
       expect { gate.complete }.to raise_error(ArgumentError, /already ended/)
     end
 
+    it "does not hold back the marker of an earlier event, on an out-of-order queue", requires: :out_of_order do
+      queue = OpenCL.command_queue(out_of_order: true)
+      done = kernel(:put).enqueue(ints(0), 1, global: 1, queue:).wait
+      held = kernel(:put).enqueue(out, 1, global: 1, queue:, after: gate)
+      expect([queue.marker(after: done).wait(timeout: 60).status, held.complete?]).to eq([:complete, false])
+      gate.complete
+    end
+
     it "does not hold a build back" do
       kernel(:put).call(out, 1, global: 1, after: gate)
       expect(OpenCL.build(answering(1), cache: false, timeout: 60).kernel_names).to eq(["answer"])

@@ -39,6 +39,24 @@ RSpec.describe OpenCL::Image, requires: :images do
     end
   end
 
+  it "rounds a fill's colour to the nearest stored value" do
+    scales = { unorm_int8: 255, unorm_int16: 65_535, snorm_int8: 127, snorm_int16: 32_767 }
+    scales.select { |type, _| OpenCL.image_formats.include?([:rgba, type]) }.each do |type, scale|
+      colour = [0.25, 0.6, type.start_with?("s") ? -0.7501 : 0.7501, 1.0]
+      expect(OpenCL.image(:rgba, type, size: [1, 1]).fill(colour).to_a).to eq([colour.map { |channel| (channel * scale).round }])
+    end
+    expect(OpenCL.image_formats).to include(%i[rgba unorm_int8])
+  end
+
+  it "lets other threads run while a new image waits to be copied", requires: :user_events do
+    held = OpenCL.user_event
+    OpenCL.queue.barrier(after: held)
+    maker = Thread.new { OpenCL.image(:r, :float, [1, 2], size: [2, 1]) }
+    expect(maker.join(0.05)).to be_nil
+    held.complete
+    expect(maker.value.to_a).to eq([1, 2])
+  end
+
   it "copies to and from buffers" do
     image = OpenCL.image(:r, :float, size: [2, 2]).copy_from(floats(0, 1, 2, 3, 4), offset: 1)
     expect(image.copy_to(floats(0, 0, 0), origin: [1, 0], to: 1).to_a).to eq([0, 2, 4])

@@ -43,6 +43,32 @@ RSpec.describe "memory" do
     expect(result.lines).to match(["[310, 310, 310]", "[0, 32, 32]", "false", /UnsupportedError: .*bytes 0..132 meet one of bytes 0..128/])
   end
 
+  it "does not wait for the release of a sub-buffer that only its caller can let go", :own_driver, :subprocess do
+    result = ruby(<<~RUBY, env: layer(:pocl_is_gpu, :named_nvidia, :aborts_on_overlap), timeout: 60)
+      whole = OpenCL.buffer(:int, size: 64)
+      held = OpenCL.user_event
+      whole.sub_buffer(offset: 0, size: 8) { |part| kernels[:put].call(part, 1, global: 8, after: held) }
+      attempt { whole.sub_buffer(offset: 0, size: 9) }
+      held.complete
+      p whole.sub_buffer(offset: 0, size: 9).sum
+    RUBY
+    expect(result.lines).to match([/UnsupportedError: .*overlapping_sub_buffers/, "8"])
+  end
+
+  it "cuts a buffer into thousands of parts" do
+    whole = OpenCL.buffer(:int, 0...(3000 * step))
+    expect(Array.new(3000) { |index| whole.sub_buffer(offset: index * step, size: step) }.values_at(0, -1).map(&:first))
+      .to eq([0, 2999 * step])
+  end
+
+  it "reads and writes beside a mapped range, and not within it" do
+    buffer = OpenCL.buffer(:int, 0...4096)
+    buffer.mapped(:read, offset: 0, size: 8) do
+      expect([buffer[4000], buffer.fill(7, offset: 8, size: 1)[8]]).to eq([4000, 7])
+      expect { buffer[7] = 0 }.to raise_error(ArgumentError, /while it is mapped/)
+    end
+  end
+
   it "keeps overlapping sub-buffers in step, whatever order they come and go in", requires: :overlapping_sub_buffers do
     for_all(25) do
       model = [0] * (4 * step)

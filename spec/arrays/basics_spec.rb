@@ -75,7 +75,7 @@ RSpec.describe OpenCL::NDArray do
     "an Array out of range for a snippet" =>
       [RangeError, /-1/, -> { described_class.elementwise("a + n", { a: nil, n: :uchar }).call(matrix, [-1, 0]) }],
     "a sequence without an end" => [RangeError, /span/, -> { described_class.linspace(0, Float::INFINITY, 3) }],
-    "a histogram too wide to divide" => [RangeError, /span/, -> { array([-1, 1].map { |sign| sign * (doubles? ? 1e308 : 3e38) }).histogram }],
+    "a histogram too wide to divide" => [RangeError, /span/, -> { (array([-1, 1], type: real) * (doubles? ? 1e308 : 3e38)).histogram }],
     "a histogram of an empty range" => [ArgumentError, /1\.\.\.1/, -> { matrix.histogram(range: 1...1) }],
     "reals assigned to integers" => [TypeError, /cast them first/, -> { array([1])[true] = array([0.5]) }],
     "bit operations on reals" => [TypeError, /& does not apply to float/, -> { matrix & 1 }],

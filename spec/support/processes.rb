@@ -13,7 +13,7 @@ module Processes
   SYSTEM_POCL = { "OCL_ICD_VENDORS" => nil, "OCL_ICD_FILENAMES" => nil, "OPENCL_RB_DEVICE" => nil, "OPENCL_RB_LIBRARY" => OCL_ICD }.freeze
   PRELUDE = <<~RUBY.freeze
     require "opencl_rb"
-    $stdout.sync = true
+    $stdout.sync = true#{"; GC.stress = #{GCStress::MODE}" if GCStress::IS_ON}
     def kernels = $kernels ||= OpenCL.build_file(#{Kernels::PATH.inspect})
     def attempt
       yield

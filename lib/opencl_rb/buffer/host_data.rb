@@ -34,8 +34,8 @@ module OpenCL
       def bounded(range)
         return range if range.begin.is_a?(Integer) && range.end.is_a?(Integer)
 
-        raise range.begin && range.end.is_a?(Integer) ? TypeError : ArgumentError,
-              "#{range} is not a Range of Integers with two ends"
+        error = range.begin && range.end.is_a?(Integer) ? TypeError : ArgumentError
+        raise error, "#{range} is not a Range of Integers with two ends"
       end
 
       private

@@ -14,18 +14,20 @@ module OpenCL
       device_enqueue: ->(device) { since(device, 3.0) ? device.device_enqueue_capabilities&.any? : since(device, 2.0) },
       spirv: ->(device) { since(device, 2.1) && device.il_version&.any? { |il| il.start_with?("SPIR-V") } },
       sub_groups: ->(device) { since(device, 2.1) && device.max_num_sub_groups&.positive? },
-      built_in_kernels: ->(device) { device.built_in_kernels&.any? && !Native.has_quirk(device, :built_in_kernels_crash) },
-      overlapping_sub_buffers: ->(device) { !Native.has_quirk(device, :overlapping_sub_buffers_crash) },
+      built_in_kernels: ->(device) { device.built_in_kernels&.any? && lacks(device, :built_in_kernels_crash) },
+      overlapping_sub_buffers: ->(device) { lacks(device, :overlapping_sub_buffers_crash) },
       linking: ->(device) { device.linker_available },
       partitioning: ->(device) { device.partition_properties&.any? && device.partition_max_sub_devices > 1 },
       out_of_order: ->(device) { device.queue_on_host_properties.include?(:out_of_order) },
       timers: ->(device) { since(device, 2.1) && device.platform.host_timer_resolution&.positive? },
-      user_events: ->(device) { !Native.has_quirk(device, :hangs_on_user_events) }
+      user_events: ->(device) { lacks(device, :hangs_on_user_events) }
     }.freeze
 
     class << self
       # Loaders call a driver's missing entry points unchecked, so the version comes first.
       def since(device, version) = device.version[/\d+\.\d+/].to_f >= version
+
+      def lacks(device, quirk) = !Native.has_quirk(device, quirk)
 
       # Older ones lack calls that every context makes.
       def recent_enough?(device) = since(device, 1.2)

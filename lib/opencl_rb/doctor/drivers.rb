@@ -66,10 +66,14 @@ module OpenCL
         return if trial.devices.any? || (entry.library && !trial.defect && !trial.sight)
 
         problem = "#{entry.label}#{": its driver #{entry.library}" if entry.library} #{trial.verdict}"
-        known = KNOWN.find { |driver| entry.library && File.basename(entry.library).start_with?(driver.stem) }
-        (switched_off(problem, *known.switch) if known&.switch && trial.sight&.platforms) ||
-          (unwritable_cache(problem, *known.cache) if known&.cache) ||
-          Finding.new("#{problem}#{hint(trial)}", *removal(entry))
+        known_cause(problem, trial) || Finding.new("#{problem}#{hint(trial)}", *removal(entry))
+      end
+
+      def known_cause(problem, trial)
+        known = KNOWN.find { |driver| File.basename(trial.entry.library.to_s).start_with?(driver.stem) } or return
+        return switched_off(problem, *known.switch) if known.switch && trial.sight&.platforms
+
+        unwritable_cache(problem, *known.cache) if known.cache
       end
 
       def switched_off(problem, variable, values)

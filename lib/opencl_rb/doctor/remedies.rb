@@ -17,7 +17,9 @@ module OpenCL
 
       def install_driver = install("pocl-opencl-icd", "pocl")
 
-      def install_linker = ["sudo apt-get install --reinstall binutils gcc", "conda install -c conda-forge binutils gcc"]
+      def install_linker
+        ["sudo apt-get install --reinstall binutils gcc", "conda install -c conda-forge binutils gcc"]
+      end
 
       def use_loader(path) = "export OPENCL_RB_LIBRARY=#{path.shellescape}"
 

@@ -23,7 +23,8 @@ module OpenCL
       require_support(format, geometry, access)
       require_backing(format, geometry, buffer, data) if buffer
       native = Allocator.retrying(@context) do
-        Native::Image.create(@context, [geometry.code, *format.codes, *geometry.extent], Allocator.flags(access), buffer)
+        Native::Image.create(@context, [geometry.code, *format.codes, *geometry.extent], Allocator.flags(access),
+                             buffer)
       end
       Scope.prepare(Factory.make(Image, @context, native, format, geometry)) do |image|
         next if buffer

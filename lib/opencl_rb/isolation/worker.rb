@@ -62,7 +62,8 @@ module OpenCL
         with_only(driver) { Loader.adopt(library) } if driver
         number = Random.urandom(4).unpack1("L")
         code = "__kernel void trial(__global ulong *out) { out[0] = #{number}UL; }"
-        reply = answer(library:, devices:, recipe: Recipe.new(kind: "source", code:, options: []).to_data, name: "trial")
+        reply = answer(library:, devices:, recipe: Recipe.new(kind: "source", code:, options: []).to_data,
+                       name: "trial")
         reply[:answer] == number ? reply : raise(Error, "a kernel gave #{reply[:answer]} in place of #{number}")
       end
 

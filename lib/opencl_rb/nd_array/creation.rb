@@ -110,7 +110,8 @@ module OpenCL
       end
 
       def require_room(count, type, context)
-        Native::Context.require_allowed(context, [count * Types::SIZES[Types.check(type || :bool)], Check::LARGEST_SIZE].min)
+        bytes = count * Types::SIZES[Types.check(type || :bool)]
+        Native::Context.require_allowed(context, [bytes, Check::LARGEST_SIZE].min)
       end
 
       def from_range(range, type, runtime)

@@ -92,7 +92,8 @@ module OpenCL
 
     def inline(name, folder)
       if (@inclusions += 1) > MOST_INCLUSIONS
-        raise ArgumentError, "#{@open_files.first} includes headers more than #{MOST_INCLUSIONS} times; give them guards"
+        raise ArgumentError,
+              "#{@open_files.first} includes headers more than #{MOST_INCLUSIONS} times; give them guards"
       end
 
       text = @headers[name] || @texts[name] || Text.read(name)

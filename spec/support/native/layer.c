@@ -184,6 +184,11 @@ static cl_int logged_wait(cl_uint count, const cl_event *events) {
   return driver->clWaitForEvents(count, events);
 }
 
+static cl_command_queue no_device_queue(cl_context c, cl_device_id d, const cl_queue_properties *p, cl_int *status) {
+  *status = CL_OUT_OF_RESOURCES;
+  return NULL;
+}
+
 /* As a driver does that builds, and has no way to run what it built. */
 static cl_int dying_launch(cl_command_queue q, cl_kernel k, cl_uint d, const size_t *o, const size_t *g, const size_t *l, WAITS) {
   abort();
@@ -242,6 +247,7 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uint *our_
   if (has("no_argument_info")) ours.clGetKernelArgInfo = no_argument_info;
   if (has("free_launches")) ours.clEnqueueNDRangeKernel = free_launch;
   if (has("dying_launches")) ours.clEnqueueNDRangeKernel = dying_launch;
+  if (has("no_device_queues")) ours.clCreateCommandQueueWithProperties = no_device_queue;
   if (has("logs_waits")) ours.clWaitForEvents = logged_wait;
   if (has("named_nvidia")) ours.clGetPlatformInfo = nvidias_name;
   if (has("aborts_on_overlap")) {

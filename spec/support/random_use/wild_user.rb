@@ -9,7 +9,7 @@ class WildUser < User
     kernel void scan(read_only image1d_buffer_t a, global void *b) { volatile float4 seen = read_imagef(a, 0); }
   CL
   DOCUMENTED = [ArgumentError, TypeError, RangeError, IndexError, OpenCL::Error].freeze
-  TYPES = [:int, :int, :float, :float, :float3, :void, :uchar, :half].freeze
+  TYPES = %i[int int float float float3 void uchar half].freeze
   ODD = [nil, -1, 2**31, 2**63, 2**64, 10**40, 0.5, Float::NAN, 1r, 2i, "", "text\0", :name, [], [nil], [[1], 2], {}, 1.., true, Object.new]
         .freeze
   CALLS = [
@@ -100,6 +100,6 @@ class WildUser < User
   def launch(method, **keywords)
     buffers = %i[int float].map { |wanted| maybe(@objects.grep(OpenCL::Buffer).select { |it| it.type == wanted }.sample(random: @random)) }
     program[:touch].public_send(method, *buffers, maybe(OpenCL.local(:int, 4)), number, maybe([1, 2]),
-                                 global: @random.rand(9).zero? ? -1 : 4, local: maybe(2), **keywords)
+                                global: @random.rand(9).zero? ? -1 : 4, local: maybe(2), **keywords)
   end
 end

@@ -85,7 +85,7 @@ impl<'a> QuickLaunch<'a> {
     #[inline(always)]
     pub fn enqueue(self, global: &[usize], local: &[usize]) -> Option<()> {
         let is_shaped = !global.is_empty() && (local.is_empty() || local.len() == global.len());
-        if self.given != self.slots.len() || !is_shaped || global.iter().any(|&size| size == 0) {
+        if self.given != self.slots.len() || !is_shaped || global.contains(&0) {
             return None;
         }
         let (enqueue, _launching) = (self.table.clEnqueueNDRangeKernel?, self.context.launching());
