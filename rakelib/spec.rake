@@ -9,17 +9,20 @@ namespace :spec do
     task(name => :compile) { sh(*Toolbox.on(name), *Toolbox.rspec, "--tag", "~own_driver") }
   end
 
-  desc "Run the specs with a collection at each allocation; it takes most of an hour"
-  task(gc_stress: :compile) { sh({ "GC_STRESS" => "1" }, *Toolbox.rspec) }
-
   task drivers: Toolbox::DRIVERS.keys
 
-  desc "Run the specs on Ruby 4.0, with this Ruby's gems"
-  task ruby4: Toolbox.extension("4.0") do
+  on_ruby4 = lambda do |variables|
     gems = [IO.popen(Toolbox::UNBUNDLED, [Toolbox.ruby("4.0"), "-e", "print Gem.default_dir"], &:read),
             *Gem.path.grep(%r{/all\z})]
-    sh({ **Toolbox::UNBUNDLED, "GEM_PATH" => gems.join(":") }, *Toolbox.rspec(Toolbox.ruby("4.0")))
+    sh({ **Toolbox::UNBUNDLED, **variables, "GEM_PATH" => gems.join(":") }, *Toolbox.rspec(Toolbox.ruby("4.0")))
   end
+
+  desc "Run the specs on Ruby 4.0, with this Ruby's gems"
+  task(ruby4: Toolbox.extension("4.0")) { on_ruby4.call({}) }
+
+  # Ruby 3.1 itself loses a literal, and crashes, when it compiles a file under such stress.
+  desc "The same, with a collection at each allocation; it takes about an hour"
+  task(gc_stress: Toolbox.extension("4.0")) { on_ruby4.call("GC_STRESS" => "1") }
 
   desc "Run the lifetime specs under valgrind, counting each handle's releases"
   task(valgrind: :compile) { sh(*Toolbox.rspec, "--tag", "valgrind", "spec/valgrind_spec.rb") }

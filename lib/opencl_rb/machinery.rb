@@ -10,5 +10,5 @@
 
 %w[
   buffer/host_data callbacks context/allocator context/buffer_maker device/features image/maker isolation
-  kernel/declaration kernel/tuner kernel/work_groups numo_bridge loader/libraries loader/search loader/standard_input
+  kernel/declaration kernel/tuner numo_bridge loader/libraries loader/search loader/standard_input
 ].each { |part| require_relative part }

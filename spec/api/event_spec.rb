@@ -100,7 +100,7 @@ RSpec.describe OpenCL::Event do
       expect { gate.complete }.to raise_error(ArgumentError, /already ended/)
     end
 
-    it "does not hold back the marker of an earlier event, on an out-of-order queue", requires: :out_of_order do
+    it "does not hold back the marker of an earlier event, on an out-of-order queue", requires: %i[user_events out_of_order] do
       queue = OpenCL.command_queue(out_of_order: true)
       done = kernel(:put).enqueue(ints(0), 1, global: 1, queue:).wait
       held = kernel(:put).enqueue(out, 1, global: 1, queue:, after: gate)

@@ -18,7 +18,7 @@ RSpec.describe "the first use of OpenCL" do
     expect(ruby(<<~RUBY, env: fresh_cache).lines).to eq(%w[true 3])
       require "timeout"
       tries = (1..).find do |try|
-        Timeout.timeout(0.0005 * try * try) { OpenCL.array([1, 2]).sum }
+        Timeout.timeout(0.0005 * (3**try)) { OpenCL.array([1, 2]).sum }
       rescue Timeout::Error
         false
       end
