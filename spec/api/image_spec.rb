@@ -39,6 +39,43 @@ RSpec.describe OpenCL::Image, requires: :images do
     end
   end
 
+  describe "of every kind" do
+    shapes = [[[4]], [[4, 3]], [[4, 3, 3]], [[4], 3], [[4, 3], 3]]
+
+    def numbered(size, layers = nil) = OpenCL.image(:r, :signed_int32, 1..[*size, *layers].inject(:*), size:, layers:)
+
+    # A box with two pixels along its first +long+ sides, one step in from the corner; and its pixels' indices.
+    def inner(shape, long)
+      sides = shape.flatten
+      size = sides.each_index.map { |axis| axis < long ? 2 : 1 }
+      steps = size.each_with_index.map { |count, axis| (1..count).map { |at| at * sides.first(axis).inject(1, :*) } }
+      [{ origin: sides.map { 1 }, size: }, steps.inject { |all, more| more.product(all).map(&:sum) }]
+    end
+
+    def replaced(image, indices, values) = image.to_a.tap { |all| indices.zip(values) { |index, value| all[index] = value } }
+
+    it "copies an inner box to every other kind" do
+      shapes.product(shapes) do |from, to|
+        (box, taken), (place, given) = [from, to].map { |shape| inner(shape, [from, to].map { _1.flatten.size }.min) }
+        target = numbered(*to).fill(0)
+        wanted = replaced(target, given, taken.map(&:succ))
+        expect(numbered(*from).copy_to(target, **box, to: place[:origin]).to_a).to eq(wanted), "from #{from} to #{to}"
+      end
+    end
+
+    it "reads, writes and fills an inner box, and copies it to and from a buffer" do
+      shapes.each do |shape|
+        box, indices = inner(shape, 3)
+        image = numbered(*shape)
+        expect([image.to_a(**box), image.copy_to(ints(*[0] * 9), **box, to: 1)[1, indices.size]]).to all(eq(indices.map(&:succ)))
+        values = indices.map(&:-@)
+        expect([image.dup.write(values, **box), image.dup.copy_from(ints(0, *values), offset: 1, **box)].map(&:to_a))
+          .to all(eq(replaced(image, indices, values)))
+        expect(image.dup.fill(-1, **box).to_a).to eq(replaced(image, indices, [-1] * indices.size))
+      end
+    end
+  end
+
   it "rounds a fill's colour to the nearest stored value" do
     scales = { unorm_int8: 255, unorm_int16: 65_535, snorm_int8: 127, snorm_int16: 32_767 }
     scales.select { |type, _| OpenCL.image_formats.include?([:rgba, type]) }.each do |type, scale|

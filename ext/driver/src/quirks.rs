@@ -119,6 +119,8 @@ quirks! {
     migrations_crash: Nvidia, Pocl;
     /// It takes a box with as many rows as a row has bytes or pixels for one without gaps.
     miscopies_square_boxes: Rusticl;
+    /// It takes a 1D array's layers for the third side of another kind of image, and overruns that.
+    miscopies_1d_arrays: Rusticl;
     /// In a copy from an image, it multiplies the buffer's offset by the size of a pixel.
     scales_image_copy_offsets: Rusticl;
     /// It rounds a fill's colour towards zero.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use opencl_sys::{CL_MEM_OBJECT_IMAGE1D_BUFFER, CL_MEM_READ_WRITE};
+use opencl_sys::{CL_MEM_OBJECT_IMAGE1D_ARRAY, CL_MEM_OBJECT_IMAGE1D_BUFFER, CL_MEM_READ_WRITE};
 
 use super::buffer::{self, At};
 use super::colour;
@@ -54,7 +54,10 @@ pub fn copy(place: Place, from: Pixels, target: &Arc<Memory>, corner: [usize; 3]
     if let Some(bytes) = as_bytes(from) {
         return copy_from_buffer(place, bytes, to);
     }
-    if source.context.quirks.miscopies_square_boxes && source.backing().or(target.backing()).is_some() {
+    let (quirks, kinds) = (&source.context.quirks, [source.layout()?.kind, target.layout()?.kind]);
+    if quirks.miscopies_square_boxes && source.backing().or(target.backing()).is_some()
+        || quirks.miscopies_1d_arrays && kinds[0] != kinds[1] && kinds.contains(&CL_MEM_OBJECT_IMAGE1D_ARRAY)
+    {
         return relay(place, from, length, |place, packed| copy_from_buffer(place, packed, to));
     }
     let kept = if_unretained(source).or(if_unretained(target)).map(|_| [source.clone(), target.clone()]);
