@@ -15,8 +15,7 @@ use crate::stages::Stages;
 use crate::{Error, Result, driver};
 
 const CPU_POOL_BUDGET: usize = 256 << 20;
-/// How long each new attempt at an allocation waits for releases.
-const RETRIES: [Duration; 2] = [Duration::from_millis(20), Duration::from_secs(2)];
+const PATIENCE_FOR_RELEASES: Duration = Duration::from_secs(2);
 
 pub type Allocation = (Arc<driver::memory::Memory>, Charge);
 
@@ -59,17 +58,13 @@ impl Context {
         Queue::new(&self.state, queue, Role::Extra { home: self.home.clone() })
     }
 
-    /// For memory that the user did not ask for. Releases under way may make room, and NVIDIA's refusals of
-    /// shared virtual memory pass by themselves.
+    /// For memory that the user did not ask for, and so cannot make room for.
     pub(crate) fn retrying<T>(&self, host: &dyn Host, allocate: impl Fn() -> Result<T>) -> Result<T> {
-        for patience in RETRIES {
-            match allocate() {
-                Err(Error::Driver { code, .. }) if is_out_of_memory(code) => self.pool.trim(),
-                other => return other,
-            }
-            await_releases(host, patience)?;
+        match allocate() {
+            Err(Error::Driver { code, .. }) if is_out_of_memory(code) => self.pool.trim(),
+            other => return other,
         }
-        allocate()
+        await_releases(host, PATIENCE_FOR_RELEASES).and_then(|()| allocate())
     }
 
     /// Releases all that was made in it, and gives back the memory that it keeps at hand.

@@ -45,6 +45,7 @@ impl Step {
         })
     }
 
+    #[inline(always)]
     fn enqueue(&self, place: Place) -> Enqueued {
         match self {
             Self::Launch(_, bound) => bound.enqueue(place),

@@ -21,6 +21,7 @@ use crate::{Error, Result, refuse};
 const ROOM_WHEN_EMPTY: usize = 128;
 /// From this size on, a CPU's memory is first asked of the system, with as much again for the driver's own use.
 const WORTH_A_TRIAL: usize = 1 << 20;
+const SVM_ATTEMPTS: usize = 8;
 /// Flags that name a pointer of the host's, which we never pass.
 const POINTER_FLAGS: u64 = CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 
@@ -81,14 +82,16 @@ impl Memory {
     pub fn svm(context: &Arc<Context>, size: usize, flags: u64) -> Result<Arc<Self>> {
         context.require((2, 0), "shared virtual memory")?;
         prepare_allocation(context, size, flags)?;
-        // SAFETY: the context is live.
-        let pointer = unsafe { call!(clSVMAlloc(context.handle.ptr(), flags, size.max(ROOM_WHEN_EMPTY), 0)) }?;
-        if pointer.is_null() {
-            return Err(Error::allocation(format!("cannot allocate {size} bytes of shared virtual memory")));
+        for _ in 0..if context.quirks.refuses_svm_in_passing { SVM_ATTEMPTS } else { 1 } {
+            // SAFETY: the context is live.
+            let pointer = unsafe { call!(clSVMAlloc(context.handle.ptr(), flags, size.max(ROOM_WHEN_EMPTY), 0)) }?;
+            if !pointer.is_null() {
+                let mut memory = Self::new(context, None, Form::Svm, size);
+                memory.raw = Raw::new(pointer);
+                return Ok(Arc::new(memory));
+            }
         }
-        let mut memory = Self::new(context, None, Form::Svm, size);
-        memory.raw = Raw::new(pointer);
-        Ok(Arc::new(memory))
+        Err(Error::allocation(format!("cannot allocate {size} bytes of shared virtual memory")))
     }
 
     pub fn pipe(context: &Arc<Context>, packet_size: u32, capacity: u32) -> Result<Arc<Self>> {

@@ -111,6 +111,8 @@ quirks! {
     simulates: Oclgrind;
     /// A fill drops the bits of its size beyond 32, and faults at such an offset.
     fills_count_in_32_bits: Nvidia;
+    /// Where user events fail, it now and then refuses shared virtual memory, and grants it when asked again.
+    refuses_svm_in_passing: Nvidia;
     /// It crashes in releasing a sub-buffer that overlaps another.
     overlapping_sub_buffers_crash: Nvidia;
     /// It crashes in copying a sub-buffer's rectangle.

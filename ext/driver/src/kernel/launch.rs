@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::arguments::Argument;
 use super::function::Kernel;
+use super::quick;
 use super::range::NdRange;
 use crate::Result;
 use crate::memory::Memory;
@@ -85,7 +86,10 @@ impl Kernel {
                 _ => {}
             }
         }
-        Ok(BoundLaunch { kernel, range, unretained: self.unretained(arguments, indirect), objects })
+        let unretained = self.unretained(arguments, indirect);
+        let is_quick =
+            unretained.is_none() && range.offset.is_empty() && !range.is_empty() && range.as_pointers().is_ok();
+        Ok(BoundLaunch { kernel, range, is_quick, unretained, objects })
     }
 
     /// # Safety
@@ -106,12 +110,26 @@ impl Kernel {
 pub struct BoundLaunch {
     pub(crate) kernel: Kernel,
     pub(crate) range: NdRange,
+    is_quick: bool,
     unretained: Option<Objects>,
     objects: Objects,
 }
 
 impl BoundLaunch {
+    #[inline(always)]
     pub fn enqueue(&self, place: Place) -> Enqueued {
+        let is_quick = self.is_quick && place.after.is_empty() && !place.wants_event;
+        if let Some(table) = quick::free_entry_points().filter(|_| is_quick && self.kernel.program.context.is(&place.queue.context))
+            // SAFETY: `bind` set every argument and checked the sizes, and we hold the objects.
+            && unsafe { quick::enqueue(table, self.kernel.handle.raw(), place.queue, &self.range.global, &self.range.local) }.is_some()
+        {
+            return Ok(None);
+        }
+        self.enqueue_in_full(place)
+    }
+
+    #[inline(never)]
+    fn enqueue_in_full(&self, place: Place) -> Enqueued {
         self.check_queue(place.queue)?;
         // SAFETY: `bind` set every argument, and we hold their objects.
         place.keeping(self.unretained.clone(), |place| unsafe { self.kernel.enqueue(place, &self.range) })

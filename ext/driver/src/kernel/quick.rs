@@ -1,5 +1,5 @@
 //! The common launch: numbers and ordinary buffers, with no events. It words no errors, and gives `None` for
-//! whatever it cannot do. Beside a GPU's driver, every hundred instructions here add half a percent to a launch.
+//! whatever it cannot do.
 
 use std::ffi::c_void;
 use std::ptr::{from_ref, null, null_mut};
@@ -27,8 +27,8 @@ pub struct QuickLaunch<'a> {
 impl<'a> QuickLaunch<'a> {
     #[inline(always)]
     pub fn begin(kernel: &'a Kernel, queue: &'a Queue) -> Option<Self> {
-        let (context, table) = (&*kernel.program.context, entry_points().ok()?);
-        let is_plain = turns::are_needless() && !kernel.is_exported.load(Relaxed) && context.is(&queue.context);
+        let (context, table) = (&*kernel.program.context, free_entry_points()?);
+        let is_plain = !kernel.is_exported.load(Relaxed) && context.is(&queue.context);
         is_plain.then(|| Self {
             slots: kernel.slots.lock(),
             given: 0,
@@ -88,22 +88,33 @@ impl<'a> QuickLaunch<'a> {
         if self.given != self.slots.len() || !is_shaped || global.contains(&0) {
             return None;
         }
-        let (enqueue, _launching) = (self.table.clEnqueueNDRangeKernel?, self.context.launching());
-        let (queue, local) = (self.queue.handle.ptr(), if local.is_empty() { null() } else { local.as_ptr() });
-        // SAFETY: every argument has just been set, and is borrowed. Each list of sizes is absent, or that long.
-        let status = unsafe {
-            enqueue(
-                queue,
-                self.kernel.ptr(),
-                global.len() as u32,
-                null(),
-                global.as_ptr(),
-                local,
-                0,
-                null(),
-                null_mut(),
-            )
-        };
-        (status == 0).then(|| self.queue.see_to_start())
+        // SAFETY: every argument has just been set, and is borrowed. The sizes have been checked.
+        unsafe { enqueue(self.table, self.kernel, self.queue, global, local) }
     }
+}
+
+/// The entry points, where a call needs no turn.
+#[inline(always)]
+pub(super) fn free_entry_points() -> Option<&'static EntryPoints> {
+    entry_points().ok().filter(|_| turns::are_needless())
+}
+
+/// # Safety
+/// The kernel must be of the queue's context, with every argument set and live. `global` must have sizes, none
+/// of them zero, and `local` none or as many.
+#[inline(always)]
+pub(super) unsafe fn enqueue(
+    table: &EntryPoints,
+    kernel: Raw,
+    queue: &Queue,
+    global: &[usize],
+    local: &[usize],
+) -> Option<()> {
+    let (enqueue, _launching) = (table.clEnqueueNDRangeKernel?, queue.context.launching());
+    let (dimensions, local) = (global.len() as u32, if local.is_empty() { null() } else { local.as_ptr() });
+    // SAFETY: the caller's promise.
+    let status = unsafe {
+        enqueue(queue.handle.ptr(), kernel.ptr(), dimensions, null(), global.as_ptr(), local, 0, null(), null_mut())
+    };
+    (status == 0).then(|| queue.see_to_start())
 }
