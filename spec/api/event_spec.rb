@@ -119,7 +119,7 @@ RSpec.describe OpenCL::Event do
       gate.fail(-5)
       expect { OpenCL.finish }
         .to raise_error(OpenCL::DriverError) { |error| expect(error).to have_attributes(code: -5, status: :CL_OUT_OF_RESOURCES) }
-      expect(out.to_a).to eq([pocl? || rusticl? ? 1 : 0])
+      expect(out.to_a).to eq([cancels? ? 0 : 1])
       expect { kernel(:put).call(out, 1, global: 1, after: gate) }.to raise_error(OpenCL::DriverError)
     end
 
@@ -167,7 +167,7 @@ RSpec.describe OpenCL::Event do
       steps.call(after: gate)
       gate.fail
       expect { OpenCL.finish }.to raise_error(OpenCL::DriverError)
-      expect(out.to_a).to eq([pocl? || rusticl? ? 2 : 0])
+      expect(out.to_a).to eq([cancels? ? 0 : 2])
     end
 
     it "fails when released unfinished, so that no wait is endless" do

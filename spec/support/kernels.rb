@@ -13,6 +13,9 @@ module Kernels
 
     def rusticl? = OpenCL.device.platform.name == "rusticl"
 
+    # Whether the commands behind a failed user event do not run.
+    def cancels? = !pocl? && !rusticl? && !OpenCL.device.platform.name.start_with?("NVIDIA")
+
     def doubles? = OpenCL.device.supports?(:double)
 
     # The widest real type.

@@ -14,7 +14,7 @@ use crate::driver::constants::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_
 use crate::driver::device::Device;
 use crate::driver::queue::{Place, Queue as DriverQueue};
 use crate::driver::release::custodian;
-use crate::event::{Event, UserStatus};
+use crate::event::Event;
 use crate::runtime::exit::Unfinished;
 use crate::runtime::wait::{Host, await_turn};
 use crate::{Error, Result};
@@ -37,8 +37,6 @@ pub struct Queue {
     /// A twin with timing, which stands in for `plain` during a trace.
     timed: OnceCell<Arc<DriverQueue>>,
     is_timed: AtomicBool,
-    /// The twin that took the last command behind open user events, and their statuses.
-    cancellable: Mutex<(Weak<DriverQueue>, Vec<UserStatus>)>,
     pub context: Arc<ContextState>,
     pub(crate) role: Role,
     /// Commands submitted, and how many of them are known to have ended.
@@ -58,7 +56,6 @@ impl Queue {
             plain,
             timed: OnceCell::new(),
             is_timed: false.into(),
-            cancellable: Mutex::default(),
             context: context.clone(),
             role,
             submitted: 0.into(),
@@ -97,16 +94,6 @@ impl Queue {
     /// A new queue of ours that is like this one, and empty.
     pub(crate) fn empty_twin(&self) -> Result<Arc<Self>> {
         Ok(Self::new(&self.context, self.sibling(self.plain.properties)?, Role::Side))
-    }
-
-    /// A twin whose commands all wait for these user events, so that a failure cancels no others.
-    pub(crate) fn twin_behind(&self, statuses: &[UserStatus], properties: u64) -> Result<Arc<DriverQueue>> {
-        let (last, last_statuses) = self.cancellable.lock().clone();
-        let is_alike = last_statuses.iter().map(Arc::as_ptr).eq(statuses.iter().map(Arc::as_ptr));
-        let fitting = last.upgrade().filter(|twin| is_alike && twin.properties == properties);
-        let twin = fitting.map_or_else(|| self.sibling(properties), Ok)?;
-        *self.cancellable.lock() = (Arc::downgrade(&twin), statuses.to_vec());
-        Ok(twin)
     }
 
     pub(crate) fn is_out_of_order(&self) -> bool {

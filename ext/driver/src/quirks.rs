@@ -96,10 +96,9 @@ quirks! {
     writes_after_returning: PoclRemote;
     /// It calls the commands of a server that has died complete.
     completes_lost_commands: PoclRemote;
-    /// A failed user event corrupts the commands around it (PoCL), or fails its queue for good (Rusticl).
-    failed_user_events_spread: Pocl, PoclRemote, Rusticl;
-    /// With a command that a failed user event cancels go all the later ones of its queue, unreported.
-    cancels_later_commands: Nvidia;
+    /// A failed user event corrupts the commands around it (PoCL), fails its queue for good (Rusticl), or
+    /// cancels later commands unreported (NVIDIA).
+    failed_user_events_spread: Nvidia, Pocl, PoclRemote, Rusticl;
     /// It spins for ever in a flush that waits for a user event.
     hangs_on_user_events: Oclgrind;
 
@@ -111,7 +110,7 @@ quirks! {
     simulates: Oclgrind;
     /// A fill drops the bits of its size beyond 32, and faults at such an offset.
     fills_count_in_32_bits: Nvidia;
-    /// Where user events fail, it now and then refuses shared virtual memory, and grants it when asked again.
+    /// With room to spare, it now and then refuses shared virtual memory, and grants it when asked again.
     refuses_svm_in_passing: Nvidia;
     /// It crashes in releasing a sub-buffer that overlaps another.
     overlapping_sub_buffers_crash: Nvidia;

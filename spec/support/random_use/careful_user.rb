@@ -110,7 +110,7 @@ class CarefulUser < User
     list = pick([@buffers, @images])
     memory = pick(list)
     list.delete_if { |other| other.equal?(memory) }
-    @promises.reject! { |*, source| source&.shares?(memory) }
+    @promises.reject! { |_, _, source| source&.shares?(memory) }
     interruptibly { memory.real.release }
   end
 end

@@ -31,7 +31,7 @@ class CarefulUser < User
     def promising
       buffer = pick(@buffers)
       part = span(buffer)
-      keep(@promises, [slice(buffer.values, part), interruptibly { yield buffer.real, part }, buffer])
+      keep(@promises, [slice(buffer.values, part), interruptibly { yield buffer.real, part }, buffer, @action])
     end
 
     def read_later = promising { |buffer, part| buffer.read_async(**part, **order).then { |read| -> { (flip ? read : read.dup).to_a } } }
@@ -46,12 +46,12 @@ class CarefulUser < User
     def lazy_array
       buffer = pick(@buffers)
       doubled = interruptibly { OpenCL::NDArray.from_buffer(buffer.real) * 2 }
-      keep(@promises, [buffer.values.map { |value| value * 2 }, -> { doubled.to_a }, buffer])
+      keep(@promises, [buffer.values.map { |value| value * 2 }, -> { doubled.to_a }, buffer, @action])
     end
 
     def redeem
-      want, fetch, = pick(@promises)
-      expect(interruptibly { fetch.call }, want)
+      want, fetch, _, maker = pick(@promises)
+      expect(interruptibly { fetch.call }, want, "what #{maker} promised")
     end
   end
 end

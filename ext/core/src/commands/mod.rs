@@ -8,5 +8,4 @@ pub mod mapping;
 pub mod order;
 pub mod transfer;
 
-mod cancellable;
 mod pieces;

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
 
-use super::cancellable;
 use crate::backlog::BYTES_PER_LOAD;
 use crate::driver::commands::buffer;
 use crate::driver::queue::{Enqueued, Place};
@@ -67,7 +66,6 @@ pub(crate) struct Command<'a> {
     pub paces_itself: bool,
     /// An empty wait list would mean every earlier command, so completed events stay in it.
     pub is_marker: bool,
-    pub is_barrier: bool,
     /// Driver commands that it enqueues beyond the first.
     pub extra_load: usize,
 }
@@ -96,7 +94,8 @@ impl<'a> Order<'a> {
         let (queue, is_ours) = (self.queue, matches!(self.queue.role, Role::Side));
         self.make_ready(command.uses, !command.paces_itself && !is_ours)?;
         let is_traced = trace::is_on() && !is_ours;
-        if is_traced != queue.is_timed() {
+        // A transfer's pieces come without the host's lock, and another thread could overtake their switch.
+        if is_traced != queue.is_timed() && !command.paces_itself {
             queue.set_timed(is_traced)?;
         }
         let waits = self.wait_list(command.is_marker)?;
@@ -104,14 +103,7 @@ impl<'a> Order<'a> {
         let wants_event = command.wants_event || is_checkpoint || is_traced || !waits.is_empty();
 
         let place = Place { queue: queue.current(), after: &waits, wants_event };
-        let user_statuses = Event::user_statuses_of(self.after);
-        let enqueue =
-            |place: Place| if command.is_slow { unlocked(self.host, || enqueue(place)) } else { enqueue(place) };
-        let event = if !user_statuses.is_empty() && queue.device().quirks.cancels_later_commands {
-            cancellable::enqueue_apart(queue, place, &user_statuses, command.is_barrier, enqueue)
-        } else {
-            enqueue(place)
-        }?;
+        let event = if command.is_slow { unlocked(self.host, || enqueue(place)) } else { enqueue(place) }?;
         // Another thread may have begun or ended a trace meanwhile.
         let followed = queue.follow(place.queue);
         let number = queue.count_command();
@@ -120,7 +112,7 @@ impl<'a> Order<'a> {
         followed?;
 
         let Some(event) = event.filter(|_| wants_event) else { return Ok(None) };
-        let event = Event::depending(event, &queue.context, user_statuses);
+        let event = Event::depending(event, &queue.context, Event::user_statuses_of(self.after));
         if is_checkpoint {
             queue.backlog.add_checkpoint(event.clone());
         }
@@ -226,9 +218,7 @@ impl<'a> Order<'a> {
     }
 
     pub fn barrier(&self) -> Result<Arc<Event>> {
-        self.submit_for_event(Command { is_marker: true, is_barrier: true, ..Command::default() }, |place| {
-            place.barrier()
-        })
+        self.submit_for_event(Command { is_marker: true, ..Command::default() }, |place| place.barrier())
     }
 }
 
