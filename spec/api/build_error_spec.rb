@@ -36,7 +36,9 @@ RSpec.describe OpenCL::BuildError do
 
   it "keeps a successful build's warnings" do
     skip "Rusticl keeps no log of a build that succeeds" if rusticl?
-    expect(OpenCL.build("\n#warning take care\n").diagnostics).to include(have_attributes(severity: :warning, message: /take care/))
+    # PoCL's cache gives all sources that preprocess alike one log, so this one is like no other.
+    program = OpenCL.build("\n#warning take care\nint warned_of(void) { return 1; }\n")
+    expect(program.diagnostics).to include(have_attributes(severity: :warning, message: /take care/))
   end
 
   it "names an option that the driver refuses" do
