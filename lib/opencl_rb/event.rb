@@ -25,7 +25,7 @@ module OpenCL
     def complete? = status == :complete
 
     # @return [Symbol] such as +:kernel+ or +:read_buffer+
-    def command = COMMANDS[Queries.number(@native.info(0x11D1)) - 0x11F0] || :other
+    def command = COMMANDS[@native.command_type - 0x11F0] || :other
 
     # Lets other threads and fibers run, and obeys Ctrl-C and +Timeout+.
     # @raise [TimeoutError] after +timeout+ seconds; the command goes on
@@ -66,7 +66,7 @@ module OpenCL
 
     # Without profiling, some drivers refuse and others say 0.
     def clock(query)
-      Queries.number(@native.profile(query))
+      @native.clock(query)
     rescue DriverError => e
       e.status == :CL_PROFILING_INFO_NOT_AVAILABLE ? 0 : raise
     end

@@ -17,7 +17,7 @@ module OpenCL
       self
     end
 
-    # Fails this event and the commands that wait for it. On PoCL, Rusticl and NVIDIA they run all the same.
+    # Fails this event and the commands that wait for it. On PoCL they run all the same.
     # @param code [Integer] a negative status
     # @return [self]
     def fail(code = -14)

@@ -119,7 +119,7 @@ RSpec.describe OpenCL::Event do
       gate.fail(-5)
       expect { OpenCL.finish }
         .to raise_error(OpenCL::DriverError) { |error| expect(error).to have_attributes(code: -5, status: :CL_OUT_OF_RESOURCES) }
-      expect(out.to_a).to eq([cancels? ? 0 : 1])
+      expect(out.to_a).to eq([pocl? ? 1 : 0])
       expect { kernel(:put).call(out, 1, global: 1, after: gate) }.to raise_error(OpenCL::DriverError)
     end
 
@@ -162,12 +162,41 @@ RSpec.describe OpenCL::Event do
       expect(out.to_a).to eq([19])
     end
 
+    { complete: "runs every kind of command once it completes", fail: "cancels every kind of command" }.each do |ending, title|
+      it title, requires: :images do
+        image, source = Array.new(2) { OpenCL.image(:r, :signed_int32, [7], size: [1, 1]) }
+        buffers = Array.new(7) { ints(0) }
+        images = Array.new(3) { image.dup.fill(0) }
+        [->(it) { it.fill(7, after: gate) }, ->(it) { ints(7).copy_to(it, after: gate) }, ->(it) { it.write_async([7], after: gate) },
+         ->(it) { it.write_async(OpenCL.pinned(:int, [7]), after: gate) }, ->(it) { source.copy_to(it, after: gate) },
+         ->(it) { ints(7).copy_rect_to(it, shape: [1, 1], size: [1, 1], after: gate) },
+         ->(it) { kernel(:put).call(it, 7, global: 1, after: OpenCL.queue.marker(after: gate)) }].zip(buffers) { |act, it| act[it] }
+        [[:fill, 7], [:copy_from, ints(7)]].zip(images) { |call, it| it.public_send(*call, after: gate) }
+        source.copy_to(images.last, after: gate)
+        GC.start
+        gate.public_send(ending)
+        expect { OpenCL.finish }.to raise_error(OpenCL::DriverError) if ending == :fail
+        expect([*buffers, *images].flat_map(&:to_a)).to eq([ending == :fail && !pocl? ? 0 : 7] * 10)
+      end
+    end
+
+    it "leaves a command its own kind and times" do
+      queue = OpenCL.command_queue(profiling: true)
+      state = OpenCL.buffer(:uint, [3])
+      plain = keep_busy(state, queue:).duration
+      held = keep_busy(state, queue:, after: gate)
+      expect(held.command).to eq(:kernel)
+      gate.complete
+      expect(held.duration).to be > plain / 20
+      expect(held.profile.values_at(:queued, :started, :ended).each_cons(2)).to all(satisfy { |earlier, later| earlier <= later })
+    end
+
     it "cancels a replay as it does a launch" do
       steps = OpenCL.record { out.fill(1) && kernel(:add).call(out, 1, global: 1) }
       steps.call(after: gate)
       gate.fail
       expect { OpenCL.finish }.to raise_error(OpenCL::DriverError)
-      expect(out.to_a).to eq([cancels? ? 0 : 2])
+      expect(out.to_a).to eq([pocl? ? 2 : 0])
     end
 
     it "fails when released unfinished, so that no wait is endless" do

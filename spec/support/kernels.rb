@@ -13,9 +13,6 @@ module Kernels
 
     def rusticl? = OpenCL.device.platform.name == "rusticl"
 
-    # Whether the commands behind a failed user event do not run.
-    def cancels? = !pocl? && !rusticl? && !OpenCL.device.platform.name.start_with?("NVIDIA")
-
     def doubles? = OpenCL.device.supports?(:double)
 
     # The widest real type.
@@ -30,8 +27,8 @@ module Kernels
   # Enough for `busy` to take about half a second.
   def self.rounds
     @rounds ||= OpenCL.buffer(:uint, [3]) do |state|
-      time = ->(rounds) { Kernels.seconds { program[:busy].enqueue(state, rounds, global: 1).wait } }
-      time[1]
+      # The best of three, since a run that a loaded machine held up would make it far too few.
+      time = ->(rounds) { Array.new(3) { Kernels.seconds { program[:busy].enqueue(state, rounds, global: 1).wait } }.min }
       rounds = Enumerator.produce(10_000) { |count| count * 4 }.find { |count| time[count] > 0.03 }
       [(rounds * 0.5 / time[rounds]).to_i, (2**32) - 1].min
     end

@@ -7,7 +7,7 @@ use std::time::Duration;
 use once_cell::sync::OnceCell;
 
 use crate::context_state::ContextState;
-use crate::driver::constants::CL_COMPLETE;
+use crate::driver::constants::{CL_COMPLETE, CL_EVENT_COMMAND_TYPE, CL_PROFILING_COMMAND_QUEUED};
 use crate::driver::error::status_name;
 use crate::runtime::wait::{Bell, Host, Wait};
 use crate::{Error, Result, driver};
@@ -21,11 +21,20 @@ const GPU_POLLING: Duration = Duration::from_millis(100);
 /// or are never told of the failure.
 pub(crate) type UserStatus = Arc<AtomicI32>;
 
+/// What became of a command that the driver got late, or never. Its event is a marker in its place.
+pub(crate) struct Withheld {
+    pub command_type: u32,
+    pub status: UserStatus,
+    /// The command's own, once it has been enqueued.
+    pub event: OnceCell<Arc<driver::event::Event>>,
+}
+
 pub struct Event {
     pub driver: Arc<driver::event::Event>,
     pub context: Arc<ContextState>,
     /// Of the user events that it is, or waits for.
     user_statuses: Vec<UserStatus>,
+    withheld: Option<Arc<Withheld>>,
     bell: OnceCell<Arc<Bell>>,
     is_armed: AtomicBool,
     is_reported: AtomicBool,
@@ -33,16 +42,28 @@ pub struct Event {
 
 impl Event {
     pub fn new(driver: Arc<driver::event::Event>, context: &Arc<ContextState>) -> Arc<Self> {
-        Self::depending(driver, context, Vec::new())
+        Self::depending(driver, context, Vec::new(), None)
     }
 
     pub(crate) fn depending(
         driver: Arc<driver::event::Event>,
         context: &Arc<ContextState>,
-        user_statuses: Vec<UserStatus>,
+        mut user_statuses: Vec<UserStatus>,
+        withheld: Option<Arc<Withheld>>,
     ) -> Arc<Self> {
-        let (context, bell) = (context.clone(), OnceCell::new());
-        Arc::new(Self { driver, context, user_statuses, bell, is_armed: false.into(), is_reported: false.into() })
+        user_statuses.extend(withheld.as_ref().map(|withheld| withheld.status.clone()));
+        let (context, bell, is_armed, is_reported) = (context.clone(), OnceCell::new(), false.into(), false.into());
+        Arc::new(Self { driver, context, user_statuses, withheld, bell, is_armed, is_reported })
+    }
+
+    pub fn command_type(&self) -> Result<u32> {
+        self.withheld.as_ref().map_or_else(|| self.driver.info().u32(CL_EVENT_COMMAND_TYPE), |it| Ok(it.command_type))
+    }
+
+    /// The device's clock at one of the command's `CL_PROFILING_COMMAND_…` moments.
+    pub fn clock(&self, moment: u32) -> Result<u64> {
+        let own = self.withheld.as_ref().and_then(|withheld| withheld.event.get());
+        own.filter(|_| moment != CL_PROFILING_COMMAND_QUEUED).unwrap_or(&self.driver).profile().u64(moment)
     }
 
     /// What a command inherits by waiting for these events.

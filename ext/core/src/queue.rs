@@ -37,6 +37,8 @@ pub struct Queue {
     /// A twin with timing, which stands in for `plain` during a trace.
     timed: OnceCell<Arc<DriverQueue>>,
     is_timed: AtomicBool,
+    /// Where withheld commands run: without timing, and with.
+    twins: [OnceCell<Arc<DriverQueue>>; 2],
     pub context: Arc<ContextState>,
     pub(crate) role: Role,
     /// Commands submitted, and how many of them are known to have ended.
@@ -56,6 +58,7 @@ impl Queue {
             plain,
             timed: OnceCell::new(),
             is_timed: false.into(),
+            twins: Default::default(),
             context: context.clone(),
             role,
             submitted: 0.into(),
@@ -94,6 +97,12 @@ impl Queue {
     /// A new queue of ours that is like this one, and empty.
     pub(crate) fn empty_twin(&self) -> Result<Arc<Self>> {
         Ok(Self::new(&self.context, self.sibling(self.plain.properties)?, Role::Side))
+    }
+
+    /// An in-order queue for the withheld commands whose place `keeper` keeps.
+    pub(crate) fn twin_of(&self, keeper: &DriverQueue) -> Result<Arc<DriverQueue>> {
+        let timing = keeper.properties & CL_QUEUE_PROFILING_ENABLE;
+        self.twins[usize::from(timing != 0)].get_or_try_init(|| self.sibling(timing)).cloned()
     }
 
     pub(crate) fn is_out_of_order(&self) -> bool {

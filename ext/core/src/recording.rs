@@ -95,7 +95,12 @@ impl Recording {
         self.command_buffer.is_some()
     }
 
-    pub fn replay(&self, host: &dyn Host, after: &[Arc<Event>], wants_event: bool) -> Result<Option<Arc<Event>>> {
+    pub fn replay(
+        self: &Arc<Self>,
+        host: &dyn Host,
+        after: &[Arc<Event>],
+        wants_event: bool,
+    ) -> Result<Option<Arc<Event>>> {
         let (order, uses) = (Order::on(&self.queue, host), self.claims.uses());
         // A refusal must come before the first step.
         order.prepare(&uses)?;
@@ -104,7 +109,7 @@ impl Recording {
         }
         match &self.command_buffer {
             // A trace wants each step's time, and a traced queue is not the one recorded on.
-            Some(buffer) if !trace::is_on() => {
+            Some(buffer) if !trace::is_on() && !(Order { after, ..order }).must_withhold() => {
                 let command = Command { uses: &uses, extra_load: self.steps.len(), ..Command::default() };
                 order.submit(command, |place| match buffer.runs_on(place.queue) {
                     true => buffer.enqueue(place),
@@ -117,14 +122,15 @@ impl Recording {
         wants_event.then(|| order.marker()).transpose()
     }
 
-    fn replay_steps(&self, order: &Order) -> Result<()> {
-        for (batch, claims) in self.steps.chunks(BATCH).zip(&self.batch_claims) {
-            let uses = claims.uses();
-            for steps in batch.chunks(if trace::is_on() { 1 } else { BATCH }) {
-                let (label, extra_load) = (steps[0].label(), steps.len() - 1);
-                order.submit(Command { label, uses: &uses, extra_load, ..Command::default() }, |place| {
-                    enqueue_all(steps, place)
-                })?;
+    fn replay_steps(self: &Arc<Self>, order: &Order) -> Result<()> {
+        let stride = if trace::is_on() { 1 } else { BATCH };
+        for (batch, claims) in self.batch_claims.iter().enumerate() {
+            let (uses, end) = (claims.uses(), self.steps.len().min((batch + 1) * BATCH));
+            for first in (batch * BATCH..end).step_by(stride) {
+                let (steps, recording) = (first..end.min(first + stride), self.clone());
+                let (label, extra_load) = (self.steps[first].label(), steps.len() - 1);
+                let command = Command { label, uses: &uses, extra_load, ..Command::default() };
+                order.submit_cancellable(command, move |place| enqueue_all(&recording.steps[steps], place))?;
             }
         }
         Ok(())

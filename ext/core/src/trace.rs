@@ -63,10 +63,8 @@ impl Trace {
         let timed = |(mut span, event): (Span, Option<Arc<Event>>)| {
             if let Some(event) = event {
                 event.wait(host, None)?;
-                let seconds = |from, to| -> Result<f64> {
-                    let clock = event.driver.profile();
-                    Ok(clock.u64(to)?.saturating_sub(clock.u64(from)?) as f64 / 1e9)
-                };
+                let seconds =
+                    |from, to| -> Result<f64> { Ok(event.clock(to)?.saturating_sub(event.clock(from)?) as f64 / 1e9) };
                 span.start += seconds(CL_PROFILING_COMMAND_QUEUED, CL_PROFILING_COMMAND_START)?;
                 span.duration = seconds(CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END)?;
             }

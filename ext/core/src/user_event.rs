@@ -10,10 +10,32 @@ use crate::event::{Event, UserStatus};
 use crate::{Result, driver, refuse};
 
 static OPEN_IN_PROCESS: AtomicUsize = AtomicUsize::new(0);
+static UNDECIDED: AtomicUsize = AtomicUsize::new(0);
 
 /// Whether a queue of any context may be standing still until the user acts.
 pub(crate) fn is_any_open() -> bool {
     OPEN_IN_PROCESS.load(SeqCst) > 0
+}
+
+/// Whether a withheld command has yet to be enqueued or dropped, and so still holds its memory.
+pub(crate) fn is_any_undecided() -> bool {
+    UNDECIDED.load(SeqCst) > 0
+}
+
+/// Stands for such a command.
+pub(crate) struct Undecided(());
+
+impl Undecided {
+    pub fn begin() -> Self {
+        UNDECIDED.fetch_add(1, SeqCst);
+        Self(())
+    }
+}
+
+impl Drop for Undecided {
+    fn drop(&mut self) {
+        UNDECIDED.fetch_sub(1, SeqCst);
+    }
 }
 
 /// The right to end a user event. Dropped unused, it fails the event so that no wait is endless.
@@ -25,7 +47,8 @@ pub struct UserEvent {
 impl UserEvent {
     pub fn new(context: &Arc<ContextState>) -> Result<Arc<Self>> {
         let status = Arc::new(CL_RUNNING.into());
-        let event = Event::depending(driver::event::Event::user(&context.driver)?, context, vec![Arc::clone(&status)]);
+        let event =
+            Event::depending(driver::event::Event::user(&context.driver)?, context, vec![Arc::clone(&status)], None);
         for count in [&context.open_user_events, &OPEN_IN_PROCESS] {
             count.fetch_add(1, SeqCst);
         }

@@ -51,9 +51,10 @@ impl Event {
         Ok(Self::new(handle, context, None))
     }
 
-    /// Where a failure would spread, the event completes instead, and the caller must report it.
+    /// Where a failure would do harm, the event completes instead, and the caller must report it.
     pub fn end_user_event(&self, status: i32) -> Result<()> {
-        let status = if self.context.quirks.failed_user_events_spread { CL_COMPLETE } else { status };
+        let quirks = &self.context.quirks;
+        let status = if quirks.failed_user_events_crash || quirks.cancels_wrongly { CL_COMPLETE } else { status };
         // SAFETY: the event is live, and the driver refuses one of another kind.
         unsafe { cl!(clSetUserEventStatus(self.handle.ptr(), status)) }
     }

@@ -239,7 +239,7 @@ impl Memory {
     }
 
     /// For calls that shared virtual memory has no counterpart of.
-    pub(crate) fn check_ordinary(&self, context: &Context, purpose: &str) -> Result<()> {
+    pub fn check_ordinary(&self, context: &Context, purpose: &str) -> Result<()> {
         context.admit(&self.context, "a buffer")?;
         if !matches!(self.form, Form::Buffer) {
             refuse!(Argument, "{purpose} needs an ordinary buffer, not shared virtual memory");

@@ -71,6 +71,10 @@ impl Queue {
         self.handle.raw().address()
     }
 
+    pub fn context(&self) -> &Arc<Context> {
+        &self.context
+    }
+
     #[inline(always)]
     pub fn device_index(&self) -> usize {
         self.device_index

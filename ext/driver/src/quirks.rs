@@ -96,9 +96,11 @@ quirks! {
     writes_after_returning: PoclRemote;
     /// It calls the commands of a server that has died complete.
     completes_lost_commands: PoclRemote;
-    /// A failed user event corrupts the commands around it (PoCL), fails its queue for good (Rusticl), or
-    /// cancels later commands unreported (NVIDIA).
-    failed_user_events_spread: Nvidia, Pocl, PoclRemote, Rusticl;
+    /// A failed user event corrupts the commands around it.
+    failed_user_events_crash: Pocl, PoclRemote;
+    /// A failed user event cancels later commands unreported (NVIDIA), fails its queue for good (Rusticl), or
+    /// spares what waits for it through a marker (Intel).
+    cancels_wrongly: IntelCpu, Nvidia, Rusticl;
     /// It spins for ever in a flush that waits for a user event.
     hangs_on_user_events: Oclgrind;
 

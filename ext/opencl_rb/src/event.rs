@@ -3,14 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use magnus::{RModule, RString, Ruby};
+use magnus::{RModule, Ruby};
 use opencl_rb_core::completions;
 use opencl_rb_core::context::Context;
 use opencl_rb_core::driver::queue::Queue as DriverQueue;
 use opencl_rb_core::event::Event;
 use opencl_rb_core::user_event::UserEvent;
 
-use crate::device::query;
 use crate::fault::Outcome;
 use crate::held::Held;
 use crate::vm::Vm;
@@ -64,12 +63,12 @@ impl NativeEvent {
         Ok(self.get()?.wait(vm, timeout)?)
     }
 
-    fn info(&self, vm: &Vm, name: u32) -> Outcome<RString> {
-        query(vm, self.get()?.driver.info(), name)
+    fn command_type(&self, _: &Vm) -> Outcome<u32> {
+        Ok(self.get()?.command_type()?)
     }
 
-    fn profile(&self, vm: &Vm, name: u32) -> Outcome<RString> {
-        query(vm, self.get()?.driver.profile(), name)
+    fn clock(&self, _: &Vm, moment: u32) -> Outcome<u64> {
+        Ok(self.get()?.clock(moment)?)
     }
 }
 
@@ -89,7 +88,7 @@ impl NativeUserEvent {
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let event = NativeEvent::define(ruby, native, "Event")?;
     expose!(event => import(context, address), announce(event, ticket), next_ended());
-    expose!(event, NativeEvent: status(), wait(timeout), info(name), profile(name));
+    expose!(event, NativeEvent: status(), wait(timeout), command_type(), clock(moment));
     let user_event = NativeUserEvent::define(ruby, native, "UserEvent")?;
     expose!(user_event => create(context));
     expose!(user_event, NativeUserEvent: end(status));

@@ -16,8 +16,8 @@ class CarefulUser < User
   ALIGNED = 128
   WIDTH = 8
   MAKING = %i[make_buffer make_part make_image make_copy release].freeze
-  WRITING = %i[write write_by_pinned fill copy launch launch_behind_user_event replay write_mapped write_box copy_box migrate
-               write_image fill_image copy_image image_to_buffer buffer_to_image].freeze
+  WRITING = %i[write write_by_pinned fill copy launch launch_behind_user_event cancel replay write_mapped write_box copy_box
+               migrate write_image fill_image copy_image image_to_buffer buffer_to_image].freeze
   READING = %i[read read_by_pinned read_mapped read_box read_image read_later snapshot lazy_array redeem].freeze
 
   def initialize(seed)
@@ -39,7 +39,7 @@ class CarefulUser < User
   rescue Interruption
     count("interrupted")
   rescue OpenCL::DriverError => e
-    # A wild user's failed user event shows at anybody's next wait on the queue.
+    # A failed user event shows at anybody's next wait on the queue.
     e.function == "clWaitForEvents" ? count("told of a failure") : raise
   end
 

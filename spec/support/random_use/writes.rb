@@ -48,6 +48,17 @@ class CarefulUser < User
       adding { |add| context.device.supports?(:user_events) ? gated(:complete) { |gate| add.call(after: gate, **order) } : add.call }
     end
 
+    # On PoCL the commands behind a failed event run.
+    def cancel
+      throw :nothing_to_call if !context.device.supports?(:user_events) || context.device.platform.name.start_with?("Portable")
+      buffer = pick(@buffers)
+      real = buffer.real
+      add = ->(**more) { program[:add].call(real, 1, global: buffer.size, local: 8, **more) }
+      way = pick([->(after) { add.call(after:, **order) }, ->(after) { real.fill(1, after:, **order) },
+                  ->(after) { real.write_async([1], after:, **order) }, ->(after) { context.record { add.call }.call(after:) }])
+      change(buffer, [], []) { gated(:fail, &way) }
+    end
+
     def replay = adding { |add| context.record { add.call }.call }
 
     def write_mapped

@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use super::order::{Command, Order, Use};
 use crate::driver::commands::buffer;
+use crate::driver::constants::CL_COMMAND_COPY_BUFFER;
 use crate::driver::geometry::Rect;
 use crate::driver::queue::{Enqueued, Place};
 use crate::event::Event;
 use crate::memory::Memory;
 use crate::{Result, refuse};
 
+#[derive(Clone)]
 pub struct Fill {
     memory: Arc<Memory>,
     pattern: Vec<u8>,
@@ -30,7 +32,8 @@ impl Fill {
 
     pub fn run(&self, order: &Order) -> Result<()> {
         let command = Command { label: "fill", bytes: self.length, uses: &self.uses()?, ..Command::default() };
-        order.submit(command, |place| self.enqueue(place)).map(drop)
+        let fill = self.clone();
+        order.submit_cancellable(command, move |place| fill.enqueue(place)).map(drop)
     }
 
     pub(crate) fn enqueue(&self, place: Place) -> Enqueued {
@@ -38,6 +41,7 @@ impl Fill {
     }
 }
 
+#[derive(Clone)]
 pub struct Copy {
     source: Arc<Memory>,
     target: Arc<Memory>,
@@ -62,16 +66,18 @@ impl Copy {
     }
 
     pub fn run(&self, order: &Order) -> Result<()> {
-        order.submit(self.command(&self.uses()?), |place| self.enqueue(place)).map(drop)
+        self.submit(order, false).map(drop)
     }
 
     pub(super) fn start(&self, order: &Order) -> Result<Arc<Event>> {
-        let event = order.submit_for_event(self.command(&self.uses()?), |place| self.enqueue(place))?;
+        let Some(event) = self.submit(order, true)? else { refuse!(Internal, "a copy gave no event") };
         event.driver.flush().map(|()| event)
     }
 
-    fn command<'a>(&self, uses: &'a [Use<'a>]) -> Command<'a> {
-        Command { label: "copy", bytes: self.length, uses, ..Command::default() }
+    fn submit(&self, order: &Order, wants_event: bool) -> Result<Option<Arc<Event>>> {
+        let (uses, bytes, command_type, copy) = (&self.uses()?, self.length, CL_COMMAND_COPY_BUFFER, self.clone());
+        let command = Command { label: "copy", bytes, uses, wants_event, command_type, ..Command::default() };
+        order.submit_cancellable(command, move |place| copy.enqueue(place))
     }
 
     pub(crate) fn enqueue(&self, place: Place) -> Enqueued {
@@ -88,6 +94,7 @@ pub(super) fn refuse_overlap([source, target]: &[Use; 2]) -> Result<()> {
 
 /// A rectangle's claim on its buffer, from its first byte to its last.
 pub(super) fn use_of_rect<'a>(memory: &'a Arc<Memory>, rect: &Rect, writes: bool) -> Result<Use<'a>> {
+    memory.driver.check_ordinary(&memory.context.driver, "a rectangular transfer")?;
     rect.span(memory.size).and_then(|bytes| Use::part(memory, writes, bytes.start, bytes.len()))
 }
 
@@ -101,7 +108,8 @@ pub fn copy_rect(
         refuse!(Argument, "the source and target of a copy share rows of one buffer; copy through `dup`");
     }
     let command = Command { label: "copy", bytes: from.region.count(), uses: &uses, ..Command::default() };
-    order.submit(command, |place| buffer::copy_rect(place, (&source.driver, from), (&target.driver, to))).map(drop)
+    let (source, target) = (source.driver.clone(), target.driver.clone());
+    order.submit_cancellable(command, move |place| buffer::copy_rect(place, (&source, from), (&target, to))).map(drop)
 }
 
 /// GPU drivers allocate at first use. Touching new memory makes a failure show now.

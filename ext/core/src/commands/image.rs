@@ -27,14 +27,15 @@ fn run(
     label: &str,
     bytes: usize,
     uses: &[Use],
-    enqueue: impl FnOnce(Place) -> Enqueued + Send,
+    enqueue: impl FnOnce(Place) -> Enqueued + Send + 'static,
 ) -> Result<()> {
-    order.submit(Command { label, bytes, uses, ..Command::default() }, enqueue).map(drop)
+    order.submit_cancellable(Command { label, bytes, uses, ..Command::default() }, enqueue).map(drop)
 }
 
 pub fn fill(order: &Order, pixels: Pixels, colour: [u8; 16]) -> Result<()> {
     let (used, bytes) = use_of_pixels(pixels, true)?;
-    run(order, "fill", bytes, &[used], |place| image::fill(place, (&pixels.0.driver, pixels.1), colour))
+    let (image, region) = (pixels.0.driver.clone(), pixels.1);
+    run(order, "fill", bytes, &[used], move |place| image::fill(place, (&image, region), colour))
 }
 
 pub fn copy(order: &Order, from: Pixels, target: &Arc<Memory>, corner: [usize; 3]) -> Result<()> {
@@ -46,7 +47,8 @@ pub fn copy(order: &Order, from: Pixels, target: &Arc<Memory>, corner: [usize; 3
     } else if region.meets(&to) {
         refuse!(Argument, "the source and target of a copy overlap; copy through `dup`");
     }
-    run(order, "copy", bytes, &uses, |place| image::copy(place, (&source.driver, region), &target.driver, corner))
+    let (source, target) = (source.driver.clone(), target.driver.clone());
+    run(order, "copy", bytes, &uses, move |place| image::copy(place, (&source, region), &target, corner))
 }
 
 /// Copies between an image and tightly packed pixels at `offset` in a buffer.
@@ -54,9 +56,10 @@ pub fn exchange(order: &Order, pixels: Pixels, buffer: &Arc<Memory>, offset: usi
     let (used, bytes) = use_of_pixels(pixels, !to_buffer)?;
     let uses = [used, Use::part(buffer, to_buffer, offset, bytes)?];
     refuse_overlap(&uses)?;
-    let (pixels, packed) = ((&pixels.0.driver, pixels.1), (&buffer.driver, offset));
-    run(order, "copy", bytes, &uses, |place| match to_buffer {
-        true => image::copy_to_buffer(place, pixels, packed),
-        false => image::copy_from_buffer(place, packed, pixels),
+    buffer.driver.check_ordinary(&buffer.context.driver, "a copy with an image")?;
+    let (image, region, buffer) = (pixels.0.driver.clone(), pixels.1, buffer.driver.clone());
+    run(order, "copy", bytes, &uses, move |place| match to_buffer {
+        true => image::copy_to_buffer(place, (&image, region), (&buffer, offset)),
+        false => image::copy_from_buffer(place, (&buffer, offset), (&image, region)),
     })
 }

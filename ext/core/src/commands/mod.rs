@@ -9,3 +9,4 @@ pub mod order;
 pub mod transfer;
 
 mod pieces;
+mod withheld;

@@ -5,13 +5,16 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use once_cell::sync::OnceCell;
 use smallvec::SmallVec;
 
+use super::withheld::withhold;
 use crate::backlog::BYTES_PER_LOAD;
 use crate::driver::commands::buffer;
+use crate::driver::constants::CL_RUNNING;
 use crate::driver::queue::{Enqueued, Place};
 use crate::driver::release::postponed;
-use crate::event::Event;
+use crate::event::{Event, Withheld};
 use crate::memory::Memory;
 use crate::queue::{Queue, Role};
 use crate::runtime::wait::{Host, await_releases, await_turn, unlocked};
@@ -68,6 +71,9 @@ pub(crate) struct Command<'a> {
     pub is_marker: bool,
     /// Driver commands that it enqueues beyond the first.
     pub extra_load: usize,
+    /// What its event calls it, if it is withheld.
+    pub command_type: u32,
+    pub withheld: Option<Arc<Withheld>>,
 }
 
 /// Whether a command may go straight to the driver: no trace, and no checkpoint due.
@@ -100,7 +106,8 @@ impl<'a> Order<'a> {
         }
         let waits = self.wait_list(command.is_marker)?;
         let is_checkpoint = queue.backlog.is_checkpoint_due() && !command.paces_itself;
-        let wants_event = command.wants_event || is_checkpoint || is_traced || !waits.is_empty();
+        let is_dependent = !waits.is_empty() || command.withheld.is_some();
+        let wants_event = command.wants_event || is_checkpoint || is_traced || is_dependent;
 
         let place = Place { queue: queue.current(), after: &waits, wants_event };
         let event = if command.is_slow { unlocked(self.host, || enqueue(place)) } else { enqueue(place) }?;
@@ -112,17 +119,41 @@ impl<'a> Order<'a> {
         followed?;
 
         let Some(event) = event.filter(|_| wants_event) else { return Ok(None) };
-        let event = Event::depending(event, &queue.context, Event::user_statuses_of(self.after));
+        let event = Event::depending(event, &queue.context, Event::user_statuses_of(self.after), command.withheld);
         if is_checkpoint {
             queue.backlog.add_checkpoint(event.clone());
         }
-        if !waits.is_empty() {
+        if is_dependent {
             queue.add_dependent(event.clone());
         }
         if is_traced && !command.label.is_empty() {
             trace::add(command.label, command.bytes, Arc::as_ptr(queue).addr(), Instant::now(), Some(event.clone()));
         }
         Ok(Some(event))
+    }
+
+    /// Whether a user event may yet cancel a command, which this driver must then not have been given.
+    #[inline]
+    pub(crate) fn must_withhold(&self) -> bool {
+        !self.after.is_empty()
+            && self.queue.device().quirks.cancels_wrongly
+            && !Event::user_statuses_of(self.after).is_empty()
+    }
+
+    /// For a command that changes the user's memory, and so must not run behind a failed event.
+    pub(crate) fn submit_cancellable(
+        &self,
+        command: Command,
+        enqueue: impl FnOnce(Place) -> Enqueued + Send + 'static,
+    ) -> Result<Option<Arc<Event>>> {
+        if !self.must_withhold() {
+            return self.submit(command, enqueue);
+        }
+        let (queue, awaited, status) = (self.queue, Event::user_statuses_of(self.after), Arc::new(CL_RUNNING.into()));
+        let withheld = Arc::new(Withheld { command_type: command.command_type, status, event: OnceCell::new() });
+        self.submit(Command { withheld: Some(withheld.clone()), ..command }, |place| {
+            withhold(place, queue.twin_of(place.queue)?, awaited, withheld, enqueue)
+        })
     }
 
     pub(crate) fn submit_for_event(

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::buffer::use_of_rect;
+use super::buffer::{Copy, use_of_rect};
 use super::image::use_of_pixels;
 use super::order::{Command, Order, Use};
 use super::pieces::Pieces;
@@ -86,7 +86,16 @@ impl Leg<'_> {
     /// Starts it as a command of the user's.
     pub fn start(&self, order: &Order, is_slow: bool) -> Result<Arc<Event>> {
         let (label, bytes) = (label_of(self.direction), length_of(self.memory, self.window)?);
-        self.submit(order, Command { label, bytes, is_slow, ..Command::default() })
+        let command = Command { label, bytes, is_slow, ..Command::default() };
+        match (self.window, self.direction) {
+            // The host's bytes cannot be kept for a withheld command, but a device copy of them can.
+            (Window::Bytes { offset, length: length @ 1.. }, Direction::ToDevice) if order.must_withhold() => {
+                let (relay, window) = (self.memory.scratch(order.host, length)?, Window::Bytes { offset: 0, length });
+                let after = &[Leg { memory: &relay, window, ..*self }.submit(order, command)?];
+                Copy::new(relay, 0, self.memory.clone(), offset, length)?.start(&Order { after, ..*order })
+            }
+            _ => self.submit(order, command),
+        }
     }
 
     fn submit(&self, order: &Order, command: Command) -> Result<Arc<Event>> {

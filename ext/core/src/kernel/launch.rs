@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::function::Kernel;
 use super::signature::Argument;
 use crate::commands::order::{Command, Order, Use};
+use crate::driver::constants::CL_COMMAND_NDRANGE_KERNEL;
 use crate::driver::kernel::{Argument as DriverArgument, BoundLaunch, NdRange};
 use crate::driver::memory::Memory as DriverMemory;
 use crate::driver::program::require_room_to_compile;
@@ -141,6 +142,12 @@ impl Launch {
             require_room_to_compile()?;
         }
         let command = Command { label: &kernel.name, uses: &uses, wants_event, is_slow, ..Command::default() };
+        if order.must_withhold() {
+            let (bound, command_type) = (self.bind(order.queue)?, CL_COMMAND_NDRANGE_KERNEL);
+            let event =
+                order.submit_cancellable(Command { command_type, ..command }, move |place| bound.enqueue(place));
+            return event.map_err(|error| kernel.blame_launch(error));
+        }
         let event = order.submit(command, |place| kernel.driver.launch(place, &arguments, &indirect, &self.range));
         event.inspect(|_| kernel.has_run.store(true, Relaxed)).map_err(|error| kernel.blame_launch(error))
     }

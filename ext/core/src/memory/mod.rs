@@ -154,7 +154,11 @@ impl Memory {
         let (may_overlap, began) = (!self.context.driver.quirks.overlapping_sub_buffers_crash, Instant::now());
         loop {
             let make = |claim| self.driver.part(bytes.clone(), claim);
-            let found = self.parts.lock().find_or_make(bytes.clone(), may_overlap, make)?;
+            let may_be_withheld = user_event::is_any_undecided();
+            let found = match self.parts.lock().find_or_make(bytes.clone(), may_overlap, make)? {
+                Found::Overlap(other) if may_be_withheld => Found::Departing(other),
+                found => found,
+            };
             match found {
                 Found::Part(part) => return Ok(part),
                 // Behind a user event, the release may be waiting for this very caller.

@@ -82,6 +82,18 @@ pub fn keep_until(command: Arc<dyn Pending>, payload: impl Send + 'static) {
     post(Task::Keep(command, Box::new(payload)), true);
 }
 
+/// Runs `work` once `command` has completed or failed.
+pub fn run_after(command: Arc<dyn Pending>, work: impl FnOnce() + Send + 'static) {
+    struct Due(Option<Work>);
+
+    impl Drop for Due {
+        fn drop(&mut self) {
+            self.0.take().into_iter().for_each(defer);
+        }
+    }
+    keep_until(command, Due(Some(Box::new(work))));
+}
+
 /// Whether something is kept for a command that had not ended at the last look.
 pub fn is_keeping() -> bool {
     IS_KEEPING.load(SeqCst)
