@@ -54,8 +54,20 @@ RSpec.describe OpenCL::Image, requires: :images do
 
     def replaced(image, indices, values) = image.to_a.tap { |all| indices.zip(values) { |index, value| all[index] = value } }
 
+    # Tries every case. Those that NVIDIA refuses with an error are then named, as a capability that it lacks.
+    def each_copy(cases)
+      refused = cases.select do |one|
+        yield one
+        false
+      rescue OpenCL::DriverError => e
+        (nvidia? && e.status == :CL_INVALID_VALUE) or raise
+      end
+      expect(refused.size).to be < cases.size
+      skip "the driver refuses #{refused}; the others are right" if refused.any?
+    end
+
     it "copies an inner box to every other kind" do
-      shapes.product(shapes) do |from, to|
+      each_copy(shapes.product(shapes)) do |from, to|
         (box, taken), (place, given) = [from, to].map { |shape| inner(shape, [from, to].map { _1.flatten.size }.min) }
         target = numbered(*to).fill(0)
         wanted = replaced(target, given, taken.map(&:succ))
@@ -63,14 +75,25 @@ RSpec.describe OpenCL::Image, requires: :images do
       end
     end
 
-    it "reads, writes and fills an inner box, and copies it to and from a buffer" do
+    it "copies an inner box to and from a buffer" do
+      each_copy(shapes.product(%i[to from])) do |shape, way|
+        box, indices = inner(shape, 3)
+        image = numbered(*shape)
+        if way == :to
+          expect(image.copy_to(ints(*[0] * 9), **box, to: 1)[1, indices.size]).to eq(indices.map(&:succ)), shape.inspect
+        else
+          wanted = replaced(image, indices, indices.map(&:-@))
+          expect(image.copy_from(ints(0, *indices.map(&:-@)), offset: 1, **box).to_a).to eq(wanted), shape.inspect
+        end
+      end
+    end
+
+    it "reads, writes and fills an inner box" do
       shapes.each do |shape|
         box, indices = inner(shape, 3)
         image = numbered(*shape)
-        expect([image.to_a(**box), image.copy_to(ints(*[0] * 9), **box, to: 1)[1, indices.size]]).to all(eq(indices.map(&:succ)))
-        values = indices.map(&:-@)
-        expect([image.dup.write(values, **box), image.dup.copy_from(ints(0, *values), offset: 1, **box)].map(&:to_a))
-          .to all(eq(replaced(image, indices, values)))
+        expect(image.to_a(**box)).to eq(indices.map(&:succ))
+        expect(image.dup.write(indices.map(&:-@), **box).to_a).to eq(replaced(image, indices, indices.map(&:-@)))
         expect(image.dup.fill(-1, **box).to_a).to eq(replaced(image, indices, [-1] * indices.size))
       end
     end
@@ -80,7 +103,8 @@ RSpec.describe OpenCL::Image, requires: :images do
     scales = { unorm_int8: 255, unorm_int16: 65_535, snorm_int8: 127, snorm_int16: 32_767 }
     scales.select { |type, _| OpenCL.image_formats.include?([:rgba, type]) }.each do |type, scale|
       colour = [0.25, 0.6, type.start_with?("s") ? -0.7501 : 0.7501, 1.0]
-      expect(OpenCL.image(:rgba, type, size: [1, 1]).fill(colour).to_a).to eq([colour.map { |channel| (channel * scale).round }])
+      # The specification allows a conversion this much error.
+      expect(OpenCL.image(:rgba, type, size: [1, 1]).fill(colour).to_a).to match([colour.map { |it| be_within(0.6).of(it * scale) }])
     end
     expect(OpenCL.image_formats).to include(%i[rgba unorm_int8])
   end

@@ -18,7 +18,8 @@ RSpec.describe "interrupts, fibers and callbacks" do
     raise "each interrupt makes the next run longer"
   end
 
-  describe "an interrupt at any step" do
+  # The type checks leave these out, since their own thousands of steps would count.
+  describe "an interrupt at any step", :stepwise do
     let!(:out) { ints(0) }
 
     it "leaves no buffer mapped" do

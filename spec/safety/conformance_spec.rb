@@ -26,12 +26,12 @@ RSpec.describe "keeping to the specification", :own_driver do
     RUBY
     # PoCL only poses as one, so it is the one to refuse.
     expect(ruby(script, env: { **layer(:no_device_queues), "LAYER_VERSION" => "2.0" }).out).to match(/DriverError: .*WORK_GROUP_SIZE/)
-    expect(ruby(script, env: layer).out).to match(/ArgumentError: .*does not divide/)
+    expect(ruby(script, env: { **layer, "LAYER_VERSION" => "3.0" }).out).to match(/ArgumentError: .*does not divide/)
   end
 
   it "opens an on-device queue only for a program that may use one" do
     result = ruby(<<~RUBY, env: { **layer(:no_device_queues), "LAYER_VERSION" => "2.0" })
-      ["", "typedef queue_t line;"].each { |source| OpenCL.build(source, options: "-cl-std=CL2.0") && puts(:built) rescue puts $!.function }
+      ["", "#define LINE queue_t"].each { |source| OpenCL.build(source, options: "-cl-std=CL2.0") && puts(:built) rescue puts $!.function }
     RUBY
     expect(result.lines).to eq(%w[built clCreateCommandQueueWithProperties])
   end

@@ -13,6 +13,8 @@ module Kernels
 
     def rusticl? = OpenCL.device.platform.name == "rusticl"
 
+    def nvidia? = OpenCL.device.platform.name.start_with?("NVIDIA")
+
     def doubles? = OpenCL.device.supports?(:double)
 
     # The widest real type.

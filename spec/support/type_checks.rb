@@ -7,6 +7,8 @@ require_relative "signatures"
 require "rbs/test"
 
 module TypeChecks
+  IMPORTED = OpenCL::Context.const_get(:Imported)
+
   class Hooks < Module; end
 
   module Unhooked
@@ -29,7 +31,8 @@ module TypeChecks
     end
 
     def check(checker, method, name, arguments, value, block)
-      return if GC.stress || value.is_a?(Enumerator)
+      # Context.from_raw_handle gives `new` a private object, which no signature may name.
+      return if GC.stress || value.is_a?(Enumerator) || (value.is_a?(OpenCL::Context) && arguments.first.is_a?(IMPORTED))
 
       method_call = RBS::Test::ArgumentsReturn.return(arguments:, value:)
       trace = RBS::Test::CallTrace.new(method_name: name, method_call:, block_calls: [], block_given: !block.nil?)

@@ -91,7 +91,7 @@ quirks! {
     /// It locks an event while its command runs, so a question about that event waits for the command.
     locks_running_events: Rusticl;
     /// A marker waits for every earlier command, whatever its wait list.
-    markers_wait_for_all: Pocl, PoclRemote, Rusticl;
+    markers_wait_for_all: Nvidia, Pocl, PoclRemote, Rusticl;
     /// Its sending thread may still write to the stack of a call that has returned.
     writes_after_returning: PoclRemote;
     /// It calls the commands of a server that has died complete.

@@ -136,7 +136,10 @@ static cl_int build(cl_program p, cl_uint n, const cl_device_id *d, const char *
   }
   while (has("hangs_on_mad") && options && strstr(options, "-cl-mad-enable")) pause();
   if (has("logs_builds")) fprintf(stderr, "layer: build\n");
-  return driver->clBuildProgram(p, n, d, options, c, u);
+  /* Not every PoCL that poses as another version builds that version's language. */
+  char copy[strlen(options ?: "") + 1], *language = strstr(strcpy(copy, options ?: ""), "-cl-std=CL2.0");
+  if (language && getenv("LAYER_VERSION")) memcpy(language + strlen("-cl-std=CL"), "1.2", 3);
+  return driver->clBuildProgram(p, n, d, options ? copy : NULL, c, u);
 }
 
 static cl_int build_info(cl_program p, cl_device_id d, cl_program_build_info name, size_t size, void *value, size_t *needed) {
