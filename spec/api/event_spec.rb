@@ -163,7 +163,7 @@ RSpec.describe OpenCL::Event do
     end
 
     { complete: "runs every kind of command once it completes", fail: "cancels every kind of command" }.each do |ending, title|
-      it title, requires: :images do
+      it title, requires: %i[user_events images] do
         image, source = Array.new(2) { OpenCL.image(:r, :signed_int32, [7], size: [1, 1]) }
         buffers = Array.new(7) { ints(0) }
         images = Array.new(3) { image.dup.fill(0) }
