@@ -79,6 +79,16 @@ RSpec.describe OpenCL::Event do
     expect(threads).not_to include(Thread.current)
   end
 
+  it "runs an event's blocks in the order that they were given, whenever it ends" do
+    out = ints(0)
+    100.times do
+      calls = Queue.new
+      event = kernel(:put).enqueue(out, 1, global: 1)
+      20.times { |number| event.on_complete { calls << number } }
+      expect(Timeout.timeout(60) { Array.new(20) { calls.pop } }).to eq([*0...20])
+    end
+  end
+
   it "reports a block that raises, and runs the next" do
     done = Queue.new
     expect do
