@@ -6,7 +6,11 @@ require_relative "../rakelib/toolbox"
 RSpec.describe "the packaged gem", :packaging do
   let(:home) { folder_of({}, "gem home") }
   # Only the crates from the registry are found built there: an installed gem's own have another path.
-  let(:shared_builds) { { "CARGO_BUILD_BUILD_DIR" => "#{Processes::ROOT}/target" } }
+  # Optimising would take most of the time, and the precompiled gem's builds try that.
+  let(:shared_builds) do
+    { "CARGO_BUILD_BUILD_DIR" => "#{Processes::ROOT}/target", "CARGO_PROFILE_RELEASE_OPT_LEVEL" => "0",
+      "CARGO_PROFILE_RELEASE_LTO" => "off" }
+  end
   let(:env) { { **Toolbox::UNBUNDLED, **shared_builds, "GEM_HOME" => home, "GEM_PATH" => home } }
   let(:no_cargo) { { "PATH" => "/usr/bin:/bin", "HOME" => folder_of({}), "CARGO_HOME" => nil, "CARGO" => nil } }
   let(:saxpy) { "#{Processes::ROOT}/examples/saxpy.rb" }
@@ -24,7 +28,7 @@ RSpec.describe "the packaged gem", :packaging do
   def install(ruby, path, more: {}) = gem_command(ruby, "install", "--local", "--no-document", "--install-dir", home, path, more:)
 
   def expect_to_work(ruby, more = {})
-    settings = { env: { **env, **fresh_cache, **more }, chdir: home }
+    settings = { env: { **env, **empty_cache, **more }, chdir: home }
     expect(succeeding(run(ruby, saxpy, **settings))).to have_attributes(out: start_with("[12.0, 24.0, 36.0]"), err: "")
     expect(succeeding(run(ruby, "#{home}/bin/opencl_rb", "doctor", **settings)).out).to include("OpenCL can run.")
   end
@@ -43,7 +47,7 @@ RSpec.describe "the packaged gem", :packaging do
     FileUtils.cp("#{Processes::ROOT}/opencl_rb.gemspec", repository)
     succeeding(run("git init -q && git add . && git -c user.name=spec -c user.email=spec@example.org commit -qm gem", chdir: repository))
     project = folder_of({ "Gemfile" => %(gem "opencl_rb", git: "file://#{repository}"\n) })
-    settings = { env: { **Toolbox::UNBUNDLED, **shared_builds, **fresh_cache, "BUNDLE_PATH" => "#{project}/bundle" },
+    settings = { env: { **Toolbox::UNBUNDLED, **shared_builds, **empty_cache, "BUNDLE_PATH" => "#{project}/bundle" },
                  chdir: project, timeout: 1200 }
     succeeding(run(*Toolbox.tool("bundler", "bundle"), "install", **settings))
     expect(succeeding(run(RbConfig.ruby, "-rbundler/setup", saxpy, **settings))).to have_attributes(out: start_with("[12.0"), err: "")

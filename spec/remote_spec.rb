@@ -6,7 +6,7 @@ RSpec.describe "two machines, by PoCL-Remote", :remote do
   # pocld listens on every interface and asks for no password, so it gets a network of its own.
   def with_two_servers(script)
     needs "#{Toolbox::FOLDER}/pocl7/bin/pocld", "unshare", "ip"
-    env = { **Toolbox::DRIVERS[:pocl7], "POCLD" => "#{Toolbox::FOLDER}/pocl7/bin/pocld", **fresh_cache }
+    env = { **Toolbox::DRIVERS[:pocl7], "POCLD" => "#{Toolbox::FOLDER}/pocl7/bin/pocld", **empty_cache }
     succeeding(run("unshare", "--net", "--map-root-user", *Processes::RUBY, script_file(<<~RUBY), env:))
       system("ip link set lo up", exception: true)
       PORTS = [11_000, 12_000]

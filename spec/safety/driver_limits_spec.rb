@@ -68,7 +68,7 @@ RSpec.describe "what a driver would die of" do
     let(:failing_linker) { folder_of({ "ld" => "#!/bin/sh\nexit 1\n" }).tap { |folder| File.chmod(0o755, "#{folder}/ld") } }
 
     it "raises for a linker that fails, and works once it is mended" do
-      result = ruby(<<~RUBY, env: { **Processes::SYSTEM_POCL, **fresh_cache, "COMPILER_PATH" => failing_linker })
+      result = ruby(<<~RUBY, env: { **Processes::SYSTEM_POCL, **empty_cache, "COMPILER_PATH" => failing_linker })
         attempt { OpenCL.array([1, 2]).sum }
         ENV.delete("COMPILER_PATH")
         p OpenCL.array([1, 2]).sum
@@ -107,7 +107,7 @@ RSpec.describe "what a driver would die of" do
   it "works under the oclgrind command", :own_driver do
     needs "oclgrind"
     script = script_file("p OpenCL.devices.map(&:name), OpenCL.buffer(:int, size: 1).tap { kernels[:put].call(_1, 7, global: 1) }.to_a")
-    result = run("oclgrind", *Processes::RUBY, script, env: { **Processes::SYSTEM_POCL, **fresh_cache })
+    result = run("oclgrind", *Processes::RUBY, script, env: { **Processes::SYSTEM_POCL, **empty_cache })
     expect(succeeding(result).lines).to eq(['["Oclgrind Simulator"]', "[7]"])
   end
 end

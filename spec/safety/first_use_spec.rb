@@ -2,7 +2,7 @@
 
 RSpec.describe "the first use of OpenCL" do
   it "gives every thread that races for it the same devices, context and arrays" do
-    expect(ruby(<<~RUBY, env: fresh_cache).lines).to eq(["[[true, 3, [2]]]", "1"])
+    expect(ruby(<<~RUBY, env: empty_cache).lines).to eq(["[[true, 3, [2]]]", "1"])
       firsts = [-> { OpenCL.available? }, -> { OpenCL.devices }, -> { OpenCL.context }, -> { OpenCL.array([1]) }, -> { OpenCL.sampler }] * 2
       threads = firsts.map do |first|
         Thread.new do
@@ -15,7 +15,7 @@ RSpec.describe "the first use of OpenCL" do
   end
 
   it "goes on after any number of interrupts" do
-    expect(ruby(<<~RUBY, env: fresh_cache).lines).to eq(%w[true 3])
+    expect(ruby(<<~RUBY, env: empty_cache).lines).to eq(%w[true 3])
       require "timeout"
       tries = (1..).find do |try|
         Timeout.timeout(0.0005 * (3**try)) { OpenCL.array([1, 2]).sum }
@@ -27,7 +27,7 @@ RSpec.describe "the first use of OpenCL" do
   end
 
   it "does not remember a shortage of descriptors, however many are left", :own_driver do
-    expect(ruby(<<~RUBY, env: { **Processes::SYSTEM_POCL, **fresh_cache }).lines).to eq(["false", "[OpenCL::AllocationError]", "[7]"])
+    expect(ruby(<<~RUBY, env: { **Processes::SYSTEM_POCL, **empty_cache }).lines).to eq(["false", "[OpenCL::AllocationError]", "[7]"])
       Process.setrlimit(:NOFILE, 64)
       files = []
       begin
@@ -48,7 +48,7 @@ RSpec.describe "the first use of OpenCL" do
   end
 
   it "may come in a trap handler, as may builds, arrays, callbacks and recordings" do
-    expect(ruby(<<~RUBY, env: fresh_cache).lines).to eq(["[[2, 4], [7], :complete]", "[[2, 4], [7], :complete]", "1"])
+    expect(ruby(<<~RUBY, env: empty_cache).lines).to eq(["[[2, 4], [7], :complete]", "[[2, 4], [7], :complete]", "1"])
       results = Queue.new
       trap("USR1") do
         out = OpenCL.buffer(:int, size: 1)

@@ -52,11 +52,18 @@ module Processes
     end
   end
 
-  def fresh_cache = { "OPENCL_RB_CACHE_DIR" => folder_of({}) }
+  def empty_cache = { "OPENCL_RB_CACHE_DIR" => folder_of({}) }
 
-  def layer(*faults) = { **SYSTEM_POCL, **fresh_cache, "OPENCL_LAYERS" => native_library("layer"), "LAYER_FAULTS" => faults.join(",") }
+  # Adds to +env+ a cache that knows no build, but that PoCL's linker works, which takes seconds to find out.
+  def fresh_cache(env = {})
+    seed = "#{SCRATCH}/linker#{env.hash}"
+    ruby('OpenCL.build("", cache: false)', env: { **env, "OPENCL_RB_CACHE_DIR" => Dir.mkdir(seed) && seed }) unless File.exist?(seed)
+    { **env, **empty_cache.tap { |cache| FileUtils.cp_r("#{seed}/.", cache["OPENCL_RB_CACHE_DIR"]) } }
+  end
 
-  def vendors(files) = { **SYSTEM_POCL, **fresh_cache, "OCL_ICD_VENDORS" => folder_of(files) }
+  def layer(*faults) = { **fresh_cache({ **SYSTEM_POCL, "OPENCL_LAYERS" => native_library("layer") }), "LAYER_FAULTS" => faults.join(",") }
+
+  def vendors(files) = { **fresh_cache(SYSTEM_POCL), "OCL_ICD_VENDORS" => folder_of(files) }
 
   def pocl_icd = File.read("/etc/OpenCL/vendors/pocl.icd")
 
