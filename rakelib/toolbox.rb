@@ -10,13 +10,13 @@ module Toolbox
   THIS_RUBY = RUBY_VERSION[/\d+\.\d+/]
   RUSTICL = { "OCL_ICD_VENDORS" => "libRusticlOpenCL.so.1", "RUSTICL_ENABLE" => "llvmpipe",
               "RUSTICL_DEVICE_TYPE" => "gpu", "RUSTICL_FEATURES" => nil }.freeze
-  # The variables that choose each.
+  # The variables that choose each. The one whose specs take longest comes first.
   DRIVERS = {
     pocl7: { "OCL_ICD_VENDORS" => "#{FOLDER}/pocl7/etc/OpenCL/vendors" },
-    oclgrind: { "OCL_ICD_VENDORS" => "/usr/lib/oclgrind/liboclgrind-rt-icd.so" },
     intel: { "OCL_ICD_VENDORS" => "#{FOLDER}/intel/etc/OpenCL/vendors" },
     rusticl: { **RUSTICL, "RUSTICL_FEATURES" => "fp64" },
-    rusticl_no_doubles: RUSTICL
+    rusticl_no_doubles: RUSTICL,
+    oclgrind: { "OCL_ICD_VENDORS" => "/usr/lib/oclgrind/liboclgrind-rt-icd.so" }
   }.freeze
   # For a Ruby other than the one that Bundler set up.
   UNBUNDLED = %w[RUBYOPT RUBYLIB BUNDLE_GEMFILE BUNDLER_SETUP].to_h { |name| [name, nil] }.freeze

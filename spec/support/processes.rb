@@ -31,7 +31,7 @@ module Processes
       input.close
       readers = [out, err].map { |io| Thread.new { io.read.force_encoding("UTF-8").scrub } }
       yield process.pid if block_given?
-      has_ended = process.join(timeout)
+      has_ended = process.join(timeout * GCStress::SLOWDOWN)
       Process.kill(:KILL, -process.pid) unless has_ended
       Result.new(*readers.map(&:value), process.value).tap { |result| raise "still running after #{timeout} s: #{result}" unless has_ended }
     end

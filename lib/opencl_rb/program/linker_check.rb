@@ -6,19 +6,26 @@ module OpenCL
   module LinkerCheck
     VARIABLES = %w[COMPILER_PATH PATH LIBRARY_PATH].freeze
     @passed = {}
+    @turn = Mutex.new
 
     class << self
       def run(context, timeout)
         device = context.devices.find { |candidate| Native.has_quirk(candidate, :links_at_first_launch) } or return
         settings = VARIABLES.to_h { |name| [name, ENV.fetch(name, nil)] }
         return if @passed[[device.platform, settings]]
+        return check(device, settings, timeout) if timeout
 
+        # Threads that have no deadline to keep share one check.
+        Aside.run { @turn.synchronize { check(device, settings, nil) unless @passed[[device.platform, settings]] } }
+      end
+
+      private
+
+      def check(device, settings, timeout)
         key = Cache.key("linker", Dump.identity(device), settings, files(settings).map { |path| Cache.stamp(path) })
         (Cache.store(key, true) if try(device, settings, timeout)) unless Cache.fetch(key)
         @passed[[device.platform, settings]] = true
       end
-
-      private
 
       # A linker that comes, goes or changes shows in these, and so does a package of its libraries.
       def files(settings)
