@@ -10,6 +10,6 @@ desc "Also run the specs on every driver, under valgrind and on Ruby 4.0, and tr
 task :everything do
   SideBySide.run("compile", "cargo:test lint")
   # The longest come first. Those that share a build folder, or fill and then use the system PoCL's cache, go in turn.
-  SideBySide.run("spec:packaging spec:ruby4", "spec types", *Toolbox::DRIVERS.keys.map { |name| "spec:#{name}" },
-                 "spec:valgrind", "spec:remote", "spec:built_in")
+  SideBySide.run("spec:packaging spec:ruby4", "types spec:untyped",
+                 *Toolbox::DRIVERS.keys.map { |name| "spec:#{name}" }, "spec:valgrind", "spec:remote", "spec:built_in")
 end

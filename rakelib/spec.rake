@@ -4,9 +4,14 @@ desc "Run the specs on the default device"
 task(spec: :compile) { sh(*Toolbox.rspec) }
 
 namespace :spec do
+  desc "Run the specs that the type checks do not run"
+  task(untyped: :compile) { sh(*Toolbox.rspec, "--tag", "subprocess", "--tag", "stepwise") }
+
   Toolbox::DRIVERS.each_key do |name|
+    # Doubles make no difference to spec/safety.
+    folders = name == :rusticl_no_doubles ? %w[spec/api spec/arrays spec/tools] : []
     desc "Run the specs on #{name}"
-    task(name => :compile) { sh(*Toolbox.on(name), *Toolbox.rspec, "--tag", "~own_driver") }
+    task(name => :compile) { sh(*Toolbox.on(name), *Toolbox.rspec, "--tag", "~own_driver", *folders) }
   end
 
   task drivers: Toolbox::DRIVERS.keys

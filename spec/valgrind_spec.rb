@@ -4,7 +4,7 @@ RSpec.describe "the lifetime specs under valgrind", :valgrind do
   it "touch no memory that they should not, and release each handle once" do
     needs "valgrind"
     env = { **layer(:ledger, :zeroes_claimed_size), "OPENCL_RB_ISOLATE" => "0", "POCL_MAX_PTHREAD_COUNT" => "1",
-            "POCL_LLVM_CPU_NAME" => "x86-64", "POCL_KERNELLIB_NAME" => "sse2" }
+                                                    "POCL_LLVM_CPU_NAME" => "x86-64", "POCL_KERNELLIB_NAME" => "sse2" }
     specs = [*Processes::RUBY, "-e", 'load Gem.bin_path("rspec-core", "rspec")',
              *%w[lifetime pending_command].map { |name| "#{__dir__}/api/#{name}_spec.rb" }]
     # A plain run fills PoCL's cache, for a processor that has none of the features that valgrind hides.
