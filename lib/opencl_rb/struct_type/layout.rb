@@ -7,6 +7,10 @@ module OpenCL
       # +lengths+ are those of a fixed array, outermost first.
       Field = Struct.new(:name, :element, :lengths, :offset) do
         def bytesize = lengths.inject(element.bytesize, :*)
+
+        def fingerprint
+          [name, lengths.size, offset, bytesize, element.native_values? ? element.name : element.fingerprint]
+        end
       end
 
       IDENTIFIER = /\A[A-Za-z_]\w*\z/
@@ -16,6 +20,8 @@ module OpenCL
       attr_reader :name, :fields, :alignment, :id
       # With those of the structs within it, which can double at each level.
       attr_reader :field_count
+      # Equal where the leaves are, and found without listing them.
+      attr_reader :fingerprint
 
       def initialize(type, name, declarations)
         @name = identifier(name, "a struct's name")
@@ -26,7 +32,8 @@ module OpenCL
         @alignment = fields.map { |field| field.element.alignment }.max
         size = align(place_fields, alignment)
         Check.positive(size, "the size of struct #{@name}", LARGEST)
-        @id = [@name, leaves].hash.abs
+        @fingerprint = fields.map(&:fingerprint).hash
+        @id = [@name, fingerprint].hash.abs
         super(type, Native::Element.record(@name, size, id))
       end
 
