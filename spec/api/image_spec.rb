@@ -40,7 +40,7 @@ RSpec.describe OpenCL::Image, requires: :images do
   end
 
   describe "of every kind" do
-    shapes = [[[4]], [[4, 3]], [[4, 3, 3]], [[4], 3], [[4, 3], 3]]
+    shapes = { image1d: [[4]], image2d: [[4, 3]], image3d: [[4, 3, 3]], image1d_array: [[4], 3], image2d_array: [[4, 3], 3] }
 
     def numbered(size, layers = nil) = OpenCL.image(:r, :signed_int32, 1..[*size, *layers].inject(:*), size:, layers:)
 
@@ -54,47 +54,40 @@ RSpec.describe OpenCL::Image, requires: :images do
 
     def replaced(image, indices, values) = image.to_a.tap { |all| indices.zip(values) { |index, value| all[index] = value } }
 
-    # Tries every case. Those that NVIDIA refuses with an error are then named, as a capability that it lacks.
-    def each_copy(cases)
-      refused = cases.select do |one|
-        yield one
-        false
-      rescue OpenCL::DriverError => e
-        (nvidia? && e.status == :CL_INVALID_VALUE) or raise
-      end
-      expect(refused.size).to be < cases.size
-      skip "the driver refuses #{refused}; the others are right" if refused.any?
+    # NVIDIA lacks some copies, and says so with an error.
+    def unless_refused
+      yield
+    rescue OpenCL::DriverError => e
+      nvidia? && e.status == :CL_INVALID_VALUE ? skip("the driver refuses this copy") : raise
     end
 
-    it "copies an inner box to every other kind" do
-      each_copy(shapes.product(shapes)) do |from, to|
-        (box, taken), (place, given) = [from, to].map { |shape| inner(shape, [from, to].map { _1.flatten.size }.min) }
-        target = numbered(*to).fill(0)
-        wanted = replaced(target, given, taken.map(&:succ))
-        expect(numbered(*from).copy_to(target, **box, to: place[:origin]).to_a).to eq(wanted), "from #{from} to #{to}"
-      end
-    end
+    shapes.each do |kind, shape|
+      context "with an inner box of an #{kind}" do
+        let(:image) { numbered(*shape) }
+        let(:box) { inner(shape, 3).first }
+        let(:indices) { inner(shape, 3).last }
+        let(:negated) { replaced(numbered(*shape), indices, indices.map(&:-@)) }
 
-    it "copies an inner box to and from a buffer" do
-      each_copy(shapes.product(%i[to from])) do |shape, way|
-        box, indices = inner(shape, 3)
-        image = numbered(*shape)
-        if way == :to
-          expect(image.copy_to(ints(*[0] * 9), **box, to: 1)[1, indices.size]).to eq(indices.map(&:succ)), shape.inspect
-        else
-          wanted = replaced(image, indices, indices.map(&:-@))
-          expect(image.copy_from(ints(0, *indices.map(&:-@)), offset: 1, **box).to_a).to eq(wanted), shape.inspect
+        it("reads it") { expect(image.to_a(**box)).to eq(indices.map(&:succ)) }
+        it("writes it") { expect(image.write(indices.map(&:-@), **box).to_a).to eq(negated) }
+        it("fills it") { expect(image.fill(-1, **box).to_a).to eq(replaced(numbered(*shape), indices, [-1] * indices.size)) }
+
+        it "copies it to a buffer" do
+          expect(unless_refused { image.copy_to(ints(*[0] * 9), **box, to: 1) }[1, indices.size]).to eq(indices.map(&:succ))
         end
-      end
-    end
 
-    it "reads, writes and fills an inner box" do
-      shapes.each do |shape|
-        box, indices = inner(shape, 3)
-        image = numbered(*shape)
-        expect(image.to_a(**box)).to eq(indices.map(&:succ))
-        expect(image.dup.write(indices.map(&:-@), **box).to_a).to eq(replaced(image, indices, indices.map(&:-@)))
-        expect(image.dup.fill(-1, **box).to_a).to eq(replaced(image, indices, [-1] * indices.size))
+        it "copies it from a buffer" do
+          expect(unless_refused { image.copy_from(ints(0, *indices.map(&:-@)), offset: 1, **box) }.to_a).to eq(negated)
+        end
+
+        shapes.each do |other_kind, other|
+          it "copies it to an #{other_kind}" do
+            (from, taken), (to, given) = [shape, other].map { |one| inner(one, [shape, other].map { _1.flatten.size }.min) }
+            target = numbered(*other).fill(0)
+            wanted = replaced(target, given, taken.map(&:succ))
+            expect(unless_refused { image.copy_to(target, **from, to: to[:origin]) }.to_a).to eq(wanted)
+          end
+        end
       end
     end
   end
