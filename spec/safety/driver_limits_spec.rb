@@ -24,6 +24,28 @@ RSpec.describe "what a driver would die of" do
       RUBY
     end
 
+    it "fits that group too where it cannot be measured", if: pocl? do
+      expect(ruby(<<~RUBY).lines).to eq(["511"] * 4)
+        built = OpenCL.build(source = #{hoarder(512).inspect})
+        [OpenCL.build(source, isolate: false), OpenCL.load_program(built.dump(source: false)),
+         OpenCL.build_binary(built.binaries), OpenCL::Program.from_raw_handle(built.raw_handle)].each do |program|
+          out = OpenCL.buffer(:int, size: 65_536)
+          program[:hoard].call(out, OpenCL.scalar(:int, 512), global: 65_536)
+          p out[65_535]
+        end
+      RUBY
+    end
+
+    it "fits a Thread's or a Fiber's stack, where a group runs there", if: pocl? do
+      expect(ruby(<<~RUBY, env: { "POCL_DEVICES" => "basic" }).lines).to eq(["[63, 63]", "[4095, 4095]"])
+        out = OpenCL.buffer(:int, size: 65_536)
+        { 64 => #{hoarder(64).inspect}, 4096 => #{hoarder(4096).inspect} }.each do |count, source|
+          launch = proc { OpenCL.build(source)[:hoard].call(out.fill(0), count, global: 65_536).then { out[65_535] } }
+          p [Thread.new(&launch).value, Fiber.new(&launch).resume]
+        end
+      RUBY
+    end
+
     it "is measured beside any kind of parameter, and refuses a group or an item that is too large", if: pocl? do
       source = "typedef struct { int a; float b; } Pair;\n#{hoarder(4096, ", local int *l, image2d_t i, sampler_t s, Pair p, float4 v")}"
       result = ruby(<<~RUBY)

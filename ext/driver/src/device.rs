@@ -23,6 +23,7 @@ pub struct Device {
     pub version: Version,
     pub quirks: Quirks,
     pub is_cpu: bool,
+    pub compute_units: usize,
     pub max_allocation: usize,
     pub global_memory: usize,
     pub local_memory: usize,
@@ -50,6 +51,7 @@ impl Device {
         let identity = Identity {
             platform_name: platform.info().text(CL_PLATFORM_NAME)?,
             platform_vendor: platform.info().text(CL_PLATFORM_VENDOR)?,
+            device_name: info.text(CL_DEVICE_NAME)?,
             device_version: info.text(CL_DEVICE_VERSION)?,
             driver_version: info.text(CL_DRIVER_VERSION)?,
             is_cpu: info.u64(CL_DEVICE_TYPE)? & CL_DEVICE_TYPE_CPU != 0,
@@ -62,10 +64,11 @@ impl Device {
         Ok(Arc::new(Self {
             raw,
             platform,
-            name: info.text(CL_DEVICE_NAME)?,
+            name: identity.device_name,
             version: parse_version(&identity.device_version).unwrap_or((1, 2)),
             quirks,
             is_cpu: identity.is_cpu,
+            compute_units: (info.u32(CL_DEVICE_MAX_COMPUTE_UNITS)? as usize).max(1),
             max_allocation: info.size(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
             global_memory: info.size(CL_DEVICE_GLOBAL_MEM_SIZE)?.min(host_limit.unwrap_or(usize::MAX)),
             local_memory: info.size(CL_DEVICE_LOCAL_MEM_SIZE)?,

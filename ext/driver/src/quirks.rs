@@ -7,6 +7,7 @@ use std::ops::Range;
 pub(crate) struct Identity {
     pub platform_name: String,
     pub platform_vendor: String,
+    pub device_name: String,
     pub device_version: String,
     pub driver_version: String,
     pub is_cpu: bool,
@@ -18,6 +19,8 @@ enum Driver {
     Nvidia,
     Oclgrind,
     Pocl,
+    /// Its device without threads, which also has PoCL's rows.
+    PoclBasic,
     PoclRemote,
     Rusticl,
 }
@@ -31,6 +34,9 @@ impl Identity {
             Driver::Nvidia => self.platform_name.starts_with("NVIDIA"),
             Driver::Oclgrind => self.platform_name == "Oclgrind",
             Driver::Pocl => version.contains("pocl") && !version.contains("pocl-remote"),
+            Driver::PoclBasic => {
+                self.is(Driver::Pocl) && ["basic-", "cpu-minimal-"].iter().any(|it| self.device_name.starts_with(it))
+            }
             Driver::PoclRemote => version.contains("pocl-remote"),
             Driver::Rusticl => self.platform_name == "rusticl",
         }
@@ -137,6 +143,8 @@ quirks! {
     understates_group_size: Nvidia;
     /// A whole group's private memory lies on one thread's stack, unreported and unchecked.
     private_memory_on_stack: Pocl;
+    /// That thread is the caller's, and may be a fiber.
+    runs_on_callers_stack: PoclBasic;
     /// It finds an image's buffer only while it sorts several memory arguments.
     lone_buffer_image_crashes: Pocl(0..7);
     /// It lists built-in kernels, and crashes when one is launched.

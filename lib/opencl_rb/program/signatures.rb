@@ -31,10 +31,13 @@ module OpenCL
 
     def declarations(kernel) = rows(kernel).map { |row| Declaration.new(row) }
 
-    # @return [Integer, nil] a work-item's private memory, unless that is small or cannot be measured
+    # @return [Integer, nil] a work-item's private memory: 0 if that is small, nil if it cannot be measured
     def private_bytes(kernel)
-      source = source_of(kernel) if @builder&.isolate?
-      return unless source && (@has_large_arrays ||= [StackProbe.needed?(origin, @builder.context)]).first
+      return 0 if origin&.kind == "built_in"
+
+      source = source_of(kernel) or return
+      return 0 unless (@has_large_arrays ||= [StackProbe.needed?(origin, @builder.context)]).first
+      return unless @builder.isolate?
 
       kernels = names.select { |name| source_of(name).equal?(source) }.to_h { |name| [name, declarations(name)] }
       StackProbe.new(@builder, origin, source, kernels).bytes(kernel)

@@ -66,13 +66,12 @@ impl Kernel {
         self.is_private_memory_unknown.load(Relaxed)
     }
 
-    /// `None` where it is small, or cannot be measured.
+    /// `None` where it cannot be measured.
     pub fn learn_private_bytes(&self, bytes: Option<usize>) {
         for (limits, device) in self.limits.iter().zip(self.program.context.devices()) {
-            bytes
-                .filter(|_| device.quirks.private_memory_on_stack)
-                .into_iter()
-                .for_each(|bytes| limits.limit_to_stack(bytes));
+            if device.quirks.private_memory_on_stack {
+                limits.limit_to_stack(device.quirks.runs_on_callers_stack, bytes);
+            }
         }
         self.is_private_memory_unknown.store(false, Relaxed);
     }

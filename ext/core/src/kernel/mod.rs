@@ -5,3 +5,4 @@ pub mod launch;
 pub mod quick;
 pub mod range;
 pub mod signature;
+mod stack;

@@ -2,6 +2,7 @@
 
 use once_cell::sync::OnceCell;
 
+use super::stack::Stack;
 use crate::driver::constants::{
     CL_KERNEL_COMPILE_WORK_GROUP_SIZE, CL_KERNEL_LOCAL_MEM_SIZE, CL_KERNEL_WORK_GROUP_SIZE,
 };
@@ -11,35 +12,16 @@ use crate::driver::kernel::{NdRange, Sizes};
 use crate::driver::system::threads::default_stack_size;
 use crate::{Result, refuse};
 
-/// What a driver's thread has on its stack before a group begins.
-const STACK_IN_USE: usize = 64 << 10;
-
 pub struct GroupLimits {
     pub max_size: usize,
     max_sides: Vec<usize>,
     required: Option<[usize; 3]>,
     allows_uneven: bool,
+    compute_units: usize,
+    /// Set if the largest groups may overflow it.
     stack: OnceCell<Stack>,
     /// Local memory that the kernel declares itself.
     pub static_local_memory: usize,
-}
-
-/// For a kernel whose largest groups would overflow the stack that holds their private memory.
-#[derive(Clone, Copy)]
-struct Stack {
-    size: usize,
-    bytes_per_item: usize,
-}
-
-impl Stack {
-    fn most_items(self) -> usize {
-        self.size.saturating_sub(STACK_IN_USE) / self.bytes_per_item.max(1)
-    }
-
-    /// With room for what the compiler adds to each item in a larger group.
-    fn comfortable_items(self) -> usize {
-        (self.most_items() * 3 / 4).max(1)
-    }
 }
 
 impl GroupLimits {
@@ -52,14 +34,15 @@ impl GroupLimits {
             max_sides: device.max_item_sizes.clone(),
             required: required.filter(|sides| sides[0] > 0),
             allows_uneven,
+            compute_units: device.compute_units,
             stack: OnceCell::new(),
             static_local_memory: info.size(CL_KERNEL_LOCAL_MEM_SIZE)?,
         })
     }
 
     /// For a driver that keeps a group's private memory on a thread's stack.
-    pub(super) fn limit_to_stack(&self, bytes_per_item: usize) {
-        let stack = Stack { size: default_stack_size(), bytes_per_item };
+    pub(super) fn limit_to_stack(&self, is_callers: bool, bytes_per_item: Option<usize>) {
+        let stack = Stack { size: default_stack_size(), is_callers, bytes_per_item };
         if stack.comfortable_items() < self.max_size {
             let _ = self.stack.set(stack);
         }
@@ -87,13 +70,10 @@ impl GroupLimits {
         if !(1..=3).contains(&dimensions) {
             refuse!(Argument, "global: needs 1 to 3 sizes, not {dimensions}");
         }
-        if global
-            .iter()
-            .try_fold(1usize, |product, &size| product.checked_mul(size))
-            .is_none_or(|items| items > isize::MAX as usize)
-        {
+        let items = global.iter().try_fold(1usize, |product, &size| product.checked_mul(size));
+        let Some(items) = items.filter(|&items| items <= isize::MAX as usize) else {
             refuse!(Range, "global: {global:?} overflows the count of work-items");
-        }
+        };
         for (keyword, sizes) in [("local", &range.local), ("offset", &range.offset)] {
             if !sizes.is_empty() && sizes.len() != dimensions {
                 refuse!(Argument, "{keyword}: {sizes:?} must have as many dimensions as global: {global:?}");
@@ -110,8 +90,10 @@ impl GroupLimits {
                 refuse!(Argument, "local: {:?} is not the kernel's reqd_work_group_size {required:?}", range.local);
             }
         }
-        if let Some(stack) = self.stack.get().copied().filter(|_| range.local.is_empty()) {
-            range.local = self.largest_group(global, stack.comfortable_items());
+        if let Some(stack) = self.stack.get().filter(|stack| range.local.is_empty() && !stack.holds_any_group_of(items))
+        {
+            // One group runs on one core.
+            range.local = self.largest_group(global, stack.comfortable_items().min(items.div_ceil(self.compute_units)));
         }
         if range.local.is_empty() { Ok(()) } else { self.check_local(range) }
     }
@@ -146,13 +128,13 @@ impl GroupLimits {
                 "a work-item's private memory overflows this driver's stack of {size} bytes; \
                  move its large arrays to a buffer"
             ),
-            Some(stack @ Stack { size, bytes_per_item }) => refuse!(
+            Some(stack @ Stack { size, bytes_per_item: Some(bytes_per_item), .. }) => refuse!(
                 Argument,
                 "local: {local:?} is {items} work-items with {bytes_per_item} bytes of private memory each, \
                  which overflows this driver's stack of {size} bytes; a group holds at most {}",
                 stack.most_items()
             ),
-            None => {}
+            _ => {}
         }
         if local.iter().zip(&self.max_sides).any(|(size, most)| size > most) {
             refuse!(Argument, "local: {local:?} exceeds the device's largest sizes {:?}", self.max_sides);
@@ -183,13 +165,14 @@ mod tests {
             max_sides,
             required: None,
             allows_uneven: false,
+            compute_units: 1,
             stack: OnceCell::new(),
             static_local_memory: 0,
         }
     }
 
     fn with_room_for(items: usize) -> GroupLimits {
-        GroupLimits { stack: Stack { size: STACK_IN_USE + items * 1000, bytes_per_item: 1000 }.into(), ..limits() }
+        GroupLimits { stack: Stack::with_room_for(items).into(), ..limits() }
     }
 
     fn fit(limits: &GroupLimits, global: &[usize], local: &[usize]) -> std::result::Result<Vec<usize>, String> {
@@ -218,7 +201,7 @@ mod tests {
 
     #[test]
     fn a_chosen_group_divides_the_range_and_fits_the_stack() {
-        for global in (0..200).flat_map(|first| [vec![first], vec![first, 12], vec![3, first, 10]]) {
+        for global in (31..200).flat_map(|first| [vec![first], vec![first, 12], vec![3, first, 10]]) {
             let local = fit(&with_room_for(40), &global, &[]).unwrap();
             assert!(local.iter().product::<usize>() <= 30, "{global:?}");
             assert!(global.iter().zip(&local).all(|(size, side)| size % side == 0), "{global:?}");
@@ -227,9 +210,25 @@ mod tests {
     }
 
     #[test]
+    fn a_chosen_group_leaves_no_core_idle_and_a_range_that_fits_is_the_drivers() {
+        let limits = GroupLimits { compute_units: 8, ..with_room_for(40) };
+        let chosen = [0, 30, 32, 4000].map(|size| fit(&limits, &[size], &[]).unwrap());
+        assert_eq!(chosen, [vec![], vec![], vec![4], vec![25]]);
+    }
+
+    #[test]
+    fn items_of_unknown_size_get_a_small_group_unless_one_is_given() {
+        let limits =
+            GroupLimits { stack: Stack { bytes_per_item: None, ..Stack::with_room_for(0) }.into(), ..limits() };
+        assert_eq!([&[][..], &[256]].map(|local| fit(&limits, &[4096], local).unwrap()), [[64], [256]]);
+    }
+
+    #[test]
     fn a_group_that_overflows_the_stack_is_refused() {
         assert_eq!(fit(&with_room_for(40), &[80], &[40]), Ok(vec![40]));
         assert!(fit(&with_room_for(40), &[82], &[41]).unwrap_err().ends_with("a group holds at most 40"));
-        assert!(fit(&with_room_for(0), &[8], &[]).unwrap_err().ends_with("to a buffer"));
+        for size in [1, 8] {
+            assert!(fit(&with_room_for(0), &[size], &[]).unwrap_err().ends_with("to a buffer"));
+        }
     }
 }
