@@ -201,8 +201,9 @@ mod tests {
 
     #[test]
     fn a_chosen_group_divides_the_range_and_fits_the_stack() {
-        for global in (31..200).flat_map(|first| [vec![first], vec![first, 12], vec![3, first, 10]]) {
+        for global in (0..200).flat_map(|first| [vec![first], vec![first, 12], vec![3, first, 10]]) {
             let local = fit(&with_room_for(40), &global, &[]).unwrap();
+            assert_eq!(local.is_empty(), global.iter().product::<usize>() <= 30, "{global:?}");
             assert!(local.iter().product::<usize>() <= 30, "{global:?}");
             assert!(global.iter().zip(&local).all(|(size, side)| size % side == 0), "{global:?}");
         }
