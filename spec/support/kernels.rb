@@ -15,6 +15,8 @@ module Kernels
 
     def nvidia? = OpenCL.device.platform.name.start_with?("NVIDIA")
 
+    def intel? = OpenCL.device.platform.name.start_with?("Intel")
+
     def doubles? = OpenCL.device.supports?(:double)
 
     # The widest real type.

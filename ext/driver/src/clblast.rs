@@ -1,12 +1,14 @@
 //! Matrix products by CLBlast, where it is installed.
 
 use std::ffi::c_void;
+use std::ptr::null_mut;
 
 use libloading::Library;
 use once_cell::sync::OnceCell;
 
-use crate::api::{check, open_library};
-use crate::handle::release_timing;
+use crate::api::{Raw, check, open_library};
+use crate::event::Event;
+use crate::handle::{Kind, release_timing};
 use crate::memory::Memory;
 use crate::queue::Queue;
 use crate::release::custodian::{self, Timing};
@@ -61,7 +63,7 @@ pub fn multiply(queue: &Queue, matrices: [&Memory; 3], sizes: [usize; 3], is_dou
         matrix.span(0, height.saturating_mul(width).saturating_mul(if is_double { 8 } else { 4 }))?;
     }
     program::require_room_to_compile()?;
-    context.library_cleanup.get_or_init(|| Box::new(CacheCleanup(release_timing(&context.quirks))));
+    context.library_cleanup.get_or_init(|| Box::new(CacheCleanup(release_timing(Kind::Program, &context.quirks))));
     // SAFETY: each name goes with its type, and the matrices are the queue's context's and large enough.
     unsafe {
         match is_double {
@@ -74,16 +76,23 @@ pub fn multiply(queue: &Queue, matrices: [&Memory; 3], sizes: [usize; 3], is_dou
 /// # Safety
 /// The function must be the one for `T`, and the matrices must hold their sizes.
 unsafe fn gemm<T: From<u8>>(name: &[u8], queue: &Queue, matrices: [&Memory; 3], [m, k, n]: [usize; 3]) -> Result<()> {
-    let _guards = (queue.context.launching(), Turn::take());
+    let (context, mut event) = (&queue.context, null_mut());
+    let _guards = (context.building(), context.launching(), Turn::take());
     let ([a, b, c], mut queue) = (matrices.map(|matrix| matrix.raw.ptr()), queue.handle.ptr());
     // SAFETY: the signature is clblast_c.h's; the rest is the caller's promise.
     unsafe {
         let Ok(gemm) = library()?.get::<Gemm<T>>(name) else {
             refuse!(Unsupported, "this CLBlast has no matrix product")
         };
-        let (one, zero, no_event) = (1.into(), 0.into(), std::ptr::null_mut());
+        let (one, zero) = (1.into(), 0.into());
+        let wanted = if context.quirks.builds_race_releases { &raw mut event } else { null_mut() };
         let status =
-            gemm(ROW_MAJOR, AS_IT_IS, AS_IT_IS, m, n, k, one, a, 0, k, b, 0, n, zero, c, 0, n, &mut queue, no_event);
+            gemm(ROW_MAJOR, AS_IT_IS, AS_IT_IS, m, n, k, one, a, 0, k, b, 0, n, zero, c, 0, n, &mut queue, wanted);
+        if !event.is_null() {
+            // If the cache is emptied meanwhile, this event is what holds the program last.
+            let handle = context.own(Kind::Event, Raw::new(event)).released(Timing::BetweenBuilds);
+            custodian::keep_until(Event::new(handle, context, None), ());
+        }
         check("CLBlastGemm", status)
     }
 }

@@ -109,12 +109,17 @@ impl CommandBuffer {
         }
         let _guards = (self.queue.context.launching(), Turn::take());
         // SAFETY: the buffer is live and finalized, and is released only after its queue's commands.
-        unsafe {
+        let event = unsafe {
             place.enqueue(|common| {
                 let status = (self.enqueue)(0, null_mut(), self.raw.ptr(), common.count, common.waits, common.event);
                 check("clEnqueueCommandBufferKHR", status)
             })
+        }?;
+        if let Some(event) = event.as_ref().filter(|_| self.queue.context.quirks.builds_race_releases) {
+            event
+                .be_outlived_by(Arc::new(self.launches.iter().map(|it| it.kernel.program.clone()).collect::<Vec<_>>()));
         }
+        Ok(event)
     }
 }
 

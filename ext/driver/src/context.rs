@@ -12,6 +12,7 @@ use crate::handle::{Handle, Kind};
 use crate::info::{Info, Subject};
 use crate::platform::FIRST_CALLS;
 use crate::quirks::Quirks;
+use crate::release::between_builds::{BUILDS, Building};
 use crate::release::idle_moment::{self, Launching};
 use crate::{Result, refuse, turns};
 
@@ -143,6 +144,11 @@ impl Context {
     #[inline(always)]
     pub(crate) fn launching(&self) -> Option<Launching> {
         self.quirks.releases_stall.then(Launching::begin)
+    }
+
+    /// To be held while the driver compiles or links.
+    pub(crate) fn building(&self) -> Option<Building<'static>> {
+        self.quirks.builds_race_releases.then(|| BUILDS.begin())
     }
 
     /// Waits outside the driver's lock for what a build would wait for inside it. It blocks this thread.

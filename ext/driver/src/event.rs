@@ -4,13 +4,15 @@ use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Weak};
 
+use once_cell::sync::OnceCell;
 use opencl_sys::{CL_COMPLETE, CL_DEVICE_NOT_AVAILABLE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_RUNNING};
 
+use crate::api::Raw;
 use crate::context::Context;
 use crate::handle::{Handle, Kind};
 use crate::info::{Info, Subject};
 use crate::release::custodian::{self, Pending};
-use crate::release::idle_moment::WatchedQueue;
+use crate::release::watched_queues::WatchedQueue;
 use crate::{Result, turns};
 
 type Notify = Box<dyn FnOnce() + Send>;
@@ -19,6 +21,8 @@ pub struct Event {
     handle: Handle,
     /// A marker just behind the command, to watch and wait for in its place.
     stand_in: Option<Handle>,
+    /// Dropped after the handles.
+    outliving: OnceCell<Arc<dyn Send + Sync>>,
     pub(crate) context: Arc<Context>,
     /// The queue to flush, and its device's index.
     queue: Option<(Weak<Handle>, usize)>,
@@ -37,7 +41,19 @@ impl Event {
         context: &Arc<Context>,
         queue: Option<(Weak<Handle>, usize)>,
     ) -> Arc<Self> {
-        Arc::new(Self { handle, stand_in, context: context.clone(), queue, has_completed: false.into() })
+        Arc::new(Self {
+            handle,
+            stand_in,
+            outliving: OnceCell::new(),
+            context: context.clone(),
+            queue,
+            has_completed: false.into(),
+        })
+    }
+
+    /// Keeps `payload` until the driver has had the release.
+    pub(crate) fn be_outlived_by(&self, payload: Arc<dyn Send + Sync>) {
+        self.outliving.get_or_init(|| payload);
     }
 
     /// The event that tells when the command has ended.
@@ -156,16 +172,37 @@ impl Pending for Event {
     }
 }
 
-pub(crate) fn flush(queue: &Handle) -> Result<()> {
-    // SAFETY: the handle is a queue's.
+/// A marker behind all that the queue has by now.
+pub(crate) fn mark(queue: &dyn WatchedQueue, context: &Context) -> Result<Handle> {
+    let mut raw = std::ptr::null_mut();
+    // SAFETY: the queue is live, there is no wait list, and the new event is ours.
+    unsafe {
+        cl!(clEnqueueMarkerWithWaitList(queue.queue().ptr(), 0, std::ptr::null(), &mut raw))?;
+        Ok(context.own(Kind::Event, Raw::new(raw)))
+    }
+}
+
+/// Keeps `handle` until the commands that the queue has by now have ended. It may be called from a `Drop`.
+pub(crate) fn keep_past_commands(queue: Arc<dyn WatchedQueue>, context: &Arc<Context>, handle: &Arc<Handle>) {
+    let (context, handle) = (context.clone(), handle.clone());
+    custodian::defer(move || {
+        if let Ok(marker) = mark(&*queue, &context) {
+            let _ = flush(&*queue);
+            custodian::keep_until(Event::new(marker, &context, None), handle);
+        }
+    });
+}
+
+pub(crate) fn flush(queue: &(impl WatchedQueue + ?Sized)) -> Result<()> {
+    // SAFETY: the queue is live.
     unsafe { cl!(clFlush(queue.queue().ptr())) }
 }
 
 pub(crate) fn flush_without_waiting(queue: &Arc<Handle>, context: &Context) -> Result<()> {
     if !context.quirks.runs_inside_flush {
-        return flush(queue);
+        return flush(&**queue);
     }
     let queue = queue.clone();
-    custodian::defer(move || _ = flush(&queue));
+    custodian::defer(move || _ = flush(&*queue));
     Ok(())
 }

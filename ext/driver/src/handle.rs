@@ -3,7 +3,7 @@
 use crate::api::Raw;
 use crate::quirks::Quirks;
 use crate::release::custodian::{self, Timing};
-use crate::release::idle_moment::WatchedQueue;
+use crate::release::watched_queues::WatchedQueue;
 use crate::{Result, refuse};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,16 +26,20 @@ pub(crate) struct Handle {
     afterwards: Option<Box<dyn Send + Sync>>,
 }
 
-pub(crate) fn release_timing(quirks: &Quirks) -> Timing {
-    if quirks.releases_stall { Timing::InIdleMoment } else { Timing::Soon }
+pub(crate) fn release_timing(kind: Kind, quirks: &Quirks) -> Timing {
+    match kind {
+        Kind::Event => Timing::Unhurried,
+        Kind::Program if quirks.builds_race_releases => Timing::BetweenBuilds,
+        _ if quirks.releases_stall => Timing::InIdleMoment,
+        _ => Timing::Soon,
+    }
 }
 
 impl Handle {
     /// # Safety
     /// `raw` must be a reference to an object of this kind, which the caller gives up.
     pub unsafe fn own(kind: Kind, raw: Raw, quirks: &Quirks) -> Self {
-        let timing = if kind == Kind::Event { Timing::Unhurried } else { release_timing(quirks) };
-        Self { raw, kind, timing, afterwards: None }
+        Self { raw, kind, timing: release_timing(kind, quirks), afterwards: None }
     }
 
     /// Adds a reference of our own to somebody else's object.
@@ -61,6 +65,11 @@ impl Handle {
     /// Keeps `payload` until the driver has had the release.
     pub fn outlived_by(mut self, payload: impl Send + Sync + 'static) -> Self {
         self.afterwards = Some(Box::new(payload));
+        self
+    }
+
+    pub fn released(mut self, timing: Timing) -> Self {
+        self.timing = timing;
         self
     }
 

@@ -275,7 +275,7 @@ impl Drop for Memory {
     fn drop(&mut self) {
         if self.is_svm() && self.parent.is_none() {
             let (context, pointer) = (self.context.clone(), self.raw);
-            custodian::release(release_timing(&context.quirks), move || {
+            custodian::release(release_timing(Kind::Memory, &context.quirks), move || {
                 // SAFETY: the pointer is this context's, and every command and mapping held us while it used it.
                 let _ = unsafe { call!(clSVMFree(context.handle.ptr(), pointer.ptr())) };
             });

@@ -11,14 +11,15 @@ use crate::context::Context;
 use crate::handle::{Handle, Kind};
 use crate::host_memory::zeroed;
 use crate::info::{Info, Subject};
+use crate::release::watched_queues;
 use crate::system::descriptors;
-use crate::{Error, Result, binary, refuse};
+use crate::{Error, Result, binary, event, refuse};
 
 /// Enough for a compiler's files, and its linker's pipes.
 const DESCRIPTORS_TO_COMPILE: usize = 6;
 
 pub struct Program {
-    pub(crate) handle: Handle,
+    pub(crate) handle: Arc<Handle>,
     pub(crate) context: Arc<Context>,
 }
 
@@ -32,7 +33,12 @@ impl Program {
     /// `raw` must be a reference to a program of this context, which the caller gives up.
     unsafe fn own(context: &Arc<Context>, raw: Raw) -> Arc<Self> {
         // SAFETY: the caller's promise.
-        Arc::new(Self { handle: unsafe { context.own(Kind::Program, raw) }, context: context.clone() })
+        Self::around(unsafe { context.own(Kind::Program, raw) }, context)
+    }
+
+    fn around(handle: Handle, context: &Arc<Context>) -> Arc<Self> {
+        let handle = if context.quirks.builds_race_releases { handle.outlived_by(context.clone()) } else { handle };
+        Arc::new(Self { handle: Arc::new(handle), context: context.clone() })
     }
 
     pub fn from_source(context: &Arc<Context>, source: &CStr) -> Result<Arc<Self>> {
@@ -102,7 +108,7 @@ impl Program {
     /// The address must be a live `cl_program`.
     pub unsafe fn import(context: &Arc<Context>, address: usize) -> Result<Arc<Self>> {
         // SAFETY: the caller's promise.
-        Ok(Arc::new(Self { handle: unsafe { context.retain(Kind::Program, address) }?, context: context.clone() }))
+        Ok(Self::around(unsafe { context.retain(Kind::Program, address) }?, context))
     }
 
     pub fn address(&self) -> usize {
@@ -116,13 +122,14 @@ impl Program {
 
     pub fn build(&self, options: &CStr) -> Result<()> {
         require_room_to_compile()?;
+        let _building = self.context.building();
         // SAFETY: the options are a C string, and there is no list or callback.
         unsafe { cl!(clBuildProgram(self.handle.ptr(), 0, null(), options.as_ptr(), None, null_mut())) }
     }
 
     pub fn compile(&self, options: &CStr) -> Result<()> {
         require_room_to_compile()?;
-        let program = self.handle.ptr();
+        let (program, _building) = (self.handle.ptr(), self.context.building());
         // SAFETY: as in `build`.
         unsafe { cl!(clCompileProgram(program, 0, null(), options.as_ptr(), 0, null(), null_mut(), None, null_mut())) }
     }
@@ -132,6 +139,7 @@ impl Program {
         parts.iter().try_for_each(|part| context.admit(&part.context, "a program"))?;
         require_room_to_compile()?;
         let (parts, mut status) = (parts.iter().map(|part| part.handle.ptr()).collect::<Vec<_>>(), 0);
+        let _building = context.building();
         // SAFETY: the count is the list's, its programs are live, and one that is returned is ours.
         unsafe {
             let linked = call!(clLinkProgram(
@@ -187,5 +195,16 @@ impl Program {
         let mut take =
             |wanted: Raw| Some(std::mem::take(binaries.get_mut(devices.iter().position(|&device| device == wanted)?)?));
         Ok(self.context.raw_devices().into_iter().map(|device| take(device).unwrap_or_default()).collect())
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        // Our reference must be the last, so that the program ends when we choose.
+        if self.context.quirks.builds_race_releases {
+            for queue in watched_queues::of(|owner| owner == self.context.handle.raw()) {
+                event::keep_past_commands(queue, &self.context, &self.handle);
+            }
+        }
     }
 }

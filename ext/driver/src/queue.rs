@@ -14,7 +14,7 @@ use crate::device::Device;
 use crate::event::{self, Event};
 use crate::handle::{Handle, Kind};
 use crate::info::{Info, Subject};
-use crate::release::{custodian, idle_moment};
+use crate::release::{custodian, watched_queues};
 use crate::{Result, refuse};
 
 pub struct Queue {
@@ -50,8 +50,8 @@ impl Queue {
 
     fn around(handle: Handle, context: &Arc<Context>, device_index: usize, properties: u64) -> Arc<Self> {
         let handle = Arc::new(handle);
-        if context.quirks.releases_stall || context.quirks.builds_stall {
-            idle_moment::watch(Arc::<Handle>::downgrade(&handle), context.handle.raw());
+        if context.quirks.releases_stall || context.quirks.builds_stall || context.quirks.builds_race_releases {
+            watched_queues::watch(Arc::<Handle>::downgrade(&handle), context.handle.raw());
         }
         Arc::new(Self { handle, context: context.clone(), device_index, properties, is_flush_due: Arc::default() })
     }
@@ -92,12 +92,7 @@ impl Queue {
 
     /// For the command that has just been enqueued. This cannot fail, since memory's life hangs on it.
     fn event_of(&self, handle: Handle) -> Arc<Event> {
-        // SAFETY: the queue is live, there is no wait list, and the new event is ours.
-        let marker = || unsafe {
-            let mut raw = null_mut();
-            cl!(clEnqueueMarkerWithWaitList(self.handle.ptr(), 0, null(), &mut raw)).ok()?;
-            Some(self.context.own(Kind::Event, Raw::new(raw)))
-        };
+        let marker = || event::mark(&*self.handle, &self.context).ok();
         let stand_in = self.context.quirks.locks_running_events.then(marker).flatten();
         Event::with_stand_in(handle, stand_in, &self.context, Some((Arc::downgrade(&self.handle), self.device_index)))
     }
@@ -117,7 +112,7 @@ impl Queue {
             let (handle, is_due) = (self.handle.clone(), self.is_flush_due.clone());
             custodian::defer(move || {
                 is_due.store(false, SeqCst);
-                let _ = event::flush(&handle);
+                let _ = event::flush(&*handle);
             });
         }
     }
@@ -125,6 +120,15 @@ impl Queue {
     /// An event that ends with everything enqueued so far.
     pub fn marker(self: &Arc<Self>) -> Result<Arc<Event>> {
         Place::on(self).signalled(Place::marker)
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // It stays among the watched queues while a launch of its own may hold a program.
+        if self.context.quirks.builds_race_releases {
+            event::keep_past_commands(self.handle.clone(), &self.context, &self.handle);
+        }
     }
 }
 

@@ -152,6 +152,8 @@ quirks! {
 
     // Builds.
 
+    /// A program's end corrupts a build that runs meanwhile. Its last launch, or that one's event, may end it.
+    builds_race_releases: IntelCpu;
     /// It runs the system's linker at a kernel's first launch, and aborts if that fails.
     links_at_first_launch: Pocl;
     /// It names a file after each kernel, and aborts if that name is too long.

@@ -102,7 +102,12 @@ impl Kernel {
         }
         let _launching = self.program.context.launching();
         // SAFETY: the caller's promise; each list of sizes is absent, or has that many dimensions.
-        unsafe { enqueue!(place, clEnqueueNDRangeKernel(self.handle.ptr(), dimensions, offset, global, local)) }
+        let event =
+            unsafe { enqueue!(place, clEnqueueNDRangeKernel(self.handle.ptr(), dimensions, offset, global, local)) }?;
+        if let Some(event) = event.as_ref().filter(|_| self.program.context.quirks.builds_race_releases) {
+            event.be_outlived_by(self.program.clone());
+        }
+        Ok(event)
     }
 }
 

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
+use super::between_builds::BUILDS;
 use super::postponed::{Postponed, Work};
 use crate::system::fork;
 
@@ -37,6 +38,7 @@ pub(crate) enum Timing {
     /// Waking the thread would cost more than the object does.
     Unhurried,
     InIdleMoment,
+    BetweenBuilds,
 }
 
 type Payload = Box<dyn Send>;
@@ -68,8 +70,13 @@ pub fn defer(work: impl FnOnce() + Send + 'static) {
 pub(crate) fn release(timing: Timing, work: impl FnOnce() + Send + 'static) {
     match timing {
         Timing::InIdleMoment => post(Task::InIdleMoment(Box::new(work)), true),
+        Timing::BetweenBuilds => defer_between_builds(Box::new(work)),
         _ => post(Task::Run(Box::new(work)), timing == Timing::Soon),
     }
+}
+
+fn defer_between_builds(work: Work) {
+    post(Task::Run(Box::new(|| BUILDS.run_between(work))), true);
 }
 
 /// Runs `work` once the releases asked for so far have happened, and hurries them.

@@ -1,36 +1,22 @@
 //! Finds the moments when no kernel runs, for drivers whose releases and builds stall under one.
 
-use std::sync::Weak;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Release, SeqCst};
 use std::time::Duration;
 
 use opencl_sys::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS};
-use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use super::watched_queues::{self, WatchedQueue};
 use crate::Result;
 use crate::api::Raw;
 use crate::info::{Info, Subject};
 
 const NAP: Duration = Duration::from_micros(200);
 
-/// # Safety
-/// `queue` must stay a live command queue for as long as the implementer lives.
-pub(crate) unsafe trait WatchedQueue: Send + Sync {
-    fn queue(&self) -> Raw;
-}
-
-/// Each queue, with its context.
-static QUEUES: Mutex<Vec<(Weak<dyn WatchedQueue>, Raw)>> = Mutex::new(Vec::new());
 static LAUNCHING: RwLock<()> = RwLock::new(());
 /// Since the lookout last marked the queues.
 static HAS_LAUNCHED: AtomicBool = AtomicBool::new(false);
-
-pub(crate) fn watch(queue: Weak<dyn WatchedQueue>, context: Raw) {
-    let mut queues = QUEUES.lock();
-    queues.retain(|(queue, _)| queue.strong_count() > 0);
-    queues.push((queue, context));
-}
 
 /// Lasts while a kernel is being enqueued, so that none starts between an idle moment and its releases.
 pub(crate) struct Launching {
@@ -81,9 +67,7 @@ pub(crate) fn await_commands(context: Raw, gives_up: impl Fn() -> bool) {
 }
 
 fn mark_queues(is_wanted_context: impl Fn(Raw) -> bool) -> Vec<Marker> {
-    let wanted = |(queue, context): &(Weak<_>, Raw)| queue.upgrade().filter(|_| is_wanted_context(*context));
-    let queues: Vec<_> = QUEUES.lock().iter().filter_map(wanted).collect();
-    queues.iter().flat_map(|queue| Marker::new(&**queue)).collect()
+    watched_queues::of(is_wanted_context).iter().flat_map(|queue| Marker::new(&**queue)).collect()
 }
 
 /// It never leaves the background thread that made it, so it alone is released where it is dropped.
