@@ -12,8 +12,8 @@ RSpec.describe OpenCL::Recording do
     add.call(out, 1, global: 1)
     steps.enqueue(after: keep_busy).wait
     expect(out.to_a).to eq([33_412, 33_411])
-    expect(steps.command_buffer?)
-      .to eq(OpenCL.device.extensions_with_version.to_a.intersect?([%w[cl_khr_command_buffer 0.9.6], %w[cl_khr_command_buffer 1.0.0]]))
+    tested = [%w[cl_khr_command_buffer 0.9.6], %w[cl_khr_command_buffer 1.0.0]]
+    expect(steps.command_buffer?).to eq(OpenCL.device.extensions_with_version.to_a.intersect?(tested) && !intel?)
   end
 
   it "keeps the order of launches, fills and copies" do

@@ -1,4 +1,4 @@
-//! `cl_khr_command_buffer`, for the revisions that are tested. Its signatures changed before 1.0.
+//! `cl_khr_command_buffer`, for the revisions that are known to work. Its signatures changed before 1.0.
 
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
@@ -50,6 +50,9 @@ pub struct CommandBuffer {
 }
 
 fn properties_for(device: &Device) -> Option<&'static [u64]> {
+    if device.quirks.command_buffers_leak {
+        return None;
+    }
     let extensions = device.info().bytes(CL_DEVICE_EXTENSIONS_WITH_VERSION).ok()?;
     let entry =
         extensions.as_chunks::<68>().0.iter().find(|entry| entry[4..].starts_with(b"cl_khr_command_buffer\0"))?;
@@ -109,17 +112,12 @@ impl CommandBuffer {
         }
         let _guards = (self.queue.context.launching(), Turn::take());
         // SAFETY: the buffer is live and finalized, and is released only after its queue's commands.
-        let event = unsafe {
+        unsafe {
             place.enqueue(|common| {
                 let status = (self.enqueue)(0, null_mut(), self.raw.ptr(), common.count, common.waits, common.event);
                 check("clEnqueueCommandBufferKHR", status)
             })
-        }?;
-        if let Some(event) = event.as_ref().filter(|_| self.queue.context.quirks.builds_race_releases) {
-            event
-                .be_outlived_by(Arc::new(self.launches.iter().map(|it| it.kernel.program.clone()).collect::<Vec<_>>()));
         }
-        Ok(event)
     }
 }
 

@@ -29,7 +29,7 @@ pub(crate) struct Handle {
 pub(crate) fn release_timing(kind: Kind, quirks: &Quirks) -> Timing {
     match kind {
         Kind::Event => Timing::Unhurried,
-        Kind::Program if quirks.builds_race_releases => Timing::BetweenBuilds,
+        Kind::Program | Kind::Context if quirks.builds_race_releases => Timing::BetweenBuilds,
         _ if quirks.releases_stall => Timing::InIdleMoment,
         _ => Timing::Soon,
     }

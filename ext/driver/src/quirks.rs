@@ -147,12 +147,14 @@ quirks! {
     runs_on_callers_stack: PoclBasic;
     /// It finds an image's buffer only while it sorts several memory arguments.
     lone_buffer_image_crashes: Pocl(0..7);
+    /// Each launch that a command buffer replays is kept until exit, with its program.
+    command_buffers_leak: IntelCpu;
     /// It lists built-in kernels, and crashes when one is launched.
     built_in_kernels_crash: Pocl(3..4);
 
     // Builds.
 
-    /// A program's end corrupts a build that runs meanwhile. Its last launch, or that one's event, may end it.
+    /// A program's end corrupts a build that runs meanwhile. A launch or its event may end it, and a context has one.
     builds_race_releases: IntelCpu;
     /// It runs the system's linker at a kernel's first launch, and aborts if that fails.
     links_at_first_launch: Pocl;

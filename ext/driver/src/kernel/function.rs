@@ -52,7 +52,7 @@ pub struct Kernel {
     /// Its lock makes a launch atomic.
     pub(super) slots: Mutex<Box<[Slot]>>,
     pub(super) is_exported: AtomicBool,
-    pub(crate) program: Arc<Program>,
+    pub(super) program: Arc<Program>,
 }
 
 impl Kernel {

@@ -91,10 +91,12 @@ mod tests {
     #[test]
     fn a_backlog_holds_a_new_build_back_but_not_for_ever() {
         let builds = Builds::new();
-        let (_endless, released) = (builds.begin(), ask_for(BACKLOG, &builds));
+        let (long, released) = (builds.begin(), ask_for(BACKLOG, &builds));
         let start = std::time::Instant::now();
         drop(builds.begin());
         assert!(start.elapsed() >= PATIENCE);
         assert!(released.try_recv().is_err());
+        drop(long);
+        assert_eq!(released.try_iter().count(), BACKLOG);
     }
 }
