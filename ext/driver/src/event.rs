@@ -7,7 +7,6 @@ use std::sync::{Arc, Weak};
 use once_cell::sync::OnceCell;
 use opencl_sys::{CL_COMPLETE, CL_DEVICE_NOT_AVAILABLE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_RUNNING};
 
-use crate::api::Raw;
 use crate::context::Context;
 use crate::handle::{Handle, Kind};
 use crate::info::{Info, Subject};
@@ -141,7 +140,7 @@ impl Event {
         // Asking for a callback would wait for the running kernel.
         let queue = self.live_queue();
         custodian::defer(move || {
-            let _ = queue.as_deref().map(flush);
+            let _ = queue.as_deref().map(Handle::flush);
             notify();
         });
     }
@@ -149,7 +148,7 @@ impl Event {
 
 impl Pending for Event {
     fn start(&self) {
-        let _ = self.live_queue().as_deref().map(flush);
+        let _ = self.live_queue().as_deref().map(Handle::flush);
     }
 
     fn has_ended(&self) -> bool {
@@ -174,12 +173,8 @@ impl Pending for Event {
 
 /// A marker behind all that the queue has by now.
 pub(crate) fn mark(queue: &dyn WatchedQueue, context: &Context) -> Result<Handle> {
-    let mut raw = std::ptr::null_mut();
-    // SAFETY: the queue is live, there is no wait list, and the new event is ours.
-    unsafe {
-        cl!(clEnqueueMarkerWithWaitList(queue.queue().ptr(), 0, std::ptr::null(), &mut raw))?;
-        Ok(context.own(Kind::Event, Raw::new(raw)))
-    }
+    // SAFETY: the new event is ours.
+    Ok(unsafe { context.own(Kind::Event, queue.mark()?) })
 }
 
 /// Keeps `handle` until the commands that the queue has by now have ended. It may be called from a `Drop`.
@@ -187,22 +182,17 @@ pub(crate) fn keep_past_commands(queue: Arc<dyn WatchedQueue>, context: &Arc<Con
     let (context, handle) = (context.clone(), handle.clone());
     custodian::defer(move || {
         if let Ok(marker) = mark(&*queue, &context) {
-            let _ = flush(&*queue);
+            let _ = queue.flush();
             custodian::keep_until(Event::new(marker, &context, None), handle);
         }
     });
 }
 
-pub(crate) fn flush(queue: &(impl WatchedQueue + ?Sized)) -> Result<()> {
-    // SAFETY: the queue is live.
-    unsafe { cl!(clFlush(queue.queue().ptr())) }
-}
-
 pub(crate) fn flush_without_waiting(queue: &Arc<Handle>, context: &Context) -> Result<()> {
     if !context.quirks.runs_inside_flush {
-        return flush(&**queue);
+        return queue.flush();
     }
     let queue = queue.clone();
-    custodian::defer(move || _ = flush(&*queue));
+    custodian::defer(move || _ = queue.flush());
     Ok(())
 }

@@ -14,7 +14,8 @@ use crate::device::Device;
 use crate::event::{self, Event};
 use crate::handle::{Handle, Kind};
 use crate::info::{Info, Subject};
-use crate::release::{custodian, watched_queues};
+use crate::release::custodian;
+use crate::release::watched_queues::{self, WatchedQueue};
 use crate::{Result, refuse};
 
 pub struct Queue {
@@ -112,7 +113,7 @@ impl Queue {
             let (handle, is_due) = (self.handle.clone(), self.is_flush_due.clone());
             custodian::defer(move || {
                 is_due.store(false, SeqCst);
-                let _ = event::flush(&*handle);
+                let _ = handle.flush();
             });
         }
     }

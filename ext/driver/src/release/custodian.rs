@@ -70,13 +70,9 @@ pub fn defer(work: impl FnOnce() + Send + 'static) {
 pub(crate) fn release(timing: Timing, work: impl FnOnce() + Send + 'static) {
     match timing {
         Timing::InIdleMoment => post(Task::InIdleMoment(Box::new(work)), true),
-        Timing::BetweenBuilds => defer_between_builds(Box::new(work)),
+        Timing::BetweenBuilds => post(Task::Run(Box::new(|| BUILDS.run_between(Box::new(work)))), true),
         _ => post(Task::Run(Box::new(work)), timing == Timing::Soon),
     }
-}
-
-fn defer_between_builds(work: Work) {
-    post(Task::Run(Box::new(|| BUILDS.run_between(work))), true);
 }
 
 /// Runs `work` once the releases asked for so far have happened, and hurries them.

@@ -75,13 +75,8 @@ struct Marker(*mut std::ffi::c_void);
 
 impl Marker {
     fn new(queue: &dyn WatchedQueue) -> Result<Self> {
-        let (queue, mut event) = (queue.queue().ptr(), std::ptr::null_mut());
-        // SAFETY: the queue is live, and there is no wait list.
-        unsafe {
-            cl!(clEnqueueMarkerWithWaitList(queue, 0, std::ptr::null(), &mut event))?;
-            let marker = Self(event);
-            cl!(clFlush(queue)).map(|()| marker)
-        }
+        let marker = Self(queue.mark()?.ptr());
+        queue.flush().map(|()| marker)
     }
 
     fn is_pending(&self) -> bool {

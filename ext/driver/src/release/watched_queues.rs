@@ -4,12 +4,26 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
+use crate::Result;
 use crate::api::Raw;
 
 /// # Safety
 /// `queue` must stay a live command queue for as long as the implementer lives.
 pub(crate) unsafe trait WatchedQueue: Send + Sync {
     fn queue(&self) -> Raw;
+
+    fn flush(&self) -> Result<()> {
+        // SAFETY: the queue is live.
+        unsafe { cl!(clFlush(self.queue().ptr())) }
+    }
+
+    /// A marker behind all that the queue has by now. The caller owns its event.
+    fn mark(&self) -> Result<Raw> {
+        let mut event = std::ptr::null_mut();
+        // SAFETY: the queue is live, and there is no wait list.
+        unsafe { cl!(clEnqueueMarkerWithWaitList(self.queue().ptr(), 0, std::ptr::null(), &mut event)) }?;
+        Ok(Raw::new(event))
+    }
 }
 
 /// Each queue, with its context.
