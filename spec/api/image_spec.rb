@@ -54,13 +54,6 @@ RSpec.describe OpenCL::Image, requires: :images do
 
     def replaced(image, indices, values) = image.to_a.tap { |all| indices.zip(values) { |index, value| all[index] = value } }
 
-    # NVIDIA lacks some copies, and says so with an error. Those of 2D images must work, so that not all can skip.
-    def unless_refused(*kinds)
-      yield
-    rescue OpenCL::DriverError => e
-      nvidia? && e.status == :CL_INVALID_VALUE && !kinds.all?(:image2d) ? skip("the driver refuses this copy") : raise
-    end
-
     shapes.each do |kind, shape|
       context "with an inner box of an #{kind}" do
         let(:image) { numbered(*shape) }
@@ -73,11 +66,11 @@ RSpec.describe OpenCL::Image, requires: :images do
         it("fills it") { expect(image.dup.fill(-1, **box).to_a).to eq(replaced(image, indices, [-1] * indices.size)) }
 
         it "copies it to a buffer" do
-          expect(unless_refused(kind) { image.copy_to(ints(*[0] * 9), **box, to: 1) }[1, indices.size]).to eq(indices.map(&:succ))
+          expect(image.copy_to(ints(*[0] * 9), **box, to: 1)[1, indices.size]).to eq(indices.map(&:succ))
         end
 
         it "copies it from a buffer" do
-          expect(unless_refused(kind) { image.copy_from(ints(0, *indices.map(&:-@)), offset: 1, **box) }.to_a).to eq(negated)
+          expect(image.copy_from(ints(0, *indices.map(&:-@)), offset: 1, **box).to_a).to eq(negated)
         end
 
         shapes.each do |other_kind, other|
@@ -85,7 +78,7 @@ RSpec.describe OpenCL::Image, requires: :images do
             (from, taken), (to, given) = [shape, other].map { |one| inner(one, [shape, other].map { _1.flatten.size }.min) }
             target = numbered(*other).fill(0)
             wanted = replaced(target, given, taken.map(&:succ))
-            expect(unless_refused(kind, other_kind) { image.copy_to(target, **from, to: to[:origin]) }.to_a).to eq(wanted)
+            expect(image.copy_to(target, **from, to: to[:origin]).to_a).to eq(wanted)
           end
         end
       end

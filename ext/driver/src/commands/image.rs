@@ -30,6 +30,17 @@ pub fn as_bytes((image, region): Pixels<'_>) -> Option<At<'_>> {
     Some((image.backing()?, region.origin[0] * layout.pixel_size))
 }
 
+/// Whether this region must meet a buffer, or another kind of image, one layer at a time.
+fn goes_by_layers((image, region): Pixels) -> bool {
+    image.context.quirks.copies_one_layer_of_1d_arrays
+        && region.size[1] > 1
+        && image.layout().is_ok_and(|layout| layout.kind == CL_MEM_OBJECT_IMAGE1D_ARRAY)
+}
+
+fn row((image, region): Pixels<'_>, index: usize) -> Pixels<'_> {
+    (image, region.within(Region { origin: [0, index, 0], size: [region.size[0], 1, 1] }))
+}
+
 pub fn fill(place: Place, pixels: Pixels, colour: [u8; 16]) -> Enqueued {
     check(place, pixels)?;
     let (image, Region { origin, size }) = pixels;
@@ -59,6 +70,9 @@ pub fn copy(place: Place, from: Pixels, target: &Arc<Memory>, corner: [usize; 3]
         || quirks.miscopies_1d_arrays && kinds[0] != kinds[1] && kinds.contains(&CL_MEM_OBJECT_IMAGE1D_ARRAY)
     {
         return relay(place, from, length, |place, packed| copy_from_buffer(place, packed, to));
+    }
+    if kinds[0] != kinds[1] && (goes_by_layers(from) || goes_by_layers(to)) {
+        return place.in_steps(size[1], |place, index| copy(place, row(from, index), target, row(to, index).1.origin));
     }
     let kept = if_unretained(source).or(if_unretained(target)).map(|_| [source.clone(), target.clone()]);
     // SAFETY: the region lies within both, and each array has three sides.
@@ -91,6 +105,11 @@ pub fn copy_to_buffer(place: Place, from: Pixels, to: At) -> Enqueued {
     if let Some(bytes) = as_bytes(from) {
         return buffer::copy(place, bytes, to, length);
     }
+    if goes_by_layers(from) {
+        let rows = from.1.size[1];
+        let at = |index| (to.0, to.1 + index * (length / rows));
+        return place.in_steps(rows, |place, index| copy_to_buffer(place, row(from, index), at(index)));
+    }
     // PoCL crashes on a sub-buffer here, and Rusticl adds its offset twice.
     let ((image, Region { origin, size }), (whole, start)) = (from, to.0.whole());
     if image.context.quirks.scales_image_copy_offsets && start + to.1 > 0 {
@@ -109,6 +128,11 @@ pub fn copy_from_buffer(place: Place, from: At, to: Pixels) -> Enqueued {
     let length = check_with_buffer(place, to, from)?;
     if let Some(bytes) = as_bytes(to) {
         return buffer::copy(place, from, bytes, length);
+    }
+    if goes_by_layers(to) {
+        let rows = to.1.size[1];
+        let at = |index| (from.0, from.1 + index * (length / rows));
+        return place.in_steps(rows, |place, index| copy_from_buffer(place, at(index), row(to, index)));
     }
     let ((image, Region { origin, size }), (whole, start)) = (to, from.0.whole());
     // SAFETY: as in `copy_to_buffer`.
