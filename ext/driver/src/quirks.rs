@@ -130,8 +130,8 @@ quirks! {
     miscopies_square_boxes: Rusticl;
     /// It takes a 1D array's layers for the third side of another kind of image, and overruns that.
     miscopies_1d_arrays: Rusticl;
-    /// Between a 1D array and anything else, it refuses or misplaces a copy of several layers.
-    copies_one_layer_of_1d_arrays: Nvidia;
+    /// It copies no 1D array to or from a buffer, and refuses or misplaces several layers for another kind of image.
+    copies_1d_arrays_only_by_rows: Nvidia;
     /// In a copy from an image, it multiplies the buffer's offset by the size of a pixel.
     scales_image_copy_offsets: Rusticl;
     /// It rounds a fill's colour towards zero.

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use opencl_sys::{CL_MEM_OBJECT_IMAGE1D_ARRAY, CL_MEM_OBJECT_IMAGE1D_BUFFER, CL_MEM_READ_WRITE};
+use opencl_sys::{CL_MEM_OBJECT_IMAGE1D_ARRAY, CL_MEM_OBJECT_IMAGE1D_BUFFER, CL_MEM_OBJECT_IMAGE2D, CL_MEM_READ_WRITE};
 
 use super::buffer::{self, At};
 use super::colour;
 use crate::Result;
-use crate::geometry::Region;
+use crate::geometry::{Layout, Region};
 use crate::memory::Memory;
 use crate::queue::{Enqueued, Place, enqueue};
 
@@ -30,11 +30,15 @@ pub fn as_bytes((image, region): Pixels<'_>) -> Option<At<'_>> {
     Some((image.backing()?, region.origin[0] * layout.pixel_size))
 }
 
-/// Whether this region must meet a buffer, or another kind of image, one layer at a time.
-fn goes_by_layers((image, region): Pixels) -> bool {
-    image.context.quirks.copies_one_layer_of_1d_arrays
-        && region.size[1] > 1
+fn is_mishandled_array((image, _): Pixels) -> bool {
+    image.context.quirks.copies_1d_arrays_only_by_rows
         && image.layout().is_ok_and(|layout| layout.kind == CL_MEM_OBJECT_IMAGE1D_ARRAY)
+}
+
+/// A new 2D image that the region fills, and all of it as a region.
+fn flat_stand_in((image, region): Pixels) -> Result<(Arc<Memory>, Region)> {
+    let layout = Layout { kind: CL_MEM_OBJECT_IMAGE2D, extent: region.size, ..*image.layout()? };
+    Ok((Memory::image(&image.context, layout, CL_MEM_READ_WRITE, None)?, Region { origin: [0; 3], ..region }))
 }
 
 fn row((image, region): Pixels<'_>, index: usize) -> Pixels<'_> {
@@ -71,7 +75,7 @@ pub fn copy(place: Place, from: Pixels, target: &Arc<Memory>, corner: [usize; 3]
     {
         return relay(place, from, length, |place, packed| copy_from_buffer(place, packed, to));
     }
-    if kinds[0] != kinds[1] && (goes_by_layers(from) || goes_by_layers(to)) {
+    if kinds[0] != kinds[1] && size[1] > 1 && (is_mishandled_array(from) || is_mishandled_array(to)) {
         return place.in_steps(size[1], |place, index| copy(place, row(from, index), target, row(to, index).1.origin));
     }
     let kept = if_unretained(source).or(if_unretained(target)).map(|_| [source.clone(), target.clone()]);
@@ -105,10 +109,12 @@ pub fn copy_to_buffer(place: Place, from: Pixels, to: At) -> Enqueued {
     if let Some(bytes) = as_bytes(from) {
         return buffer::copy(place, bytes, to, length);
     }
-    if goes_by_layers(from) {
-        let rows = from.1.size[1];
-        let at = |index| (to.0, to.1 + index * (length / rows));
-        return place.in_steps(rows, |place, index| copy_to_buffer(place, row(from, index), at(index)));
+    if is_mishandled_array(from) {
+        let (flat, all) = flat_stand_in(from)?;
+        return place.in_steps(2, |place, step| match step {
+            0 => copy(place, from, &flat, all.origin),
+            _ => copy_to_buffer(place, (&flat, all), to),
+        });
     }
     // PoCL crashes on a sub-buffer here, and Rusticl adds its offset twice.
     let ((image, Region { origin, size }), (whole, start)) = (from, to.0.whole());
@@ -129,10 +135,12 @@ pub fn copy_from_buffer(place: Place, from: At, to: Pixels) -> Enqueued {
     if let Some(bytes) = as_bytes(to) {
         return buffer::copy(place, from, bytes, length);
     }
-    if goes_by_layers(to) {
-        let rows = to.1.size[1];
-        let at = |index| (from.0, from.1 + index * (length / rows));
-        return place.in_steps(rows, |place, index| copy_from_buffer(place, at(index), row(to, index)));
+    if is_mishandled_array(to) {
+        let (flat, all) = flat_stand_in(to)?;
+        return place.in_steps(2, |place, step| match step {
+            0 => copy_from_buffer(place, from, (&flat, all)),
+            _ => copy(place, (&flat, all), to.0, to.1.origin),
+        });
     }
     let ((image, Region { origin, size }), (whole, start)) = (to, from.0.whole());
     // SAFETY: as in `copy_to_buffer`.
