@@ -13,8 +13,6 @@ module Kernels
 
     def rusticl? = OpenCL.device.platform.name == "rusticl"
 
-    def nvidia? = OpenCL.device.platform.name.start_with?("NVIDIA")
-
     def intel? = OpenCL.device.platform.name.start_with?("Intel")
 
     def doubles? = OpenCL.device.supports?(:double)
