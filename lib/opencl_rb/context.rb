@@ -48,7 +48,6 @@ module OpenCL
       super(self, native)
       @devices = devices.freeze
       @queue = Factory.make(CommandQueue, self, Native::Queue.home(native))
-      @pool_keeper = PoolKeeper.new(native)
       @array_runtime = Once.new
     end
 

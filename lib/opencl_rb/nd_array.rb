@@ -1,57 +1,73 @@
 # frozen_string_literal: true
 
 module OpenCL
-  # An N-dimensional array on the device. Arithmetic is lazy: an expression runs as one kernel when
-  # its values are needed, and never sees a later write to its inputs. See docs/arrays.md.
+  # An N-dimensional array on the device. Operations are lazy: a whole expression is compiled to as few kernels as
+  # pays when its values are needed, and never sees a later write to its inputs. See docs/arrays.md.
+  #
+  # @!attribute [r] shape
+  #   @return [Array<Integer>]
+  # @!attribute [r] type
+  #   @return [Symbol] an integer type, +:float+, +:double+ or +:bool+
+  # @!method size
+  #   @return [Integer] the count of elements
+  # @!method ndim
+  #   @return [Integer] the count of axes
+  # @!method lazy?
+  #   Whether it is an expression that has not run yet.
+  # @!method contiguous?
+  #   Whether its elements lie in row-major order, without gaps.
+  # @!method eval
+  #   Starts the expression's kernels, if they have not run. Does not wait.
+  #   @return [self]
+  # @!method to_source
+  #   @return [String] the OpenCL C of the kernels that compute it
   class NDArray
+    Arrays = Native::Arrays
+    private_constant :Arrays
     private_class_method :new
-    NEW = ->(runtime, shape, contents, type) { new(runtime, shape, contents, type) }
-    private_constant :NEW
 
-    # @return [Array<Integer>]
-    attr_reader :shape
-    # @return [Symbol] an integer type, +:float+, +:double+ or +:bool+
-    attr_reader :type
+    class << self
+      # Evaluates several arrays together, so that what they share is computed once. Does not wait.
+      # @return [Array<NDArray>] the arrays
+      def eval(*arrays)
+        by_context(arrays).each { |group| Arrays.eval(group) }
+        arrays
+      end
 
-    # +contents+ is a View, or an Expression that is yet to run.
-    def initialize(runtime, shape, contents, type = contents.type)
-      @runtime = runtime
-      @shape = shape
-      @type = type
-      @contents = contents
+      # @return [String] as {#explain}, for arrays that are evaluated together
+      def explain(*arrays) = by_context(arrays).map { |group| Arrays.explain(group) }.join
+
+      # Whether kernels may trade the last bits of reals for speed. It holds for all that is evaluated from now on.
+      def fast_math? = Arrays.is_fast_math
+
+      # @param is_on [Boolean]
+      def fast_math=(is_on)
+        Arrays.set_fast_math(Check.choice(is_on, { true => true, false => false }, "fast_math"))
+      end
+
+      private
+
+      def by_context(arrays)
+        each = Check.list(arrays, "arrays").each { |array| Check.instance(array, NDArray, "each array") }
+        each.group_by { |array| Arrays.keeper(array) }.values
+      end
     end
 
     # @return [Context]
-    def context = @runtime.context
+    def context = runtime.context
 
-    # @return [Integer] the count of elements
-    def size = shape.inject(1, :*)
+    def empty? = size.zero?
 
-    # @return [Integer] the count of axes
-    def ndim = shape.size
-
-    def empty? = shape.include?(0)
-
-    # Whether it is an expression that has not run yet.
-    def lazy? = !@contents.is_a?(View)
-
-    # Whether its elements lie in row-major order, without gaps.
-    def contiguous? = lazy? || @contents.contiguous?
-
-    # Starts the expression's kernel, if it has not run. Does not wait.
-    # @return [self]
-    def eval
-      view
-      self
-    end
+    # @return [String] the kernels that {#eval} would run, with the operations in each and the bytes that it moves
+    def explain = Arrays.explain([self])
 
     # @return [Buffer] the elements in row-major order: its own memory, or a copy for a view of a part
-    def buffer = view.whole? ? view.buffer : dup.buffer
+    def buffer = Arrays.is_whole(self) ? memory(is_for_user: true).first : dup.buffer
 
     # How a kernel takes it as an argument.
     # @return [Buffer]
     def to_opencl_buffer(writable:)
-      return buffer if !writable || view.whole?
+      return buffer if !writable || Arrays.is_whole(self)
 
       raise ArgumentError, "got a view of a part of an array, which a kernel cannot write through; pass its dup"
     end
@@ -61,7 +77,7 @@ module OpenCL
     def to_a
       values = with_buffer { |memory, offset| memory.to_a(offset:, size:) }
       values.map! { |value| value != 0 } if type == :bool
-      ndim.zero? ? values : Shapes.nest(values, shape)
+      ndim < 2 ? values : Shapes.nest(values, shape)
     end
 
     # Blocks.
@@ -75,75 +91,68 @@ module OpenCL
 
     # @return [Numeric, Boolean] the only element
     def item
-      size == 1 ? [to_a].flatten.first : raise(ArgumentError, "item needs one element, and this array has #{size}")
+      size == 1 ? to_a.flatten.first : raise(ArgumentError, "item needs one element, and this array has #{size}")
     end
 
-    # @return [String] the OpenCL C of the kernel that computes it
-    def to_source = @runtime.mapper.source(momentary_expression, shape)
-
     # @return [NDArray] a contiguous copy
-    def dup = lazy? ? derive(shape, @contents) : derive(shape, @runtime.mapper.copy(@contents))
+    def dup = Arrays.copy(self)
     alias copy dup
 
     # @return [NDArray] as {#dup}
     def clone(freeze: nil) = freeze ? dup.freeze : dup
 
-    # A frozen array refuses assignment.
+    # A frozen array refuses assignment, and so do its views.
     def freeze = self.eval.then { super() }
 
     # Whether the shapes and all elements are equal. {#eq} compares element by element.
-    def ==(other)
+    def ==(other) = same_as?(other) || MistakenMask.note(false, other)
+
+    # The opposite of {#==}. {#ne} compares element by element.
+    def !=(other) = MistakenMask.note(!same_as?(other), other)
+
+    # False, as for any object. +~+ negates element by element.
+    def ! = MistakenMask.note(false, self)
+
+    protected
+
+    # Yields a buffer with the elements in row-major order, and their offset in it.
+    def with_buffer(&)
+      return yield(*memory(is_for_user: false)) if contiguous?
+
+      dup.with_buffer do |copy, offset|
+        yield copy, offset
+      ensure
+        copy.release
+      end
+    end
+
+    private
+
+    def runtime = Arrays.keeper(self)
+
+    def memory(is_for_user:)
+      element = ElementType.for(Types.storage(type))
+      memory, offset = Arrays.memory(self, element.native, is_for_user)
+      [memory.is_a?(Buffer) ? memory : Factory.make(Buffer, context, memory, element), offset]
+    end
+
+    def same_as?(other)
       return to_a == other if other.is_a?(Array)
 
       other.is_a?(NDArray) && shape == other.shape &&
         (other.context.equal?(context) ? eq(other).all? : to_a == other.to_a)
     end
 
-    protected
-
-    attr_reader :runtime
-
-    def view
-      pending = @contents
-      return pending if pending.is_a?(View)
-
-      result = @runtime.mapper.evaluate(pending, @type, @shape)
-      # Another thread may have got there first, and written to its result since.
-      @contents.equal?(pending) ? @contents = result : @contents
-    end
-
-    # What a lazy value is built from.
-    def expression = @contents.node
-
-    # The same for use at once, which needs no guard against later writes.
-    def momentary_expression = @contents.is_a?(View) ? @contents.unguarded_leaf : @contents
-
-    # Yields a buffer with the elements in row-major order, and their offset in it.
-    def with_buffer
-      return yield view.buffer, view.offset if contiguous?
-
-      copy = dup.view.buffer
-      yield copy, 0
-    ensure
-      copy&.release
-    end
-
-    private
-
-    def derive(shape, contents, type = contents.type) = NEW.call(@runtime, shape, contents, type)
-
-    def from_view(view) = derive(view.shape, view)
-
     # An NDArray of this context, from one or from an Array.
     def companion(other)
       return NDArray.from(other, context:) unless other.is_a?(NDArray)
 
-      other.runtime.equal?(@runtime) ? other : raise(ArgumentError, "the arrays belong to different contexts")
+      other.context.equal?(context) ? other : raise(ArgumentError, "the arrays belong to different contexts")
     end
   end
 end
 
 %w[
-  types shapes operations runtime creation arithmetic shaping indexing reductions scans sorting
-  selection random matmul custom printing
+  types shapes runtime mistaken_mask folds creation arithmetic shaping indexing reductions scans
+  sorting selection random matmul custom printing
 ].each { |part| require_relative "nd_array/#{part}" }

@@ -16,6 +16,8 @@ module OpenCL
 
       def cache_limit = (number("OPENCL_RB_CACHE_LIMIT", 256) * (1 << 20)).to_i
 
+      def kernel_cache_limit = (number("OPENCL_RB_KERNEL_CACHE_LIMIT", 256) * (1 << 20)).to_i.clamp(..(2**62))
+
       def cache_folder = Source.absolute(text("OPENCL_RB_CACHE_DIR") || File.join(user_cache_folder, "opencl_rb"))
 
       def user_cache_folder = text("XDG_CACHE_HOME") || File.join(home, ".cache")

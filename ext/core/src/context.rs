@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use crate::account::Charge;
+use crate::collector::Collector;
 use crate::context_state::ContextState;
 use crate::driver::device::Device;
 use crate::driver::error::is_out_of_memory;
@@ -15,12 +16,13 @@ use crate::stages::Stages;
 use crate::{Error, Result, driver};
 
 const CPU_POOL_BUDGET: usize = 256 << 20;
-const PATIENCE_FOR_RELEASES: Duration = Duration::from_secs(2);
+const PATIENCE_FOR_RELEASES: Duration = Duration::from_secs(10);
 
 pub type Allocation = (Arc<driver::memory::Memory>, Charge);
 
 pub struct Context {
     pub pool: Pool<Allocation>,
+    pub collector: Collector,
     pub stages: Stages,
     home: Weak<Queue>,
     pub state: Arc<ContextState>,
@@ -45,7 +47,8 @@ impl Context {
         };
         let budget = state.devices().iter().map(share).min().unwrap_or(0);
         let pool = Pool::new(budget, state.account.largest_allocation(), state.driver.quirks.simulates);
-        Ok((Arc::new(Self { pool, stages: Stages::default(), home: Arc::downgrade(&home), state }), home))
+        let collector = Collector::new(state.devices().iter().any(|device| device.is_cpu));
+        Ok((Arc::new(Self { pool, collector, stages: Stages::default(), home: Arc::downgrade(&home), state }), home))
     }
 
     /// The default queue, unless it has been released.
@@ -58,13 +61,27 @@ impl Context {
         Queue::new(&self.state, queue, Role::Extra { home: self.home.clone() })
     }
 
-    /// For memory that the user did not ask for, and so cannot make room for.
-    pub(crate) fn retrying<T>(&self, host: &dyn Host, allocate: impl Fn() -> Result<T>) -> Result<T> {
+    /// Tries once more, after `reclaim`, if there is no room.
+    pub fn retrying<T>(&self, host: &dyn Host, allocate: impl Fn() -> Result<T>) -> Result<T> {
         match allocate() {
-            Err(Error::Driver { code, .. }) if is_out_of_memory(code) => self.pool.trim(),
-            other => return other,
+            Err(Error::Driver { code, .. }) if is_out_of_memory(code) => self.reclaim(host).and_then(|()| allocate()),
+            other => other,
         }
-        await_releases(host, PATIENCE_FOR_RELEASES).and_then(|()| allocate())
+    }
+
+    /// Gives the driver back all the memory that nothing needs.
+    pub fn reclaim(&self, host: &dyn Host) -> Result<()> {
+        host.collect_garbage(true)?;
+        self.pool.trim();
+        // Commands hold on to their memory until they end. Behind a user event, they might never.
+        match self
+            .home()
+            .filter(|_| !self.has_open_user_events())
+            .map(|home| home.finish(host, Some(PATIENCE_FOR_RELEASES)))
+        {
+            None | Some(Ok(()) | Err(Error::Timeout(_))) => await_releases(host, PATIENCE_FOR_RELEASES),
+            Some(failure) => failure,
+        }
     }
 
     /// Releases all that was made in it, and gives back the memory that it keeps at hand.

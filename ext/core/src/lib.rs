@@ -7,12 +7,14 @@
 
 pub mod account;
 pub mod call_graph;
+pub mod collector;
 pub mod commands;
 pub mod completions;
 pub mod context;
 pub mod context_state;
 pub mod element;
 pub mod event;
+pub mod held;
 pub mod host_bytes;
 pub mod kernel;
 pub mod memory;

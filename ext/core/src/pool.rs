@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 const BINS_PER_DOUBLING: usize = 8;
 
 pub struct Pool<T> {
-    /// How much may be handed out between collections. Twice this may lie idle.
+    /// The most that is handed out between collections. Twice this may lie idle.
     pub budget: usize,
     /// A simulator checks bounds, so it gets exact sizes.
     is_exact: bool,
@@ -19,11 +19,17 @@ struct Shelves<T> {
     bins: BTreeMap<usize, Vec<T>>,
     idle: usize,
     lent: usize,
+    loans: usize,
 }
 
 impl<T> Pool<T> {
     pub(crate) fn new(budget: usize, largest: usize, is_exact: bool) -> Self {
-        Self { budget, is_exact, largest, shelves: Mutex::new(Shelves { bins: BTreeMap::new(), idle: 0, lent: 0 }) }
+        Self {
+            budget,
+            is_exact,
+            largest,
+            shelves: Mutex::new(Shelves { bins: BTreeMap::new(), idle: 0, lent: 0, loans: 0 }),
+        }
     }
 
     /// The size to allocate for a request.
@@ -39,6 +45,11 @@ impl<T> Pool<T> {
         (shelves.lent, shelves.idle)
     }
 
+    /// The count of allocations in use.
+    pub(crate) fn loans(&self) -> usize {
+        self.shelves.lock().loans
+    }
+
     pub fn trim(&self) {
         let mut shelves = self.shelves.lock();
         shelves.bins.clear();
@@ -49,18 +60,19 @@ impl<T> Pool<T> {
     pub(crate) fn lend_idle(&self, bin: usize) -> Option<T> {
         let mut shelves = self.shelves.lock();
         let allocation = shelves.bins.get_mut(&bin)?.pop()?;
-        (shelves.idle, shelves.lent) = (shelves.idle - bin, shelves.lent + bin);
+        (shelves.idle, shelves.lent, shelves.loans) = (shelves.idle - bin, shelves.lent + bin, shelves.loans + 1);
         Some(allocation)
     }
 
     pub(crate) fn lend_new(&self, bin: usize) {
-        self.shelves.lock().lent += bin;
+        let mut shelves = self.shelves.lock();
+        (shelves.lent, shelves.loans) = (shelves.lent + bin, shelves.loans + 1);
     }
 
     /// Ends a loan. The allocation comes along if it may be lent again.
     pub(crate) fn take_back(&self, bin: usize, allocation: Option<T>) {
         let mut shelves = self.shelves.lock();
-        shelves.lent -= bin;
+        (shelves.lent, shelves.loans) = (shelves.lent - bin, shelves.loans - 1);
         let Some(allocation) = allocation.filter(|_| bin <= 2 * self.budget) else { return };
         // Sizes that are no longer asked for must not keep the newest out.
         while shelves.idle + bin > 2 * self.budget

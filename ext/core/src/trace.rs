@@ -17,7 +17,13 @@ static RECORD: Mutex<Option<Record>> = Mutex::new(None);
 
 struct Record {
     began: Instant,
-    entries: Vec<(Span, Option<Arc<Event>>)>,
+    entries: Vec<(Span, Option<Events>)>,
+}
+
+pub(crate) struct Events {
+    pub own: Arc<Event>,
+    /// Where the command's time begins, if not at its own start.
+    pub since: Option<Arc<Event>>,
 }
 
 /// Times are seconds since the trace began.
@@ -36,11 +42,11 @@ pub(crate) fn is_on() -> bool {
 }
 
 /// A command with an event gets its times from that; any other lasted from `start` until now.
-pub(crate) fn add(label: &str, bytes: usize, queue: usize, start: Instant, event: Option<Arc<Event>>) {
+pub(crate) fn add(label: &str, bytes: usize, queue: usize, start: Instant, events: Option<Events>) {
     if let Some(record) = &mut *RECORD.lock() {
         let (duration, start) =
             (start.elapsed().as_secs_f64(), start.saturating_duration_since(record.began).as_secs_f64());
-        record.entries.push((Span { label: label.into(), bytes, queue, start, duration }, event));
+        record.entries.push((Span { label: label.into(), bytes, queue, start, duration }, events));
     }
 }
 
@@ -60,13 +66,13 @@ impl Trace {
     /// Waits for the commands so far, and reads their times from the device. Later ones are left out.
     pub fn spans(&self, host: &dyn Host) -> Result<Vec<Span>> {
         let entries = RECORD.lock().take().map(|record| record.entries).unwrap_or_default();
-        let timed = |(mut span, event): (Span, Option<Arc<Event>>)| {
-            if let Some(event) = event {
-                event.wait(host, None)?;
-                let seconds =
-                    |from, to| -> Result<f64> { Ok(event.clock(to)?.saturating_sub(event.clock(from)?) as f64 / 1e9) };
-                span.start += seconds(CL_PROFILING_COMMAND_QUEUED, CL_PROFILING_COMMAND_START)?;
-                span.duration = seconds(CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END)?;
+        let timed = |(mut span, events): (Span, Option<Events>)| {
+            if let Some(Events { own, since }) = events {
+                own.wait(host, None)?;
+                let began = since
+                    .map_or_else(|| own.clock(CL_PROFILING_COMMAND_START), |it| it.clock(CL_PROFILING_COMMAND_END))?;
+                span.start += began.saturating_sub(own.clock(CL_PROFILING_COMMAND_QUEUED)?) as f64 / 1e9;
+                span.duration = own.clock(CL_PROFILING_COMMAND_END)?.saturating_sub(began) as f64 / 1e9;
             }
             Ok(span)
         };

@@ -20,7 +20,7 @@ fn read_folder(folder: &Path, module: &[String], sources: &mut Sources) {
         let child = [module, &[name.into()]].concat();
         if path.is_dir() {
             read_folder(&path, &child, sources);
-        } else {
+        } else if path.extension().is_some_and(|extension| extension == "rs") {
             let owner = if matches!(name, "mod" | "lib") { module.to_vec() } else { child };
             sources.insert(owner, std::fs::read_to_string(&path).unwrap());
         }

@@ -18,6 +18,7 @@ use crate::{Result, program, refuse};
 
 const ROW_MAJOR: i32 = 101;
 const AS_IT_IS: i32 = 111;
+const LARGEST_TILE: usize = 128;
 
 type Object = *mut c_void;
 #[rustfmt::skip]
@@ -54,9 +55,24 @@ impl Drop for CacheCleanup {
     }
 }
 
+/// CLBlast indexes with `int`, in matrices whose sides it may round up to whole tiles.
+pub fn require_small_enough(sizes: [usize; 3]) -> Result<()> {
+    let [rows, inner, columns] = sizes.map(|side| side.checked_next_multiple_of(LARGEST_TILE).unwrap_or(side));
+    if [(rows, inner), (inner, columns), (rows, columns)].iter().any(|it| it.0.saturating_mul(it.1) > i32::MAX as usize)
+    {
+        let [rows, inner, columns] = sizes;
+        refuse!(
+            Range,
+            "CLBlast's 32-bit indices cannot reach all of {rows} x {inner} by {inner} x {columns}; use NDArray#matmul without engine:"
+        );
+    }
+    Ok(())
+}
+
 /// `product = left × right`, all row-major: `rows × inner` by `inner × columns`. The first call compiles.
 pub fn multiply(queue: &Queue, matrices: [&Memory; 3], sizes: [usize; 3], is_double: bool) -> Result<()> {
     fork::refuse_if_forked()?;
+    require_small_enough(sizes)?;
     let ([rows, inner, columns], context) = (sizes, &queue.context);
     for (matrix, (height, width)) in matrices.into_iter().zip([(rows, inner), (inner, columns), (rows, columns)]) {
         matrix.check_ordinary(context, "CLBlast")?;

@@ -14,6 +14,8 @@ pub enum Error {
     Range(String),
     #[error("{0}")]
     Index(String),
+    #[error("divided by 0")]
+    ZeroDivision,
     #[error("{0}")]
     Released(String),
     #[error("{0}")]

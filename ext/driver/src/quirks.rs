@@ -141,6 +141,8 @@ quirks! {
 
     // Launches.
 
+    /// On a CPU too, it runs a group's work-items as a GPU does, and a long loop in one ends early.
+    runs_items_in_step: Rusticl;
     /// It reports groups of 256 for every kernel, runs larger ones, and refuses safely.
     understates_group_size: Nvidia;
     /// A whole group's private memory lies on one thread's stack, unreported and unchecked.

@@ -71,6 +71,7 @@ fn exception(ruby: &Ruby, error: Error) -> Result<magnus::Error, magnus::Error> 
         Error::Type(_) => ruby.exception_type_error(),
         Error::Range(_) => ruby.exception_range_error(),
         Error::Index(_) => ruby.exception_index_error(),
+        Error::ZeroDivision => ruby.exception_zero_div_error(),
         Error::Released(_) => ours("ReleasedError")?,
         Error::Unsupported(_) => ours("UnsupportedError")?,
         Error::Timeout(_) => ours("TimeoutError")?,

@@ -122,6 +122,10 @@ fn has_clblast(_: &Vm) -> Outcome<bool> {
     Ok(clblast::is_installed())
 }
 
+fn require_clblast_sizes(_: &Vm, sizes: [usize; 3]) -> Outcome<()> {
+    Ok(clblast::require_small_enough(sizes)?)
+}
+
 fn multiply(vm: &Vm, route: Route, matrices: [Arc<Memory>; 3], sizes: [usize; 3], is_double: bool) -> Outcome<()> {
     Ok(blas::multiply(&route.order(vm), matrices, sizes, is_double)?)
 }
@@ -134,6 +138,6 @@ pub fn init(_: &Ruby, native: RModule) -> std::result::Result<(), magnus::Error>
     expose!(module => fill(memory, route, pattern, offset, length), copy(source, route, from, target, to, length));
     expose!(module => read_rect(memory, route, rect), write_rect(memory, route, rect, data));
     expose!(module => copy_rect(source, route, from, target, to));
-    expose!(module => has_clblast(), multiply(route, matrices, sizes, is_double));
+    expose!(module => has_clblast(), require_clblast_sizes(sizes), multiply(route, matrices, sizes, is_double));
     Ok(())
 }

@@ -16,7 +16,7 @@ use crate::vm::Vm;
 
 #[magnus::wrap(class = "OpenCL::Native::Context", free_immediately)]
 pub struct NativeContext {
-    held: Held<Context>,
+    pub held: Held<Context>,
     /// The default queue.
     pub home: Held<Queue>,
     /// A copy's release leaves what was made in the context alone.
@@ -52,6 +52,10 @@ fn require_allowed(_: &Vm, context: Arc<Context>, bytes: usize) -> Outcome<()> {
     Ok(context.account.require_allowed(bytes)?)
 }
 
+fn reclaim(vm: &Vm, context: Arc<Context>) -> Outcome<()> {
+    Ok(context.reclaim(vm)?)
+}
+
 impl NativeContext {
     fn share(&self, _: &Vm) -> Outcome<Self> {
         Ok(Self { held: self.held.share(), home: self.home.clone(), is_copy: true })
@@ -73,11 +77,10 @@ impl NativeContext {
         Ok(self.get()?.members.census())
     }
 
-    /// All bytes allocated; of those, the pool's lent and idle ones; and the pool's budget.
-    fn memory_stock(&self, _: &Vm) -> Outcome<(usize, usize, usize, usize)> {
+    /// All bytes allocated, and those of them that lie idle in the pool.
+    fn memory_stock(&self, _: &Vm) -> Outcome<(usize, usize)> {
         let context = self.get()?;
-        let (lent, idle) = context.pool.stock();
-        Ok((context.account.in_use(), lent, idle, context.pool.budget))
+        Ok((context.account.in_use(), context.pool.stock().1))
     }
 
     fn trim_pool(&self, _: &Vm) -> Outcome<()> {
@@ -89,7 +92,7 @@ impl NativeContext {
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = NativeContext::define(ruby, native, "Context")?;
     expose!(class => create(devices, queue_properties), import(address));
-    expose!(class => open_device_queue(context, device, size), require_allowed(context, bytes));
+    expose!(class => open_device_queue(context, device, size), require_allowed(context, bytes), reclaim(context));
     expose!(class, NativeContext: devices(), census(), memory_stock(), trim_pool());
     Ok(())
 }

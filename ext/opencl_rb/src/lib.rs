@@ -19,6 +19,7 @@ mod libraries;
 mod mapping;
 mod memory;
 mod memory_view;
+mod nd_array;
 mod pending_read;
 mod process;
 mod program;
@@ -53,6 +54,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
         mapping::init,
         memory::init,
         memory_view::init,
+        nd_array::init,
         pending_read::init,
         process::init,
         program::init,

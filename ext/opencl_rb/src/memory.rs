@@ -74,6 +74,11 @@ impl NativeMemory {
         Self { held: hold("pooled buffer", memory), element, weight: Weight(0) }
     }
 
+    /// Another way to the same reference: releasing either releases both.
+    pub fn beside(held: Held<Memory>, element: Element) -> Self {
+        Self { held, element, weight: Weight(0) }
+    }
+
     fn weighing(weight: usize, memory: &Arc<Memory>, element: Element) -> Self {
         let noun = match memory.driver.form() {
             Form::Buffer | Form::Svm => "buffer",
@@ -102,7 +107,7 @@ impl NativeMemory {
 
     /// The same reference under another type: releasing either releases both.
     fn retype(&self, _: &Vm, element: Element) -> Outcome<Self> {
-        self.get().map(|_| Self { held: self.held.clone(), element, weight: Weight(0) })
+        self.get().map(|_| Self::beside(self.held.clone(), element))
     }
 
     fn export(&self, vm: &Vm) -> Outcome<usize> {
@@ -134,8 +139,8 @@ fn pooled(vm: &Vm, context: Arc<Context>, element: Element, size: usize) -> Outc
     Ok(NativeMemory::from_pool(&Memory::pooled(&context, size)?, element))
 }
 
-fn recycled(_: &Vm, context: Arc<Context>, element: Element, size: usize) -> Outcome<Option<NativeMemory>> {
-    Ok(Memory::recycled(&context, size).map(|memory| NativeMemory::from_pool(&memory, element)))
+fn recycled(vm: &Vm, context: Arc<Context>, element: Element, size: usize) -> Outcome<Option<NativeMemory>> {
+    Ok(Memory::recycled_or_collected(&context, vm, size)?.map(|memory| NativeMemory::from_pool(&memory, element)))
 }
 
 fn pipe(_: &Vm, context: Arc<Context>, element: Element, capacity: u32) -> Outcome<NativeMemory> {

@@ -1,11 +1,10 @@
 //! `Native`'s own functions: what concerns the whole process.
 
 use std::ffi::CString;
-use std::time::Duration;
 
 use magnus::{RModule, Ruby};
 use opencl_rb_core::driver::system::{self, descriptors, fork, signals, spawn};
-use opencl_rb_core::runtime::{exit, wait};
+use opencl_rb_core::runtime::exit;
 
 use crate::fault::Outcome;
 use crate::vm::Vm;
@@ -16,10 +15,6 @@ fn ensure_unforked(_: &Vm) -> Outcome<()> {
 
 fn require_spare_descriptors(_: &Vm, count: usize) -> Outcome<()> {
     Ok(descriptors::require_spare(count)?)
-}
-
-fn await_releases(vm: &Vm, limit: Duration) -> Outcome<()> {
-    Ok(wait::await_releases(vm, limit)?)
 }
 
 /// Returns the system's reason when it fails.
@@ -72,7 +67,7 @@ pub fn init(_: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     signals::trust_library_of(rb_sys::rb_thread_check_ints as *const () as usize);
     // SAFETY: the hook calls no Ruby. It runs after the last object has been freed.
     unsafe { rb_sys::ruby_vm_at_exit(Some(at_exit)) };
-    expose!(native => ensure_unforked(), require_spare_descriptors(count), await_releases(limit), panic(message));
+    expose!(native => ensure_unforked(), require_spare_descriptors(count), panic(message));
     expose!(native => spawn_detached(arguments, environment, descriptors), close_inherited(first), crash_quietly());
     expose!(native => silence_standard_input(), flush_c_output(), thread_stack_size());
     Ok(())

@@ -13,6 +13,7 @@ use crate::arguments::NativeLiteral;
 use crate::boundary::cross;
 use crate::element::plain_number;
 use crate::fault::Outcome;
+use crate::held::borrow;
 use crate::kernel::NativeKernel;
 use crate::memory::NativeMemory;
 use crate::recorder;
@@ -61,7 +62,7 @@ fn launch(owner: Value, arguments: &[Value], keywords: Value) -> Option<()> {
     // SAFETY: see above.
     let (kernel, queue) = unsafe {
         let native = data_of::<NativeKernel>(native_of(owner)?)?.as_ref();
-        (native.held.borrow()?, native.home.borrow()?)
+        (borrow(&native.held)?, borrow(&native.home)?)
     };
     quick::launch(kernel, queue, arguments.iter().map(Passed), global, local)
 }
@@ -89,7 +90,7 @@ impl<'a> Given<'a> for Passed<'a> {
         // SAFETY: see the type.
         unsafe {
             let buffer = data_of::<NativeMemory>(native_of(*self.0)?)?.as_ref();
-            Some((buffer.held.borrow()?, &buffer.element))
+            Some((borrow(&buffer.held)?, &buffer.element))
         }
     }
 

@@ -25,7 +25,7 @@ macro_rules! as_magnus_does {
         }
     )*};
 }
-as_magnus_does!(Value, RArray, RString, String, bool, i32, u32, u64, isize, usize);
+as_magnus_does!(Value, RArray, RString, String, bool, i32, u32, i64, u64, isize, usize, f64);
 
 /// What a message calls a value that does not fit.
 pub fn describe(value: Value) -> String {

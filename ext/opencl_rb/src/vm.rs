@@ -6,8 +6,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::null_mut;
 use std::time::Duration;
 
-use magnus::Ruby;
 use magnus::rb_sys::protect;
+use magnus::value::ReprValue;
+use magnus::{Ruby, Value, kwargs};
 use opencl_rb_core::runtime::wait::Host;
 use opencl_rb_core::{Error, Result};
 use rb_sys::{Qnil, VALUE};
@@ -32,8 +33,9 @@ impl<'a> Vm<'a> {
         self.interrupt.take()
     }
 
-    fn hold<T>(&self, outcome: std::result::Result<T, magnus::Error>) -> Result<()> {
-        outcome.map(drop).map_err(|interrupt| {
+    /// Keeps Ruby's exception for the boundary to raise.
+    pub fn hold<T>(&self, outcome: std::result::Result<T, magnus::Error>) -> Result<T> {
+        outcome.map_err(|interrupt| {
             self.interrupt.set(Some(interrupt));
             Error::Interrupted
         })
@@ -81,5 +83,11 @@ impl Host for Vm<'_> {
         let nap = (waited / 8).clamp(SHORTEST_NAP, LONGEST_NAP).as_secs_f64();
         // SAFETY: called with the GVL, and protected against jumps.
         self.hold(protect(|| unsafe { rb_sys::rb_fiber_scheduler_kernel_sleep(scheduler, rb_sys::rb_float_new(nap)) }))
+            .map(drop)
+    }
+
+    fn collect_garbage(&self, is_full: bool) -> Result<()> {
+        self.hold(self.ruby.module_gc().funcall::<_, _, Value>("start", (kwargs!(self.ruby, "full_mark" => is_full),)))
+            .map(drop)
     }
 }

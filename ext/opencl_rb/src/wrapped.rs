@@ -23,6 +23,12 @@ impl<T: TypedData> Wrapped<T> {
     }
 }
 
+impl<T> Wrapped<T> {
+    pub fn object(&self) -> Value {
+        self.object
+    }
+}
+
 impl<T> Deref for Wrapped<T> {
     type Target = T;
 

@@ -9,14 +9,14 @@ module OpenCL
     SMALL = 64 << 10
 
     # @param svm [Symbol, nil] +:coarse+ or +:fine+
-    def initialize(context, type, access: :read_write, host_access: :read_write, svm: nil, pool: nil)
+    def initialize(context, type, access: :read_write, host_access: :read_write, svm: nil, pooled: false)
       @context = context
       @element = ElementType.for(type)
       @flags = Allocator.flags(access) | (svm == :fine ? FINE_GRAIN : 0)
       @host_access = Check.choice(host_access, HOST_ACCESS, "host_access:")
       @svm = svm
-      @pool = pool
-      raise ArgumentError, "a pooled buffer has access: :read_write" if pool && access != :read_write
+      @is_pooled = pooled
+      raise ArgumentError, "a pooled buffer has access: :read_write" if pooled && access != :read_write
     end
 
     def make(data, bytes, size, fill)
@@ -51,7 +51,7 @@ module OpenCL
       end
     end
 
-    def on_side_queue(&) = @pool ? yield(Route.for(@context)) : Scope.around(Native::Queue.side(@context.queue), &)
+    def on_side_queue(&) = @is_pooled ? yield(Route.for(@context)) : Scope.around(Native::Queue.side(@context.queue), &)
 
     def streamed(source)
       parts = []
@@ -65,16 +65,17 @@ module OpenCL
 
     def wrap(native) = Factory.make(Buffer, @context, native, @element, @host_access, @svm)
 
-    def allocate(bytes, commit: !@pool || bytes > SMALL)
+    def allocate(bytes, commit: !@is_pooled || bytes > SMALL)
       # No collection would help.
       Native::Context.require_allowed(@context, bytes)
-      @pool&.recycle(@element.native, bytes) || Allocator.retrying(@context) do
+      recycled = Native::Memory.recycled(@context, @element.native, bytes) if @is_pooled
+      recycled || Allocator.retrying(@context) do
         Scope.prepare(new_memory(bytes)) { |memory| Native::Buffer.commit(memory, @context.queue) if commit }
       end
     end
 
     def new_memory(bytes)
-      return Native::Memory.pooled(@context, @element.native, bytes) if @pool
+      return Native::Memory.pooled(@context, @element.native, bytes) if @is_pooled
 
       Native::Memory.public_send(@svm ? :svm : :buffer, @context, @element.native, bytes, @flags)
     end

@@ -17,7 +17,7 @@ module OpenCL
     def buffer(type, data = nil, size: nil, bytes: nil, fill: 0, access: :read_write, host_access: :read_write,
                pooled: false, **unknown, &block)
       Check.no_keywords(unknown, self, :buffer)
-      maker = BufferMaker.new(original, type, access:, host_access:, pool: (@pool_keeper if pooled))
+      maker = BufferMaker.new(original, type, access:, host_access:, pooled:)
       Scope.around(maker.make(data, bytes, size, fill), &block)
     end
 
@@ -25,7 +25,7 @@ module OpenCL
     # @return [Buffer]
     def pooled_buffer(type, size)
       element = ElementType.for(type)
-      memory = @pool_keeper.recycle(element.native, element.bytes_for(size))
+      memory = Native::Memory.recycled(@native, element.native, element.bytes_for(size))
       return buffer(type, size:, fill: nil, pooled: true) unless memory
 
       NEW_BUFFER.call(@context, memory, element, :read_write, nil, size)
@@ -93,7 +93,7 @@ module OpenCL
 
     # @return [Hash{Symbol => Integer}] the bytes +:allocated+ in this context, and how many of those
     #   are +:pooled+ and idle
-    def memory_usage = @native.memory_stock.then { |allocated, _, pooled| { allocated:, pooled: } }
+    def memory_usage = %i[allocated pooled].zip(@native.memory_stock).to_h
 
     # Gives the pool's idle memory back to the driver.
     # @return [self]

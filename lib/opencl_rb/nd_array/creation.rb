@@ -29,22 +29,22 @@ module OpenCL
         runtime = Runtime.for(buffer.context)
         memory = lanes.empty? ? buffer : buffer.as(scalar.to_sym)
         room = lanes == "3" ? 4 : lanes.to_i
-        layout = lanes.empty? ? [[buffer.size]] : [[buffer.size, lanes.to_i], [room, 1]]
-        array = around(runtime, View.new(memory, runtime.supported(scalar.to_sym), *layout))
+        layout = lanes.empty? ? [[buffer.size], nil] : [[buffer.size, lanes.to_i], [room, 1]]
+        array = Arrays.over(runtime, memory, scalar.to_sym, *layout, true)
         shape ? array.reshape(shape) : array
       end
 
       # @param bytes [String] the elements in row-major order
       # @return [NDArray]
       def from_binary(bytes, shape = nil, type:, context: OpenCL.context)
-        storage = Types.storage(Runtime.for(context).supported(type))
-        from_buffer(context.buffer(storage, bytes:, pooled: true), shape:).cast(type)
+        runtime = Runtime.for(context)
+        array = adopt(runtime, context.buffer(Types.storage(runtime.supported(type)), bytes:, pooled: true))
+        (shape ? array.reshape(shape) : array).cast(type)
       end
 
       # @return [NDArray] with undefined contents
       def empty(*shape, type: :float, context: OpenCL.context)
-        runtime = Runtime.for(context)
-        around(runtime, runtime.view(runtime.supported(type), Shapes.check(shape)))
+        Arrays.empty(Runtime.for(context), Types.check(type), Shapes.check(shape))
       end
 
       # @return [NDArray]
@@ -70,7 +70,7 @@ module OpenCL
         end
         raise ArgumentError, "step cannot be zero" if step.zero?
 
-        count = [(stop - start).quo(step).ceil, 0].max
+        count = steps_before(start, stop, step)
         type ||= Types.infer([start, stop, start + (step * [count - 1, 0].max)], :float)
         sequence(count, start, step, type, context)
       end
@@ -92,7 +92,19 @@ module OpenCL
 
       private
 
-      def around(runtime, view) = new(runtime, view.shape, view)
+      # For a new buffer, which nothing else will use.
+      def adopt(runtime, buffer, shape = [buffer.size], type = buffer.type)
+        Arrays.over(runtime, buffer, type, Shapes.check(shape), nil, false)
+      ensure
+        buffer.release
+      end
+
+      # Rounding may put the last step on +stop+, or a hair before it.
+      def steps_before(start, stop, step)
+        steps = (stop - start).quo(step)
+        slack = [start, stop, step].any?(Float) ? (start.abs + stop.abs + (stop - start).abs) / step.abs * Float::EPSILON : 0
+        steps.positive? ? [(steps - [slack, 0.5].min).ceil, 1].max : 0
+      end
 
       def copy_of(array, context)
         if array.context.equal?(context)
@@ -105,8 +117,7 @@ module OpenCL
       def from_values(shape, values, type, runtime)
         type = runtime.supported(type || Types.infer(values, runtime.real))
         values = values.map { |value| Types.fit(value, :bool) } if type == :bool
-        memory = runtime.context.buffer(Types.storage(type), values, pooled: true)
-        around(runtime, View.new(memory, type, Shapes.check(shape)))
+        adopt(runtime, runtime.context.buffer(Types.storage(type), values, pooled: true), shape, type)
       end
 
       def require_room(count, type, context)
@@ -130,7 +141,7 @@ module OpenCL
       end
 
       def from_numo(data, context)
-        array = from_buffer(context.buffer(NumoBridge.type_of(data), data, pooled: true), shape: data.shape)
+        array = adopt(Runtime.for(context), context.buffer(NumoBridge.type_of(data), data, pooled: true), data.shape)
         data.is_a?(::Numo::Bit) ? array.cast(:bool) : array
       end
 
@@ -138,15 +149,9 @@ module OpenCL
         raise TypeError, "a sequence is of numbers, not :bool" if type == :bool
 
         runtime = Runtime.for(context)
-        array = empty(count, type:, context:)
-        span = step * [count - 1, 0].max
-        raise RangeError, "cannot divide a span of #{span}" unless span.finite? && Types.holds?(runtime.real, span)
-
-        [start, start + span].each { |bound| Types.fit(bound, type) }
-        # Integers are computed modulo 2**64, reals as precisely as the device can.
-        wide, *terms = Types.real?(type) ? [runtime.real, start, step] : [:ulong, start % (2**64), step % (2**64)]
-        runtime.launch(runtime.fixed_kernel("sequence", :sequence, T: type, WIDE: wide), [array, count, *terms], count)
-        array
+        span = Types.require_span(step * [Shapes.check(count).first - 1, 0].max, runtime.real)
+        [start, start + span].each { |bound| Types.fit(bound, runtime.supported(type)) }
+        Arrays.sequence(runtime, type, count, start, count > 1 ? step : 0)
       end
     end
   end

@@ -4,27 +4,9 @@ require_relative "../program/comments"
 
 module OpenCL
   class NDArray
-    # What an {Operation}, and nothing else, may ask of an array.
-    module SnippetAccess
-      protected
-
-      def snippet_operand(type, argument) = operand_for(type, argument)
-
-      def snippet_type(arguments) = common_type(arguments)
-
-      def map_by_snippet(function, arguments) = combine(function, arguments)
-
-      def fold_by_snippet(...) = fold(...)
-
-      def scan_by_snippet(...) = running(...)
-    end
-    private_constant :SnippetAccess
-    include SnippetAccess
-
     # An operation from a user's snippet of OpenCL C: an expression, or statements that +return+.
     # In it, +T+ is the first parameter's type.
     class Operation
-      include SnippetAccess
       private_class_method :new
 
       def initialize(snippet, preamble, type)
@@ -32,7 +14,6 @@ module OpenCL
         @snippet += ";" if @snippet.match?(/\breturn\b/)
         @preamble = Check.string(preamble, "preamble:")
         @type = type && Types.check(type)
-        @name = Once.new
       end
 
       # @return [Proc]
@@ -42,10 +23,7 @@ module OpenCL
 
       private
 
-      def function(type, parameters)
-        name = @name.fetch { Digest::SHA256.hexdigest("#{@snippet}\0#{@preamble}")[0, 24] }
-        Function.new("#{name}#{type}#{parameters}", type, parameters, @snippet, @preamble)
-      end
+      def function(type, parameters) = [@snippet, @preamble, parameters.keys.map(&:to_s), parameters.values, type]
     end
 
     # @see NDArray.elementwise
@@ -69,12 +47,11 @@ module OpenCL
         end
 
         array = arguments.grep(NDArray).first or raise ArgumentError, "at least one argument must be an NDArray"
-        arguments = arguments.zip(@parameters.values).map { |argument, type| array.snippet_operand(type, argument) }
-        parameters, common = parameter_types(array, arguments)
-        arguments = arguments.zip(parameters.values).map do |argument, type|
-          argument.is_a?(NDArray) ? argument.cast(type) : argument
+        arguments = arguments.zip(@parameters.values).map do |argument, type|
+          argument.is_a?(Array) ? Arrays.keeper(array).operand(argument, type) : argument
         end
-        array.map_by_snippet(function(@type || common, parameters), arguments)
+        parameters, common = parameter_types(array, arguments)
+        Arrays.call_snippet(array, function(@type || common, parameters), arguments)
       end
 
       private
@@ -83,7 +60,8 @@ module OpenCL
 
       def parameter_types(array, arguments)
         undeclared = arguments.select.with_index { |_, index| @parameters.values[index].nil? }
-        common = undeclared.empty? ? Types.promote_all(@parameters.values) : array.snippet_type(undeclared)
+        undeclared = @parameters.values.map { |type| array.cast(type) } if undeclared.empty?
+        common = Arrays.common_type(array, undeclared)
         [@parameters.transform_values { |type| type || common }, common]
       end
     end
@@ -93,16 +71,20 @@ module OpenCL
       def initialize(snippet, identity, preamble, type)
         super(snippet, preamble, type)
         @identity = identity
+        @has_built = {}
       end
 
       private
 
-      # @yield [array, function, identity]
+      # Its first result for a type is computed at once, so that a mistake in the snippet raises here.
+      # @yield [array, fold]
       def run(array)
         array = Check.instance(array, NDArray, "the argument").cast(@type || array.type)
         raise TypeError, "cast the booleans to a number type first" if array.type == :bool
 
-        yield array, function(array.type, { a: array.type, b: array.type }), Types.fit(@identity, array.type)
+        result = yield array, [function(array.type, { a: array.type, b: array.type }), @identity]
+        @has_built[array.type] ||= !result.eval.nil?
+        result
       end
     end
     private_constant :Combination
@@ -113,7 +95,7 @@ module OpenCL
 
       # @return [NDArray, Numeric] as {NDArray#sum} does
       def call(array, axis: nil, keepdims: false)
-        run(array) { |operand, *combination| operand.fold_by_snippet(*combination, axis, keepdims) }
+        Folds.result(run(array) { |operand, fold| Folds.lazy_reduce(operand, fold, axis, keepdims) }, keepdims)
       end
     end
 
@@ -123,7 +105,7 @@ module OpenCL
 
       # @return [NDArray] as {NDArray#cumsum} does
       def call(array, axis: nil, exclusive: false)
-        run(array) { |operand, *combination| operand.scan_by_snippet(*combination, axis, exclusive) }
+        run(array) { |operand, fold| Folds.scan(operand, fold, axis, exclusive) }
       end
     end
 

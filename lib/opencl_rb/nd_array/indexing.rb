@@ -1,96 +1,61 @@
 # frozen_string_literal: true
 
 module OpenCL
+  # @!method [](*indices)
+  #   Each index is an Integer; a Range, perhaps with a step; +true+ for a whole axis; +false+ for
+  #   all remaining axes; +:new+ for a new one; or an Array or NDArray of indices or booleans.
+  #   @return [NDArray, Numeric, Boolean] an element; a view; or a copy, for arrays of indices and masks
+  # @!method []=(*indices, value)
+  #   Assigns a number or an array, which is broadcast, to a slice or to where a mask is true.
   class NDArray
-    # Each index is an Integer; a Range, perhaps with a step; +true+ for a whole axis; +false+ for
-    # all remaining axes; +:new+ for a new one; or an Array or NDArray of indices or booleans.
-    # @return [NDArray, Numeric, Boolean] an element; a view; or a copy, for arrays of indices and masks
-    def [](*indices)
-      mask = whole_mask(indices)
-      return compress(mask) if mask
+    # Assigns to every element.
+    # @return [self]
+    def store(value) = tap { Arrays.assign(self, value, nil) }
+    alias fill store
 
-      slicer = Slicer.new(view, indices)
-      part = slicer.lists.reverse_each.inject(from_view(slicer.result)) do |array, (axis, list)|
-        array.take(list, axis:)
+    private
+
+    # Where the extension sends indices among which is an array.
+    def pick(indices)
+      view, lists = narrow(indices)
+      part = lists.reverse_each.inject(view) do |array, (list, axis)|
+        next array.take(list, axis:) unless Shapes.mask?(list)
+
+        joined = array.reshape(*array.shape.first(axis), list.size, *array.shape.drop(axis + list.ndim))
+        Arrays.take(joined, list.nonzero, axis, true)
       end
       part.ndim.zero? ? part.item : part
     end
 
-    # Assigns a number or an array, which is broadcast, to a slice or to where a mask is true.
-    def []=(*indices, value)
-      raise FrozenError.new("can't modify frozen #{self.class}", receiver: self) if frozen?
-
-      mask = whole_mask(indices)
-      mask ? assign_where(mask, value) : slice_to_assign(indices).assign(value)
-    end
-
-    # Assigns to every element.
-    # @return [self]
-    def store(value) = tap { self[false] = value }
-    alias fill store
-
-    protected
-
-    def assign(value)
-      raise ArgumentError, "cannot assign to a broadcast view" if view.repeats?
-
-      value = operand_for(type, value)
-      if !value.is_a?(NDArray) && contiguous?
-        return view.buffer.fill(Types.fit(value, type), offset: view.offset, size:)
+    def assign_picked(indices, value)
+      view, ((mask, axis), *others) = narrow(indices)
+      unless others.empty? && Shapes.mask?(mask)
+        raise ArgumentError, "cannot assign through an array of indices; use one mask, a slice or `where`"
       end
 
-      source = value.is_a?(NDArray) ? assignable(value).expression : Constant.new(Types.fit(value, type), type)
-      @runtime.mapper.assign(source, view)
+      after = view.shape.drop(axis + mask.ndim)
+      value = runtime.operand(value, type) if value.is_a?(Array)
+      value = spread(companion(value), mask, view.shape.first(axis), after) if value.is_a?(NDArray) && value.ndim > after.size
+      Arrays.assign(view, value, Arrays.slice(mask, [false, *[:new] * after.size]).first)
     end
 
-    private
+    # @return [Array(NDArray, Array)] the view that leaves the lists' axes whole, and each list with its first axis
+    def narrow(indices)
+      indices = indices.map { |index| Shapes.mask?(index) ? companion(index) : index }
+      view, axes = Arrays.slice(self, indices)
+      lists = indices.select { |index| index in Array | NDArray }.zip(axes).each do |list, axis|
+        next unless Shapes.mask?(list) && list.shape != view.shape[axis, list.ndim]
 
-    def assignable(array)
-      if Shapes.broadcast(array.shape, shape) != shape
-        raise ArgumentError, "cannot assign shape #{array.shape} to shape #{shape}"
+        raise IndexError, "a mask of shape #{list.shape} does not fit sides #{view.shape[axis, list.ndim]}"
       end
-      raise TypeError, "cannot assign #{array.type} values to a #{type} array; cast them first" unless fits?(array.type)
-
-      array.cast(type)
-    end
-
-    def fits?(other) = Types.real?(type) || other == :bool || (Types.integer?(type) && Types.integer?(other))
-
-    def mask?(index)
-      index.is_a?(NDArray) ? index.type == :bool : index.is_a?(Array) && (Shapes.first_element(index) in true | false)
-    end
-
-    def slice_to_assign(indices)
-      slicer = Slicer.new(view, indices)
-      return from_view(slicer.result) if slicer.lists.empty?
-
-      raise ArgumentError, "cannot assign through an array of indices; use a mask, a slice or `where`"
-    end
-
-    def whole_mask(indices)
-      index = indices.first
-      return unless indices.size == 1 && mask?(index)
-
-      companion(index).tap do |mask|
-        if mask.shape != shape.first(mask.ndim)
-          raise IndexError, "a mask of shape #{mask.shape} does not fit shape #{shape}"
-        end
-      end
-    end
-
-    def assign_where(mask, value)
-      value = operand_for(type, value)
-      wide_mask = mask.ndim == ndim ? mask : mask[false, *[:new] * (ndim - mask.ndim)]
-      Types.fit(value, type) unless value.is_a?(NDArray)
-      assign(wide_mask.where(value.is_a?(NDArray) ? spread_over(mask, value) : value, self))
+      [view, lists]
     end
 
     # One value for each true element, each put where that element is.
-    def spread_over(mask, values)
+    def spread(values, mask, before, after)
       count = mask.sum
-      rest = shape.drop(mask.ndim)
-      rows = NDArray.empty(count, *rest, type:, context:).store(values)
-      count.zero? ? self : rows.take((mask.cumsum - 1).maximum(0), axis: 0).reshape(shape)
+      rows = NDArray.empty(*before, count, *after, type:, context:).store(values)
+      count.zero? ? false : Arrays.take(rows, mask.cumsum(exclusive: true), before.size, true)
     end
   end
 end

@@ -44,7 +44,7 @@ module OpenCL
 
     # Evaluates it, and shows its first values. Does not wait for a busy queue.
     def inspect
-      heading = "#{self.class}(#{type})#{"(view)" unless lazy? || @contents.whole?}#shape=[#{shape.join(",")}]"
+      heading = "#{self.class}(#{type})#{"(view)" unless whole?}#shape=[#{shape.join(",")}]"
       context.finish(timeout: 0.25)
       self.eval
       context.finish(timeout: 2)
@@ -55,5 +55,13 @@ module OpenCL
       "#{heading} (#{e.message.lines.first.strip})"
     end
     alias to_s inspect
+
+    private
+
+    def whole?
+      Arrays.is_whole(self)
+    rescue Error
+      true
+    end
   end
 end

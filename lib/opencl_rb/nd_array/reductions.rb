@@ -3,36 +3,35 @@
 module OpenCL
   class NDArray
     # Each reduction gives a Ruby value for the whole array. With +axis:+ (one or several) it gives
-    # an NDArray, unless no axis is left; +keepdims:+ leaves the reduced axes at size 1.
+    # a lazy NDArray, unless no axis is left; +keepdims:+ leaves the reduced axes at size 1.
 
     # Integers and booleans are summed in 64 bits.
-    def sum(axis: nil, keepdims: false) = cast(Types.accumulator(type)).fold(:+, 0, axis, keepdims)
+    def sum(axis: nil, keepdims: false) = Folds.reduce(self, :sum, axis, keepdims)
 
     # Integers are multiplied in 64 bits.
-    def prod(axis: nil, keepdims: false) = cast(Types.accumulator(type)).fold(:*, 1, axis, keepdims)
+    def prod(axis: nil, keepdims: false) = Folds.reduce(self, :prod, axis, keepdims)
 
     # NaN wins, here and in {#max}, {#argmin} and {#argmax}.
-    def min(axis: nil, keepdims: false) = filled(:min, axis).fold(:minimum, Types.highest(type), axis, keepdims)
+    def min(axis: nil, keepdims: false) = Folds.reduce(self, :min, axis, keepdims)
 
     # @raise [ArgumentError] for no elements, as {#min} does
-    def max(axis: nil, keepdims: false) = filled(:max, axis).fold(:maximum, Types.lowest(type), axis, keepdims)
+    def max(axis: nil, keepdims: false) = Folds.reduce(self, :max, axis, keepdims)
 
     # @return [Array] {#min} and {#max}
-    def minmax(axis: nil, keepdims: false) = [min(axis:, keepdims:), max(axis:, keepdims:)]
+    def minmax(axis: nil, keepdims: false)
+      both = %i[min max].map { |name| Folds.lazy_reduce(self, name, axis, keepdims) }
+      NDArray.eval(*both).map { |array| Folds.result(array, keepdims) }
+    end
 
     # The first position of the least, counted in row-major order over the reduced axes.
-    def argmin(axis: nil, keepdims: false)
-      filled(:argmin, axis).fold(:<, Types.highest(type), axis, keepdims, positions: true)
-    end
+    def argmin(axis: nil, keepdims: false) = Folds.reduce(self, :argmin, axis, keepdims)
 
     # The first position of the greatest.
-    def argmax(axis: nil, keepdims: false)
-      filled(:argmax, axis).fold(:>, Types.lowest(type), axis, keepdims, positions: true)
-    end
+    def argmax(axis: nil, keepdims: false) = Folds.reduce(self, :argmax, axis, keepdims)
 
-    def any?(axis: nil, keepdims: false) = cast(:bool).fold(:|, 0, axis, keepdims)
+    def any?(axis: nil, keepdims: false) = Folds.reduce(self, :any, axis, keepdims)
 
-    def all?(axis: nil, keepdims: false) = cast(:bool).fold(:&, 1, axis, keepdims)
+    def all?(axis: nil, keepdims: false) = Folds.reduce(self, :all, axis, keepdims)
 
     # Of integers, it is taken in doubles where the device has them.
     def mean(axis: nil, keepdims: false) = as_real.sum(axis:, keepdims:) / count_along(axis).to_f
@@ -56,36 +55,13 @@ module OpenCL
         raise ArgumentError, "cannot take the dot product of shapes #{shape} and #{other.shape}"
       end
 
-      (cast(Types.accumulator(Types.promote(type, other.type))) * other).sum(axis:)
-    end
-
-    protected
-
-    def fold(combine, identity, axis, keepdims, positions: false)
-      combine = Operations.function(combine, type) if combine.is_a?(Symbol)
-      axes = axis && Shapes.axes(axis, ndim)
-      fold = Reducer::Fold.new(combine, identity, positions)
-      results = Reducer.new(@runtime, fold).run(momentary_expression, shape, axes)
-      return only_value(results, fold.result_type) unless keepdims || (axes && axes.size < ndim)
-
-      sides = shape.each_index.filter_map { |index| axes.nil? || axes.include?(index) ? (1 if keepdims) : shape[index] }
-      from_view(View.new(results, fold.result_type, sides))
+      (cast(Types.accumulator(Arrays.common_type(self, [self, other]))) * other).sum(axis:)
     end
 
     private
 
-    def only_value(buffer, type)
-      value, = buffer.to_a
-      buffer.release
-      type == :bool ? value != 0 : value
-    end
-
-    def as_real = Types.real?(type) ? self : cast(@runtime.real)
+    def as_real = Types.real?(type) ? self : cast(runtime.real)
 
     def count_along(axis) = Shapes.count(shape.values_at(*Shapes.axes(axis, ndim)))
-
-    def filled(name, axis)
-      count_along(axis).zero? ? raise(ArgumentError, "#{name} of no elements: the shape is #{shape}") : self
-    end
   end
 end

@@ -18,26 +18,9 @@ module OpenCL
 
       def count(shape) = shape.size == 1 ? shape[0] : shape.inject(1, :*)
 
-      # Array#== guards against cycles, which costs as much as building a node.
-      def same?(one, other) = one.size == 1 ? other.size == 1 && one[0] == other[0] : one == other
-
       def strides(shape)
         step = 1
         shape.reverse.map { |side| step.tap { step *= side } }.reverse
-      end
-
-      def broadcast(first, second)
-        return first if first == second
-
-        sides = Array.new([first.size, second.size].max) do |back|
-          one, other = [first, second].map { |shape| shape[-1 - back] || 1 }
-          unless one == other || one == 1 || other == 1
-            raise ArgumentError, "shapes #{first} and #{second} do not broadcast together"
-          end
-
-          one == 1 ? other : one
-        end
-        check(sides.reverse)
       end
 
       def axis(axis, ndim)
@@ -52,26 +35,18 @@ module OpenCL
         list.uniq.size == list.size ? list : raise(ArgumentError, "axes #{axes} repeat")
       end
 
-      # Merges axes that every list of strides walks through as one.
-      # @return [Array(Array<Integer>, Array<Array<Integer>>)] at least one side, and the strides to match
-      def collapse(shape, stride_lists)
-        axes = shape.zip(*stride_lists).reject { |side, *| side == 1 }
-        runs = axes.chunk_while { |(_, *outer), (side, *inner)| outer == inner.map { |stride| stride * side } }
-        merged = runs.map { |run| [run.map(&:first).inject(:*), *run.last.drop(1)] }
-        sides, *strides = (merged.empty? ? [[1] * (stride_lists.size + 1)] : merged).transpose
-        [sides, strides]
-      end
-
       def nest(values, shape)
         return Array.new(shape.first) { nest([], shape.drop(1)) } if values.empty? && shape.size > 1
 
         shape.drop(1).reverse.inject(values) { |list, side| list.each_slice(side).to_a }
       end
 
-      # The descent is bounded, since an Array may hold itself.
-      def first_element(data)
-        MOST_DIMENSIONS.times { data = data.first if data.is_a?(Array) }
-        data
+      # Whether it is an array or an Array of booleans. The descent is bounded, since an Array may hold itself.
+      def mask?(index)
+        return index.is_a?(NDArray) && index.type == :bool unless index.is_a?(Array)
+
+        MOST_DIMENSIONS.times { index = index.first if index.is_a?(Array) }
+        index in true | false
       end
 
       # The shape that a nested Array has, unless it is ragged.

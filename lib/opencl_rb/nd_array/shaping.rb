@@ -19,8 +19,7 @@ module OpenCL
       sides = sides.map { |side| side == -1 ? size / known : side } if sides.count(-1) == 1 && known.positive?
       raise ArgumentError, "cannot reshape #{shape} to #{sides}" if sides.include?(-1) || Shapes.count(sides) != size
 
-      source = contiguous? ? view : dup.view
-      from_view(source.with(Shapes.check(sides), nil, source.offset))
+      Arrays.reshape(self, Shapes.check(sides))
     end
 
     # @return [NDArray] a view of one dimension, unless the elements must be copied to lie in order
@@ -28,30 +27,20 @@ module OpenCL
 
     # @param axes [Array<Integer>] the new order; by default the reverse
     # @return [NDArray] a view
-    def transpose(*axes)
-      order = axes.empty? ? (0...ndim).to_a.reverse : Shapes.axes(axes, ndim)
-      raise ArgumentError, "transpose needs all #{ndim} axes, not #{axes.flatten}" if order.size != ndim
-
-      from_view(view.permute(order))
-    end
+    def transpose(*axes) = Arrays.permute(self, axes.empty? ? (0...ndim).to_a.reverse : Shapes.axes(axes, ndim))
 
     # @return [NDArray] a view with a new axis of size 1
     def expand_dims(axis) = self[*[true] * Shapes.axis(axis, ndim + 1), :new]
 
     # @return [NDArray] a view, which cannot be written to
-    def broadcast_to(*sides)
-      sides = Shapes.check(sides)
-      raise ArgumentError, "shape #{shape} does not broadcast to #{sides}" if Shapes.broadcast(shape, sides) != sides
-
-      from_view(view.with(sides, view.strides_within(sides)))
-    end
+    def broadcast_to(*sides) = Arrays.broadcast(self, Shapes.check(sides))
 
     # @return [NDArray] this array and +others+, joined along +axis+
     def concatenate(*others, axis: 0)
       axis = Shapes.axis(axis, ndim)
       parts = [self, *others.map { |other| companion(other) }]
       sides = joined_shape(parts, axis)
-      result = NDArray.empty(sides, type: Types.promote_all(parts.map(&:type)), context:)
+      result = NDArray.empty(sides, type: Arrays.common_type(self, parts), context:)
       parts.inject(0) do |start, part|
         (start + part.shape[axis]).tap { |stop| result[*[true] * axis, start...stop] = part }
       end

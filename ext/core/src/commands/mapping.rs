@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::order::{Command, Order, Use};
+use super::order::{Command, Order, Use, preserve_snapshots};
 use super::transfer::Leg;
 use crate::Result;
 use crate::context_state::ContextState;
@@ -54,6 +54,10 @@ impl Mapping {
         let loan =
             Loan { memory: memory.clone(), bytes: used.bytes.clone(), queue: order.queue.clone(), mapped_on: None };
         let mut mapping = Self { bytes: nothing(), context: memory.context.state.clone(), loan: Some(loan) };
+        if is_writable {
+            // Other threads may have taken more during the wait.
+            preserve_snapshots(memory, &used.bytes, order.host)?;
+        }
         let uses = [Use { bytes: 0..0, ..used }];
         let command = Command { label: "map", bytes: length, uses: &uses, is_slow: true, ..Command::default() };
         let event = Order { after: &[], ..*order }.submit_for_event(command, |place| {

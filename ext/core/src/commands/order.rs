@@ -36,7 +36,7 @@ pub struct Order<'a> {
 pub(crate) struct Use<'a> {
     pub memory: &'a Arc<Memory>,
     pub writes: bool,
-    /// Those of the allocation that must not be mapped.
+    /// Those of the allocation that must not be mapped, and that it may change.
     pub bytes: Range<usize>,
 }
 
@@ -48,6 +48,12 @@ impl<'a> Use<'a> {
 
     pub fn part(memory: &'a Arc<Memory>, writes: bool, offset: usize, length: usize) -> Result<Self> {
         Ok(Self { memory, writes, bytes: memory.span(offset, length)? })
+    }
+
+    #[inline]
+    fn changes_a_snapshot(&self) -> bool {
+        let snapshots = &self.memory.shared.snapshots;
+        self.writes && snapshots.may_have_any() && snapshots.uncopied(&self.bytes).is_some()
     }
 
     /// Whether the two share a byte.
@@ -73,6 +79,8 @@ pub(crate) struct Command<'a> {
     pub extra_load: usize,
     /// What its event calls it, if it is withheld.
     pub command_type: u32,
+    /// In a trace it lasts from this event's end, having stood for others' commands.
+    pub since: Option<Arc<Event>>,
     pub withheld: Option<Arc<Withheld>>,
 }
 
@@ -127,7 +135,8 @@ impl<'a> Order<'a> {
             queue.add_dependent(event.clone());
         }
         if is_traced && !command.label.is_empty() {
-            trace::add(command.label, command.bytes, Arc::as_ptr(queue).addr(), Instant::now(), Some(event.clone()));
+            let events = trace::Events { own: event.clone(), since: command.since };
+            trace::add(command.label, command.bytes, Arc::as_ptr(queue).addr(), Instant::now(), Some(events));
         }
         Ok(Some(event))
     }
@@ -165,6 +174,11 @@ impl<'a> Order<'a> {
         event.map_or_else(|| refuse!(Internal, "a command gave no event"), Ok)
     }
 
+    /// Does now what a command that may write all of the memory would do first.
+    pub fn prepare_to_write(&self, memory: &Arc<Memory>) -> Result<()> {
+        self.prepare(&[Use::whole(memory, true)])
+    }
+
     /// Everything that may wait or call the host, done before the command is the driver's.
     pub(crate) fn prepare(&self, uses: &[Use]) -> Result<()> {
         self.make_ready(uses, false)
@@ -181,8 +195,8 @@ impl<'a> Order<'a> {
             self.throttle()?;
         }
         // A copy may let other threads take more snapshots, of any of these.
-        while let Some(used) = uses.iter().find(|used| used.writes && used.memory.shared.snapshots.may_have_any()) {
-            preserve_snapshots(used.memory, self.host)?;
+        while let Some(used) = uses.iter().find(|used| used.changes_a_snapshot()) {
+            preserve_snapshots(used.memory, &used.bytes, self.host)?;
         }
         uses.iter().try_for_each(|used| used.memory.shared.usage.clear_for(self.queue, &used.bytes))
     }
@@ -253,11 +267,15 @@ impl<'a> Order<'a> {
     }
 }
 
-/// Copies out what live snapshots cover, in one piece, ahead of a write.
+/// Copies out the live snapshots that meet these bytes, in one piece, ahead of a write.
 #[cold]
-fn preserve_snapshots(memory: &Arc<Memory>, host: &dyn Host) -> Result<()> {
+pub(super) fn preserve_snapshots(memory: &Arc<Memory>, written: &Range<usize>, host: &dyn Host) -> Result<()> {
     let (context, whole) = (&memory.context, memory.whole());
-    while let Some(uncopied) = memory.shared.snapshots.uncopied() {
+    let threatened = memory.shared.snapshots.uncopied(written).map_or(0, |uncopied| uncopied.span.len());
+    if context.collector.is_cheaper_than_copying(threatened) {
+        context.collector.collect(host, &context.pool, false)?;
+    }
+    while let Some(uncopied) = memory.shared.snapshots.uncopied(written) {
         let Some(home) = context.home() else { refuse!(Released, "the context's default queue has been released") };
         let (start, bytes) = (uncopied.span.start, uncopied.span.len());
         let copy = match whole.driver.is_svm() {
@@ -280,5 +298,5 @@ fn preserve_snapshots(memory: &Arc<Memory>, host: &dyn Host) -> Result<()> {
 pub fn export(memory: &Arc<Memory>, host: &dyn Host) -> Result<usize> {
     memory.shared.usage.leave_home();
     memory.shared.usage.enqueue_unmaps()?;
-    preserve_snapshots(memory, host).map(|()| memory.driver.address())
+    preserve_snapshots(memory, &memory.extent(), host).map(|()| memory.driver.address())
 }

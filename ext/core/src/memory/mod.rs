@@ -116,6 +116,14 @@ impl Memory {
         Some(memory)
     }
 
+    /// The same, after a collection if one is due.
+    pub fn recycled_or_collected(context: &Arc<Context>, host: &dyn Host, size: usize) -> Result<Option<Arc<Self>>> {
+        match Self::recycled(context, size) {
+            None if context.collector.collect_if_due(host, &context.pool, size)? => Ok(Self::recycled(context, size)),
+            found => Ok(found),
+        }
+    }
+
     /// A new buffer that goes to the pool when dropped.
     pub fn pooled(context: &Arc<Context>, size: usize) -> Result<Arc<Self>> {
         let (bin, flags) = (context.pool.bin(size), CL_MEM_READ_WRITE);
@@ -188,6 +196,11 @@ impl Memory {
     /// A number that only memory of the same allocation has, and where this starts in it.
     pub fn location(&self) -> (u64, usize) {
         (self.shared.id, self.origin)
+    }
+
+    /// Whether it is from the pool, and only the home queue has known it.
+    pub fn is_recyclable(&self) -> bool {
+        self.pool_bin.is_some() && self.shared.usage.has_stayed_home()
     }
 
     /// The device memory that dropping this would free.

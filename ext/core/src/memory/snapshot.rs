@@ -1,4 +1,4 @@
-//! A range of a buffer as it was. It costs nothing until somebody writes to the buffer.
+//! A range of a buffer as it was. It costs nothing until somebody writes to that range.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -7,6 +7,7 @@ use std::sync::{Arc, Weak};
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
+use crate::driver::geometry::overlap;
 use crate::runtime::members::push_pruning;
 
 pub struct Snapshot<Memory> {
@@ -21,7 +22,7 @@ pub(crate) struct Snapshots<Memory> {
     list: Mutex<Vec<Weak<Snapshot<Memory>>>>,
 }
 
-/// Snapshots that still depend on their allocation, and the one piece of it that covers them.
+/// Snapshots that a write would change, and the one piece of it that covers them.
 pub(crate) struct Uncopied<Memory> {
     pub span: Range<usize>,
     snapshots: Vec<Arc<Snapshot<Memory>>>,
@@ -44,12 +45,14 @@ impl<Memory> Snapshots<Memory> {
         self.may_have_any.load(Relaxed)
     }
 
-    /// The rest are forgotten.
-    pub fn uncopied(&self) -> Option<Uncopied<Memory>> {
+    /// Those that meet `written`. Any that are dead or copied are forgotten.
+    pub fn uncopied(&self, written: &Range<usize>) -> Option<Uncopied<Memory>> {
         let mut list = self.list.lock();
-        let snapshots: Vec<_> = list.iter().filter_map(Weak::upgrade).filter(|it| it.copy.get().is_none()).collect();
+        let mut snapshots: Vec<_> =
+            list.iter().filter_map(Weak::upgrade).filter(|it| it.copy.get().is_none()).collect();
         *list = snapshots.iter().map(Arc::downgrade).collect();
         self.may_have_any.store(!snapshots.is_empty(), Relaxed);
+        snapshots.retain(|snapshot| overlap(&snapshot.span, written));
         let span = snapshots.iter().map(|it| it.span.clone()).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end))?;
         Some(Uncopied { span, snapshots })
     }
@@ -69,14 +72,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn one_copy_serves_all_that_are_still_wanted() {
+    fn one_copy_serves_all_that_are_still_wanted_and_in_the_way() {
         let snapshots = Snapshots::new();
         let (first, second) = (snapshots.take(16..20), snapshots.take(8..12));
         drop(snapshots.take(0..100));
-        let uncopied = snapshots.uncopied().unwrap();
+        let aside = snapshots.take(40..44);
+        let uncopied = snapshots.uncopied(&(0..40)).unwrap();
         assert_eq!(uncopied.span, 8..20);
         uncopied.move_to(&Arc::new("copy"));
         assert_eq!([first.copy.get().unwrap().1, second.copy.get().unwrap().1], [8, 0]);
-        assert!(snapshots.uncopied().is_none() && !snapshots.may_have_any());
+        assert!(aside.copy.get().is_none() && snapshots.uncopied(&(0..40)).is_none() && snapshots.may_have_any());
+        drop(aside);
+        assert!(snapshots.uncopied(&(0..100)).is_none() && !snapshots.may_have_any());
     }
 }

@@ -13,7 +13,7 @@ pub trait Member: Send + Sync {
 }
 
 /// Drops dead entries whenever the list is full, which keeps a push constant in time on average.
-pub(crate) fn push_pruning<T: ?Sized>(list: &mut Vec<Weak<T>>, entry: Weak<T>) {
+pub fn push_pruning<T: ?Sized>(list: &mut Vec<Weak<T>>, entry: Weak<T>) {
     if list.len() == list.capacity() {
         list.retain(|entry| entry.strong_count() > 0);
         list.reserve(list.len());

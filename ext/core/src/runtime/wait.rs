@@ -22,6 +22,11 @@ pub trait Host {
 
     /// Lets time pass, by `sleep` or by the host's own scheduler, then handles interrupts.
     fn pause(&self, waited: Duration, sleep: &mut (dyn FnMut() + Send)) -> Result<()>;
+
+    /// Has the host drop what it can no longer reach: all of it, or the young.
+    fn collect_garbage(&self, _is_full: bool) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// The host of a native thread, which nothing interrupts.

@@ -1,0 +1,327 @@
+//! A kernel that is generated whole: its tasks, and their passes over the inner ranges.
+
+use super::accumulator::{Accumulator, Member, element, padded};
+use super::writer::Writer;
+use crate::function::Fold;
+use crate::ir::{Block, Entry, Expr, Kernel, Statement, Ty, Unroll, Variable, WorkItem};
+use crate::loops::{Capacity, Loops};
+use crate::nest::{AxisId, Nest, Term, TermId};
+use crate::passes::order::{Item, Pass, order};
+use crate::target::Target;
+use crate::types::Type;
+
+/// A sum of reals adds this many steps in a row, at most.
+const RUN: usize = 16;
+/// A GPU unrolls a loop of up to this much work, so that several loads are in flight.
+const LIGHT_BODY: usize = 12;
+
+struct Tasks<'a> {
+    writer: Writer<'a>,
+    member: Option<Member>,
+    /// False in a work-item past the last task, which repeats that task so as to reach every barrier.
+    is_active: Option<Expr>,
+    /// The array of each term that a pass has kept.
+    kept: Vec<Option<Variable>>,
+}
+
+/// One iteration of a pass's innermost loop.
+#[derive(Default)]
+struct Iteration<'a> {
+    step: Option<Expr>,
+    /// False where it lies past the end, and repeats the last.
+    is_inside: Option<Expr>,
+    /// The running total of a scan.
+    running: Option<&'a Accumulator<'a>>,
+    /// Stores wait for a loop of their own.
+    defers_stores: bool,
+}
+
+pub fn kernel(nest: &Nest, loops: &Loops, target: &Target) -> Kernel {
+    let writer = Writer::new(nest, loops, target);
+    let mut tasks = Tasks { writer, member: None, is_active: None, kept: vec![None; nest.terms.len()] };
+    let items = order(nest, loops, target);
+    if target.is_cpu() {
+        tasks.in_a_run(&items)
+    } else {
+        tasks.one_each(&items)
+    }
+    let mut body: Block = tasks.member.iter().flat_map(|member| member.declarations(&tasks.writer)).collect();
+    body.append(&mut tasks.writer.block);
+    let is_scan = nest.stores.iter().any(|store| store.running.is_some());
+    let label = if is_scan { "scan" } else { nest.folds().next().map_or("map", |_| "reduce") };
+    tasks.writer.finish(label, Entry::Generated(body))
+}
+
+impl<'a> Tasks<'a> {
+    fn nested(&mut self, write: impl FnOnce(&mut Self)) -> Block {
+        let around = std::mem::take(&mut self.writer.block);
+        write(self);
+        std::mem::replace(&mut self.writer.block, around)
+    }
+
+    fn only_if(&mut self, condition: Expr, write: impl FnOnce(&mut Self)) {
+        let then = self.nested(write);
+        self.writer.block.push(Statement::If { condition, then, otherwise: Block::new() });
+    }
+
+    /// From `first` up to `end`.
+    fn repeat(
+        &mut self,
+        stem: &str,
+        [first, end, step]: [Expr; 3],
+        unroll: Unroll,
+        write: impl FnOnce(&mut Self, Expr),
+    ) {
+        let variable = self.writer.variable(stem, self.writer.index);
+        let at = Expr::from(&variable);
+        let body = self.nested(|tasks| write(tasks, at.clone()));
+        self.writer.block.push(Statement::For {
+            variable,
+            first,
+            condition: at.is_below(end),
+            next: at + step,
+            unroll,
+            body,
+        });
+    }
+
+    /// The group's first task, and the count of all.
+    fn first_task(&mut self) -> (Expr, Expr) {
+        let (loops, writer) = (self.writer.loops, &mut self.writer);
+        let each = writer.setting("tasks_per_group", loops.tasks_per_group as i64);
+        let first = writer.name_index("first", Expr::WorkItem(WorkItem::Group).cast(writer.index) * each);
+        (first, writer.setting("tasks", loops.tasks(writer.nest) as i64))
+    }
+
+    fn in_a_run(&mut self, items: &[Item]) {
+        let (first, count) = self.first_task();
+        let past = (&first + self.writer.setting("tasks_per_group", 0)).least(count);
+        let past = self.writer.name_index("past", past);
+        self.repeat("task", [first, past, 1.into()], Unroll::By(1), |tasks, task| tasks.task(&task, items));
+    }
+
+    fn one_each(&mut self, items: &[Item]) {
+        let ((first, count), writer) = (self.first_task(), &mut self.writer);
+        let mut slot = Expr::WorkItem(WorkItem::LocalId).cast(Type::Int);
+        if let Some(team) = writer.loops.team {
+            let low = if team.is_interleaved { writer.loops.tasks_per_group } else { team.size };
+            let (size, each) = (writer.setting("team", team.size as i64), writer.setting("tasks_per_group", 0));
+            let bits = writer.setting("low_bits", low.ilog2().into());
+            let (low, high) = (&slot & (if team.is_interleaved { &each } else { &size } - 1), &slot >> bits);
+            let (number, gap) = if team.is_interleaved { (high.clone(), each) } else { (low.clone(), 1.into()) };
+            slot = if team.is_interleaved { low } else { high };
+            self.member =
+                Some(Member { team, size, number: writer.name_index("member", number), gap, arrays: Vec::new() });
+        }
+        let wanted = writer.name_index("wanted", first + slot);
+        self.is_active = Some(writer.name("is_active", wanted.is_below(&count)));
+        self.task(&wanted.least(count - 1), items);
+    }
+
+    fn task(&mut self, task: &Expr, items: &[Item]) {
+        let (outer, writer) = (self.writer.nest.outer(), &mut self.writer);
+        writer.decode(outer, task);
+        if let Some(axis) = writer.loops.vector.filter(|axis| outer.contains(axis)) {
+            let size = writer.size(axis);
+            self.count_lanes(axis, &size);
+        }
+        self.items(items, &Iteration::default());
+    }
+
+    fn count_lanes(&mut self, axis: AxisId, end: &Expr) {
+        let writer = &mut self.writer;
+        if writer.target.is_cpu() {
+            let count = (end - &writer.coordinates[axis]).least(writer.loops.lanes);
+            writer.live_lanes = Some(writer.name_index("count", count));
+        }
+    }
+
+    fn items(&mut self, items: &[Item], iteration: &Iteration) {
+        for item in items {
+            match *item {
+                Item::Compute(term) => self.writer.compute(term),
+                Item::Recall(term) => self.recall(term, iteration),
+                Item::Pass(ref pass) => self.pass(pass),
+                Item::Store(_) if iteration.defers_stores => {}
+                Item::Store(store) => self.store(store, iteration),
+            }
+        }
+    }
+
+    fn recall(&mut self, term: TermId, iteration: &Iteration) {
+        if let (Some(array), Some(step)) = (&self.kept[term], &iteration.step) {
+            self.writer.values[term] = self.writer.name("v", element(array, step));
+        }
+    }
+
+    fn store(&mut self, store: usize, iteration: &Iteration) {
+        let (store, writer) = (&self.writer.nest.stores[store], &mut self.writer);
+        let mut value = writer.values[store.value].clone();
+        if let Some((running, total)) = store.running.as_ref().zip(iteration.running) {
+            let before = writer.name("before", total.total().clone());
+            total.add(writer, &value, None);
+            value = if running.is_exclusive { before } else { total.total().clone() };
+            if let Some(carry) = running.carry {
+                value = Expr::apply(running.fold.combine.clone(), &[writer.values[carry].clone(), value]);
+            }
+        }
+        let leader = self.member.as_ref().filter(|member| store.access.walk.stride(member.team.axis) == 0);
+        let conditions =
+            [self.is_active.clone(), iteration.is_inside.clone(), leader.map(|member| member.number.is(0))];
+        let (condition, mask) = (conditions.into_iter().flatten().reduce(|all, it| all.and(&it)), store.mask);
+        writer.only_if(condition, |writer| writer.store(store, &value, mask.map(|mask| writer.values[mask].clone())));
+    }
+
+    fn fold_of(&self, term: TermId) -> (&'a Fold, TermId, Option<TermId>) {
+        match &self.writer.nest.terms[term] {
+            Term::Fold { fold, value, position, .. } => (fold, *value, *position),
+            other => unreachable!("a pass folds {other:?}"),
+        }
+    }
+
+    fn pass(&mut self, pass: &Pass) {
+        let (nest, loops) = (self.writer.nest, self.writer.loops);
+        let (axis, capacity) = (nest.last_axis(pass.range), loops.capacities[pass.range]);
+        let is_unrolled = capacity.is_some_and(|capacity| capacity.is_unrolled);
+        let mut totals = Vec::new();
+        for &term in &pass.folds {
+            let ((fold, _, position), lanes) =
+                (self.fold_of(term), self.writer.lanes_of(self.writer.dependence[term] | 1 << axis));
+            totals.push(Accumulator::begin(
+                &mut self.writer,
+                fold,
+                position.map(|it| nest.type_of(it)),
+                lanes,
+                !is_unrolled,
+            ));
+        }
+        let running = pass.stores.iter().find_map(|&store| nest.stores[store].running.as_ref());
+        let running = running.map(|it| Accumulator::begin(&mut self.writer, &it.fold, None, loops.lanes, false));
+
+        // All loads are then in flight before the first store, which might alias them.
+        let defers_stores = is_unrolled && loops.team_along(axis).is_some();
+        let stored = pass.stores.iter().flat_map(|&store| nest.stores[store].terms()).filter(|_| defers_stores);
+        let mut deferred: Vec<_> = stored.filter(|&term| self.writer.dependence[term] >> axis & 1 == 1).collect();
+        deferred.dedup();
+        let keeps: Vec<_> =
+            pass.keeps.iter().chain(&deferred).map(|&term| (term, self.array_for(term, capacity))).collect();
+
+        let outer_lanes = self.writer.live_lanes.clone();
+        self.walk(&nest.ranges[pass.range].axes, pass, &totals, &mut |tasks, iteration| {
+            let iteration = Iteration { running: running.as_ref(), defers_stores, ..iteration };
+            tasks.items(&pass.body, &iteration);
+            for ((term, array), step) in keeps.iter().zip(iteration.step.iter().cycle()) {
+                tasks.writer.assign(&element(array, step), tasks.writer.values[*term].clone());
+            }
+            pass.folds.iter().zip(&totals).for_each(|(&term, total)| tasks.accumulate(term, total, axis, &iteration));
+        });
+        keeps.into_iter().for_each(|(term, array)| self.kept[term] = Some(array));
+        if defers_stores && !pass.stores.is_empty() {
+            self.walk(&[axis], pass, &[], &mut |tasks, iteration| {
+                deferred.iter().for_each(|&term| tasks.recall(term, &iteration));
+                pass.stores.iter().for_each(|&store| tasks.store(store, &iteration));
+            });
+        }
+        self.writer.live_lanes = outer_lanes;
+        for (&term, total) in pass.folds.iter().zip(totals) {
+            let member = self.member.as_mut().filter(|member| member.team.axis == axis);
+            let state = total.end(&mut self.writer, loops.vector == Some(axis), member);
+            let found = nest.terms.iter().position(|other| *other == Term::Found(term));
+            found.zip(state.get(1)).inspect(|(found, position)| self.writer.values[*found] = position.cast(Type::Long));
+            self.writer.values[term] = state[0].clone();
+        }
+    }
+
+    fn array_for(&mut self, term: TermId, capacity: Option<Capacity>) -> Variable {
+        let ty =
+            Ty { scalar: self.writer.nest.type_of(term), lanes: self.writer.lanes_of(self.writer.dependence[term]) };
+        let array = self.writer.variable("kept", ty);
+        self.writer.block.push(Statement::PrivateArray(array.clone(), capacity.map_or(1, |capacity| capacity.steps)));
+        array
+    }
+
+    fn accumulate(&mut self, term: TermId, total: &Accumulator, axis: AxisId, iteration: &Iteration) {
+        let ((fold, value, position), writer) = (self.fold_of(term), &mut self.writer);
+        let (mut value, position) = (writer.values[value].clone(), position.map(|it| writer.values[it].clone()));
+        if total.ignores_repeats() {
+            return total.add(writer, &value, position.as_ref());
+        }
+        if let Some(count) = writer.live_lanes.clone().filter(|_| writer.loops.vector == Some(axis)) {
+            let lanes = writer.loops.lanes;
+            value = writer.name("live", value.widened(lanes));
+            writer.only_if(Some(count.is_below(lanes)), |writer| {
+                writer.assign(&value, padded(fold, &value, &count, lanes))
+            });
+        }
+        writer.only_if(iteration.is_inside.clone(), |writer| total.add(writer, &value, None));
+    }
+
+    /// Loops over the axes, and has `body` write what happens inside.
+    fn walk(
+        &mut self,
+        axes: &[AxisId],
+        pass: &Pass,
+        totals: &[Accumulator],
+        body: &mut dyn FnMut(&mut Self, Iteration),
+    ) {
+        let (axis, loops) = (axes[0], self.writer.loops);
+        let (begin, end) = self.writer.bounds(axis);
+        if axes.len() > 1 {
+            return self.repeat("i", [begin, end, 1.into()], Unroll::By(1), |tasks, at| {
+                tasks.writer.coordinates[axis] = at;
+                tasks.walk(&axes[1..], pass, totals, body);
+            });
+        }
+        let (lanes, member) = (loops.lanes_along(axis), self.member.as_ref().filter(|member| member.team.axis == axis));
+        let (first, stride) =
+            member.map_or((begin.clone(), lanes.into()), |it| (&begin + &it.number * lanes, &it.size * lanes));
+        let is_shared = member.is_some();
+        let mut enter = |tasks: &mut Self, at: Expr, iteration| {
+            tasks.writer.coordinates[axis] = at;
+            if lanes > 1 {
+                tasks.count_lanes(axis, &end);
+            }
+            body(tasks, iteration);
+        };
+        match loops.capacities[pass.range] {
+            Some(Capacity { steps, is_unrolled: true }) => {
+                self.repeat("step", [0.into(), steps.into(), 1.into()], Unroll::Fully, |tasks, step| {
+                    let wanted = tasks.writer.name_index("wanted", first + &step * stride);
+                    let (is_inside, step) = (tasks.writer.name("is_inside", wanted.is_below(&end)), Some(step));
+                    if is_shared {
+                        // Without a branch, every step's loads can start at once.
+                        let at = tasks.writer.name_index("i", wanted.least(&end - lanes));
+                        enter(tasks, at, Iteration { step, is_inside: Some(is_inside), ..Iteration::default() });
+                    } else {
+                        tasks.only_if(is_inside, |tasks| {
+                            enter(tasks, wanted, Iteration { step, ..Iteration::default() })
+                        });
+                    }
+                })
+            }
+            capacity => {
+                let step = capacity.map(|_| self.writer.name_index("step", 0.into()));
+                let is_light = !self.writer.target.is_cpu() && pass.is_innermost() && pass.body.len() <= LIGHT_BODY;
+                let mut run = |tasks: &mut Self, from: Expr, to: Expr| {
+                    tasks.repeat(
+                        "i",
+                        [from, to, stride.clone()],
+                        Unroll::By(if is_light { 4 } else { 1 }),
+                        |tasks, at| {
+                            enter(tasks, at, Iteration { step: step.clone(), ..Iteration::default() });
+                            step.iter().for_each(|step| tasks.writer.assign(step, step + 1));
+                        },
+                    )
+                };
+                if !totals.iter().any(Accumulator::has_runs) {
+                    return run(self, first, end.clone());
+                }
+                self.repeat("run", [first, end.clone(), &stride * RUN], Unroll::By(1), |tasks, from| {
+                    let to = tasks.writer.name_index("stop", (&from + &stride * RUN).least(&end));
+                    run(tasks, from, to);
+                    totals.iter().for_each(|total| total.settle(&mut tasks.writer));
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,114 @@
+// A group computes a tile of the product, and each work-item a patch of that in registers. While the group
+// multiplies one slab of the depth from local memory, it fetches the next. With several SLICES, each takes a
+// part of every slab, and the first adds up the others' sums.
+#define ACROSS (TILE_COLUMNS / PATCH_COLUMNS)
+#define DOWN (TILE_ROWS / PATCH_ROWS)
+#define ITEMS (ACROSS * DOWN * SLICES)
+// In vectors of four. The padding keeps transposing stores out of one memory bank.
+#define LEFT_PITCH (TILE_ROWS / 4 + 1)
+#define RIGHT_PITCH (TILE_COLUMNS / 4 + 1)
+#define SLAB (DEPTH * (LEFT_PITCH + RIGHT_PITCH))
+#define LOADS(tile) (((tile) * DEPTH / 4 + ITEMS - 1) / ITEMS)
+#define IS_MINE(tile, quad) ((tile) * DEPTH / 4 % ITEMS == 0 || (quad) < (tile) * DEPTH / 4)
+// Where a slab's quad begins: its four elements follow each other along the depth, or along the side.
+#define SIDE_OF(quad, tile, along_depth) (along_depth ? (quad) / (DEPTH / 4) : (quad) % ((tile) / 4) * 4)
+#define LEVEL_OF(quad, tile, along_depth) (along_depth ? (quad) % (DEPTH / 4) * 4 : (quad) / ((tile) / 4))
+
+// Places past the side's end repeat its last, and those past the depth's are zero.
+static T4 orb_fetch(global const T *from, INDEX side, INDEX sides, INDEX side_stride, INDEX level, INDEX levels,
+                    INDEX step, bool along_depth) {
+#if QUADS
+  INDEX at = along_depth ? min(side, sides - 1) * side_stride + level : min(side, sides - 4) + level * step;
+  return level < levels ? *(global const T4 *)(from + at) : (T4)(0);
+#else
+  T four[4];
+#pragma unroll
+  for (int i = 0; i < 4; i++) {
+    INDEX own_side = min(side + (along_depth ? 0 : i), sides - 1), own_level = level + (along_depth ? i : 0);
+    four[i] = own_level < levels ? from[own_side * side_stride + own_level * step] : 0;
+  }
+  return (T4)(four[0], four[1], four[2], four[3]);
+#endif
+}
+
+static void orb_put(local T4 *slab, int pitch, int side, int level, T4 four, bool along_depth) {
+  if (along_depth) {
+    local T *to = (local T *)slab + level * pitch * 4 + side;
+    to[0] = four.s0, to[pitch * 4] = four.s1, to[pitch * 8] = four.s2, to[pitch * 12] = four.s3;
+  } else {
+    slab[level * pitch + side / 4] = four;
+  }
+}
+
+#define EACH_QUAD(tile) _Pragma("unroll") for (uint n = 0, quad = id; n < LOADS(tile); n++, quad += ITEMS) if (IS_MINE(tile, quad))
+#define FETCH_SLAB(done) \
+  EACH_QUAD(TILE_ROWS) next_left[n] = orb_fetch(left, top + SIDE_OF(quad, TILE_ROWS, LEFT_ALONG_DEPTH), rows, left_side, \
+                                                done + LEVEL_OF(quad, TILE_ROWS, LEFT_ALONG_DEPTH), levels, left_step, LEFT_ALONG_DEPTH); \
+  EACH_QUAD(TILE_COLUMNS) next_right[n] = orb_fetch(right, first + SIDE_OF(quad, TILE_COLUMNS, RIGHT_ALONG_DEPTH), columns, right_side, \
+                                                    done + LEVEL_OF(quad, TILE_COLUMNS, RIGHT_ALONG_DEPTH), levels, right_step, RIGHT_ALONG_DEPTH);
+#define PUT_SLAB(slab) \
+  EACH_QUAD(TILE_ROWS) orb_put(slab, LEFT_PITCH, SIDE_OF(quad, TILE_ROWS, LEFT_ALONG_DEPTH), \
+                               LEVEL_OF(quad, TILE_ROWS, LEFT_ALONG_DEPTH), next_left[n], LEFT_ALONG_DEPTH); \
+  EACH_QUAD(TILE_COLUMNS) orb_put(slab + DEPTH * LEFT_PITCH, RIGHT_PITCH, SIDE_OF(quad, TILE_COLUMNS, RIGHT_ALONG_DEPTH), \
+                                  LEVEL_OF(quad, TILE_COLUMNS, RIGHT_ALONG_DEPTH), next_right[n], RIGHT_ALONG_DEPTH);
+#define EACH_SUM _Pragma("unroll") for (int i = 0; i < PATCH_ROWS; i++) _Pragma("unroll") for (int j = 0; j < PATCH_COLUMNS / 4; j++)
+// Thirty-two neighbours take a block of patches, which has the fewest distinct factors to read.
+#define BLOCK (ACROSS < 8 ? ACROSS : DOWN < 4 ? 32 / DOWN : 8)
+
+kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void orb_matmul(PARAMETERS) {
+#pragma OPENCL FP_CONTRACT ON
+  local T4 slabs[2 * SLAB];
+  uint id = get_local_id(0), slice = id / (ACROSS * DOWN), own = id % (ACROSS * DOWN), group = get_group_id(0);
+  uint x = own % BLOCK + own / 32 % (ACROSS / BLOCK) * BLOCK, y = own % 32 / BLOCK + own / 32 / (ACROSS / BLOCK) * (32 / BLOCK);
+  INDEX first = (INDEX)(group % (uint)across) * TILE_COLUMNS, top = (INDEX)(group / (uint)across % (uint)down) * TILE_ROWS;
+  INDEX matrix = group / (uint)across / (uint)down, levels = min(piece, depth - matrix % pieces * piece);
+  global const T *left = (global const T *)LEFT + orb_left_start(matrix, ARGUMENTS);
+  global const T *right = (global const T *)RIGHT + orb_right_start(matrix, ARGUMENTS);
+
+  T4 sums[PATCH_ROWS][PATCH_COLUMNS / 4], next_left[LOADS(TILE_ROWS)], next_right[LOADS(TILE_COLUMNS)];
+  EACH_SUM sums[i][j] = (T4)(0);
+  FETCH_SLAB(0)
+  uint turn = 0;
+  for (INDEX done = DEPTH; done < levels + DEPTH; done += DEPTH, turn = SLAB - turn) {
+    local T4 *slab = slabs + turn;
+    PUT_SLAB(slab)
+    barrier(CLK_LOCAL_MEM_FENCE);
+    FETCH_SLAB(done)
+#pragma unroll
+    for (uint k = 0; k < DEPTH / SLICES; k++) {
+      uint level = slice * (DEPTH / SLICES) + k;
+      T factors[PATCH_ROWS];
+      T4 others[PATCH_COLUMNS / 4];
+#pragma unroll
+      for (int i = 0; i < PATCH_ROWS; i += 4) {
+        T4 four = slab[level * LEFT_PITCH + i / 4 * DOWN + y];
+        factors[i] = four.s0, factors[i + 1] = four.s1, factors[i + 2] = four.s2, factors[i + 3] = four.s3;
+      }
+#pragma unroll
+      for (int j = 0; j < PATCH_COLUMNS / 4; j++) others[j] = slab[DEPTH * LEFT_PITCH + level * RIGHT_PITCH + j * ACROSS + x];
+      EACH_SUM sums[i][j] += factors[i] * others[j];
+    }
+  }
+
+#if SLICES > 1
+#define SHARE(slice) slabs[(((slice) - 1) * PATCH_ROWS * (PATCH_COLUMNS / 4) + i * (PATCH_COLUMNS / 4) + j) * (ACROSS * DOWN) + own]
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (slice > 0) EACH_SUM SHARE(slice) = sums[i][j];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (slice > 0) return;
+#pragma unroll
+  for (int other = 1; other < SLICES; other++) EACH_SUM sums[i][j] += SHARE(other);
+#endif
+
+  EACH_SUM {
+    INDEX row = top + (i / 4 * DOWN + y) * 4 + i % 4, column = first + (j * ACROSS + x) * 4;
+#if LANES == 4
+    if (row < rows && column < columns) orb_finish(matrix, row, column, 4, RESULT(sums[i][j]), ARGUMENTS);
+#else
+    T4 four = sums[i][j];
+#pragma unroll 1
+    for (int lane = 0; lane < 4; lane++, four = four.s1230)
+      if (row < rows && column + lane < columns) orb_finish(matrix, row, column + lane, 1, RESULT(four.s0), ARGUMENTS);
+#endif
+  }
+}

@@ -1,0 +1,158 @@
+//! A program over whole arrays. It holds no memory and no numbers, so it is also the key to its plan.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::function::{Fold, Function};
+use crate::shape::{self, Shape, Strides};
+use crate::types::{Constant, Type};
+
+/// A node's place in its graph. Operands come before what uses them.
+pub type Id = usize;
+
+/// Indices below this fit 32 bits, with room for a last work-group's overhang.
+pub const NARROW: usize = 1 << 30;
+
+/// Where elements lie in a buffer. Their start is given at each run.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Placement {
+    pub strides: Strides,
+    /// Whether the start is a multiple of four elements.
+    pub is_aligned: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Operation {
+    Input(usize, Placement),
+    /// One of the numbers that are given at each run.
+    Number(usize),
+    Literal(Constant),
+    /// Each element's row-major position.
+    Position,
+    /// Its operands broadcast.
+    Map(Function),
+    /// Strides and a start within its operand's row-major elements.
+    View(Strides, i64),
+    /// Over the axes at which its own side is one.
+    Reduce(Fold),
+    /// Along an axis, or over all elements in row-major order.
+    Scan {
+        fold: Fold,
+        axis: Option<usize>,
+        is_exclusive: bool,
+    },
+    /// From the first operand, at the second's indices. One that is out of range is clamped, and may raise a flag.
+    Take {
+        axis: usize,
+        is_checked: bool,
+    },
+    /// Of matrices, whose stacks broadcast.
+    Product,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Node {
+    pub operation: Operation,
+    pub operands: SmallVec<[Id; 3]>,
+    pub ty: Type,
+    pub shape: Shape,
+}
+
+impl Node {
+    pub fn size(&self) -> usize {
+        shape::count(&self.shape)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Output {
+    pub node: Id,
+    /// For an assignment. Any other result is row-major, in a buffer of its own.
+    pub placement: Option<Placement>,
+    /// Only where this is true is anything written.
+    pub mask: Option<Id>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    pub outputs: Vec<Output>,
+    /// Whether any buffer is too long for 32-bit indices.
+    pub has_wide_buffers: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    Node(Id),
+    Number(Constant),
+}
+
+type Identity = (Operation, SmallVec<[Operand; 3]>, Shape);
+
+/// Makes a graph in which equal work is one node.
+#[derive(Default)]
+pub struct Builder {
+    pub graph: Graph,
+    /// The values of its `Number`s.
+    pub numbers: Vec<Constant>,
+    known: FxHashMap<Identity, Id>,
+}
+
+impl Builder {
+    /// The caller tells equal inputs apart, as only it knows their buffers.
+    pub fn input(&mut self, slot: usize, placement: Placement, ty: Type, shape: Shape) -> Id {
+        self.push(Node { operation: Operation::Input(slot, placement), operands: SmallVec::new(), ty, shape })
+    }
+
+    /// Each use of a number gets its own slot, so that two that happen to be equal make no other graph.
+    pub fn add(&mut self, operation: Operation, operands: &[Operand], ty: Type, shape: Shape) -> Id {
+        let identity = (operation.clone(), operands.into(), shape.clone());
+        if let Some(&id) = self.known.get(&identity).filter(|&&id| self.graph.nodes[id].ty == ty) {
+            return id;
+        }
+        let operands = operands.iter().map(|&operand| self.id_of(operand)).collect();
+        let id = self.push(Node { operation, operands, ty, shape });
+        self.known.insert(identity, id);
+        id
+    }
+
+    pub fn output(&mut self, node: Id) {
+        self.graph.outputs.push(Output { node, placement: None, mask: None });
+    }
+
+    fn id_of(&mut self, operand: Operand) -> Id {
+        match operand {
+            Operand::Node(id) => id,
+            Operand::Number(number) => {
+                let operation = Operation::Number(self.numbers.len());
+                self.numbers.push(number);
+                self.push(Node { operation, operands: SmallVec::new(), ty: number.ty, shape: Shape::new() })
+            }
+        }
+    }
+
+    fn push(&mut self, node: Node) -> Id {
+        self.graph.nodes.push(node);
+        self.graph.nodes.len() - 1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::operations::Op;
+    use crate::testing::Program;
+
+    #[test]
+    fn equal_work_is_one_node_and_numbers_make_no_difference_to_the_graph() {
+        let graph = |factor, term| {
+            let mut program = Program::default();
+            let x = program.input(&[8]);
+            let twice = [(); 2].map(|()| program.with_number(Op::Multiply, x, factor));
+            assert_eq!(twice[0], twice[1]);
+            assert_ne!(twice[0], program.with_number(Op::Multiply, x, 9.0));
+            let sum = program.with_number(Op::Add, twice[0], term);
+            program.finish(&[sum])
+        };
+        assert_eq!(graph(2.0, 2.0), graph(3.0, 4.0));
+    }
+}

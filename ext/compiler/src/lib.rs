@@ -1,0 +1,27 @@
+//! Turns a graph of array operations into OpenCL C, and a plan for launching it.
+//!
+//! A `Graph` goes through `passes`, which give a `Nest` of loops for each kernel. `emit` writes each in the typed
+//! `ir`, and `render` turns that into text. Nothing here knows a driver or Ruby.
+
+#![forbid(unsafe_code)]
+
+pub mod function;
+pub mod graph;
+pub mod ir;
+pub mod operations;
+pub mod plan;
+pub mod render;
+pub mod shape;
+pub mod source;
+pub mod target;
+pub mod types;
+
+mod assemble;
+mod emit;
+mod loops;
+mod nest;
+mod passes;
+#[cfg(test)]
+mod testing;
+
+pub use assemble::compile;

@@ -1,0 +1,306 @@
+//! Turns the nodes of one kernel into a nest. A node that is stored is loaded; any other is computed in place.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::merge_axes::merge_axes;
+use crate::function::{Fold, Function};
+use crate::graph::{Graph, Id, Operation};
+use crate::nest::{Access, Axes, AxisId, Factor, Nest, OUTER, Product, RangeId, Running, Store, Term, TermId, Walk};
+use crate::operations::Op;
+use crate::plan::Place;
+use crate::shape::{self, Strides};
+
+/// Folds inside folds, beyond which one is stored.
+const DEEPEST: usize = 3;
+/// Leaves room for the axes that splitting adds.
+const MOST_AXES: usize = Axes::BITS as usize - 24;
+
+/// A node to compute and store.
+#[derive(Clone, Debug)]
+pub struct Root {
+    pub node: Id,
+    /// Those of its axes that a task loops over. The others are outer.
+    pub inner: Axes,
+}
+
+/// The nest's axis for each of a node's; `None` for a side of one.
+type Map = SmallVec<[Option<AxisId>; 4]>;
+
+pub struct Lowered {
+    pub nest: Nest,
+    /// For each fold that was met, the outer axes that its node lacks, by their places in the outer range.
+    pub folded: Vec<Axes>,
+    /// The nodes that it computes.
+    pub computed: Vec<Id>,
+}
+
+struct Lowering<'a> {
+    graph: &'a Graph,
+    homes: &'a [Option<Place>],
+    /// Each root's map. They are stored by this very kernel, so nothing here may load them.
+    roots: Vec<(Id, Map)>,
+    known: FxHashMap<(Id, Map), TermId>,
+    result: Lowered,
+}
+
+/// `homes` has the place of each stored node. `None` if the roots cannot share a kernel with what they take in.
+pub fn lower(graph: &Graph, homes: &[Option<Place>], roots: &[Root]) -> Option<Lowered> {
+    let result = Lowered { nest: Nest::new(graph.has_wide_buffers), folded: Vec::new(), computed: Vec::new() };
+    let mut lowering = Lowering { graph, homes, roots: Vec::new(), known: FxHashMap::default(), result };
+    let ranges: Vec<_> = roots.iter().map(|root| lowering.place_root(root)).collect::<Option<_>>()?;
+    ranges.into_iter().enumerate().try_for_each(|(at, range)| lowering.store_root(at, range))?;
+
+    let nest = &mut lowering.result.nest;
+    let special = nest.terms.iter().filter(|term| matches!(term, Term::Product(_))).count();
+    let is_scan = nest.stores.iter().any(|store| store.running.is_some());
+    if (special > 0 && (special > 1 || nest.ranges.len() > 1))
+        || (is_scan && (roots.len() > 1 || nest.folds().next().is_some()))
+    {
+        return None;
+    }
+    merge_axes(nest);
+    Some(lowering.result)
+}
+
+fn walk(map: &[Option<AxisId>], strides: &[i64]) -> Walk {
+    Walk(map.iter().zip(strides).filter_map(|(axis, &stride)| axis.filter(|_| stride != 0).zip(Some(stride))).collect())
+}
+
+impl Lowering<'_> {
+    fn nest(&mut self) -> &mut Nest {
+        &mut self.result.nest
+    }
+
+    /// Gives a root its axes, and says in which range its elements are stored.
+    fn place_root(&mut self, root: &Root) -> Option<RangeId> {
+        let shape = &self.graph.nodes[root.node].shape;
+        let (inner, outer): (Vec<_>, Vec<_>) =
+            (0..shape.len()).filter(|&axis| shape[axis] > 1).partition(|axis| root.inner >> axis & 1 == 1);
+        if self.roots.is_empty() {
+            outer.iter().for_each(|&axis| _ = self.nest().add_axis(OUTER, shape[axis]));
+        }
+        let nest = &self.result.nest;
+        if !nest.outer().iter().map(|&axis| nest.axes[axis].size).eq(outer.iter().map(|&axis| shape[axis])) {
+            return None;
+        }
+        let mut map = Map::from_elem(None, shape.len());
+        outer.iter().zip(nest.outer()).for_each(|(&own, &axis)| map[own] = Some(axis));
+        let range = if inner.is_empty() { OUTER } else { self.range_for(1, &inner, shape, &mut map)? };
+        self.roots.push((root.node, map));
+        Some(range)
+    }
+
+    /// Finds or makes a range for these of a shape's axes, and enters them in its map.
+    fn range_for(&mut self, depth: usize, own: &[usize], shape: &[usize], map: &mut Map) -> Option<RangeId> {
+        let nest = self.nest();
+        let sizes = || own.iter().map(|&axis| shape[axis]);
+        let fits = |axes: &[AxisId]| axes.iter().map(|&axis| nest.axes[axis].size).eq(sizes());
+        let range = match nest.ranges.iter().position(|range| range.depth == depth && fits(&range.axes)) {
+            Some(range) => range,
+            None if depth > DEEPEST || nest.axes.len() + own.len() > MOST_AXES => return None,
+            None => {
+                let range = nest.add_range(depth);
+                sizes().for_each(|size| _ = nest.add_axis(range, size));
+                range
+            }
+        };
+        own.iter().zip(&nest.ranges[range].axes).for_each(|(&own, &axis)| map[own] = Some(axis));
+        Some(range)
+    }
+
+    fn store_root(&mut self, at: usize, range: RangeId) -> Option<()> {
+        let (graph, (id, map)) = (self.graph, self.roots[at].clone());
+        let node = &graph.nodes[id];
+        let (value, running) = match &node.operation {
+            Operation::Scan { fold, is_exclusive: true, .. } if range == OUTER => {
+                (self.nest().add(Term::Literal(fold.identity)), None)
+            }
+            Operation::Scan { fold, is_exclusive, .. } => {
+                let running = Running { fold: fold.clone(), is_exclusive: *is_exclusive, carry: None };
+                (self.term(node.operands[0], &map)?, (range != OUTER).then_some(running))
+            }
+            _ => (self.term(id, &map)?, None),
+        };
+        let outputs = graph.outputs.iter().enumerate().filter(|(_, output)| output.node == id);
+        let mut targets: Vec<_> = outputs.map(|(at, it)| (Place::Output(at), it.placement.as_ref(), it.mask)).collect();
+        targets.extend(self.homes[id].filter(|_| targets.is_empty()).map(|home| (home, None, None)));
+        for (place, placement, mask) in targets {
+            let strides = placement.map_or_else(|| shape::row_major(&node.shape), |it| it.strides.clone());
+            let is_aligned = placement.is_none_or(|it| it.is_aligned);
+            let access = Access { place, ty: node.ty, start: 0, is_aligned, walk: walk(&map, &strides) };
+            let mask = match mask {
+                Some(mask) => Some(self.broadcast_term(mask, &map)?),
+                None => None,
+            };
+            self.nest().stores.push(Store { access, value, mask, range, running: running.clone() });
+        }
+        Some(())
+    }
+
+    fn is_root(&self, id: Id) -> bool {
+        self.roots.iter().any(|root| root.0 == id)
+    }
+
+    /// Where a node's elements lie, if an earlier kernel or the caller has put them in memory.
+    fn in_memory(&self, id: Id) -> Option<(Access, Strides)> {
+        let node = &self.graph.nodes[id];
+        let access = |place, is_aligned| Access { place, ty: node.ty, start: 0, is_aligned, walk: Walk::default() };
+        match (&node.operation, self.homes[id]) {
+            (Operation::Input(slot, it), _) => Some((access(Place::Input(*slot), it.is_aligned), it.strides.clone())),
+            (_, Some(home)) if !self.is_root(id) => Some((access(home, true), shape::row_major(&node.shape))),
+            (Operation::View(strides, start), _) => {
+                let sides = &self.graph.nodes[node.operands[0]].shape;
+                let (source, its_strides) = self.in_memory(node.operands[0])?;
+                if shape::is_row_major(sides, &its_strides) {
+                    let (start, is_aligned) = (source.start + start, source.is_aligned && start % 4 == 0);
+                    return Some((Access { start, is_aligned, ..source }, strides.clone()));
+                }
+                let mut composed = Strides::from_elem(0, strides.len());
+                for (axis, stride) in shape::rearrangement(sides, &node.shape, strides)?.into_iter().zip(its_strides) {
+                    axis.inspect(|&axis| composed[axis] = stride);
+                }
+                Some((source, composed))
+            }
+            _ => None,
+        }
+    }
+
+    fn broadcast_map(&self, id: Id, wider: &[Option<AxisId>]) -> Map {
+        let shape = &self.graph.nodes[id].shape;
+        shape.iter().zip(&wider[wider.len() - shape.len()..]).map(|(&side, axis)| axis.filter(|_| side > 1)).collect()
+    }
+
+    fn broadcast_term(&mut self, id: Id, wider: &[Option<AxisId>]) -> Option<TermId> {
+        self.term(id, &self.broadcast_map(id, wider))
+    }
+
+    fn term(&mut self, id: Id, map: &Map) -> Option<TermId> {
+        if let Some(&term) = self.known.get(&(id, map.clone())) {
+            return Some(term);
+        }
+        let term = match self.in_memory(id) {
+            Some((access, strides)) => self.nest().add(Term::Load(Access { walk: walk(map, &strides), ..access })),
+            None if self.roots.iter().any(|root| root.0 == id && root.1 != *map) => return None,
+            None => self.compute(id, map)?,
+        };
+        self.known.insert((id, map.clone()), term);
+        Some(term)
+    }
+
+    fn compute(&mut self, id: Id, map: &Map) -> Option<TermId> {
+        let (graph, node) = (self.graph, &self.graph.nodes[id]);
+        self.result.computed.push(id);
+        let term = match &node.operation {
+            Operation::Input(..) | Operation::Scan { .. } => return None,
+            Operation::Number(slot) => Term::Number(*slot, node.ty),
+            Operation::Literal(constant) => Term::Literal(*constant),
+            Operation::Position => Term::Position(walk(map, &shape::row_major(&node.shape)), Some(node.ty)),
+            Operation::Map(Function::Row(Op::Copy, _)) => return self.broadcast_term(node.operands[0], map),
+            Operation::Map(function) => {
+                let operands = node.operands.iter().map(|&operand| self.broadcast_term(operand, map));
+                Term::Apply(function.clone(), operands.collect::<Option<_>>()?)
+            }
+            Operation::View(strides, start) => {
+                let source = node.operands[0];
+                let axes =
+                    shape::rearrangement(&graph.nodes[source].shape, &node.shape, strides).filter(|_| *start == 0)?;
+                return self.term(source, &axes.iter().map(|axis| axis.and_then(|axis| map[axis])).collect());
+            }
+            Operation::Reduce(fold) => return self.fold(id, fold, map),
+            Operation::Take { axis, is_checked } => self.gather(id, *axis, *is_checked, map)?,
+            Operation::Product => self.product(id, map)?,
+        };
+        Some(self.nest().add(term))
+    }
+
+    fn fold(&mut self, id: Id, fold: &Fold, map: &Map) -> Option<TermId> {
+        let (node, nest) = (&self.graph.nodes[id], &self.result.nest);
+        let (source, sides) = (node.operands[0], &self.graph.nodes[node.operands[0]].shape);
+        let folded: Vec<_> = (0..sides.len()).filter(|&axis| sides[axis] > node.shape[axis]).collect();
+        if folded.is_empty() {
+            let first = Term::Position(Walk::default(), Some(node.ty));
+            return if fold.finds_position { Some(self.nest().add(first)) } else { self.term(source, map) };
+        }
+        let lacking = nest.outer().iter().enumerate().filter(|(_, axis)| !map.contains(&Some(**axis)));
+        self.result.folded.push(lacking.fold(0, |axes, (at, _)| axes | 1 << at));
+        let around = nest.ranges.iter().filter(|range| range.axes.iter().any(|&axis| map.contains(&Some(axis))));
+        let (depth, mut inner) = (around.map(|range| range.depth).max().unwrap_or(0) + 1, map.clone());
+        let range = self.range_for(depth, &folded, sides, &mut inner)?;
+        let (value, nest) = (self.term(source, &inner)?, self.nest());
+        let position =
+            fold.finds_position.then(|| nest.add(Term::Position(nest.dense_walk(&nest.ranges[range].axes), None)));
+        let term = nest.add(Term::Fold { fold: fold.clone(), range, value, position });
+        Some(if fold.finds_position { nest.add(Term::Found(term)) } else { term })
+    }
+
+    fn gather(&mut self, id: Id, axis: usize, is_checked: bool, map: &Map) -> Option<Term> {
+        let (source, indices) = (self.graph.nodes[id].operands[0], self.graph.nodes[id].operands[1]);
+        let past = axis + self.graph.nodes[indices].shape.len();
+        let (access, strides) = self.in_memory(source)?;
+        let around: Map = map[..axis].iter().chain(&[None]).chain(&map[past..]).copied().collect();
+        let (access, index) =
+            (Access { walk: walk(&around, &strides), ..access }, self.term(indices, &map[axis..past].into())?);
+        Some(Term::Gather {
+            access,
+            index,
+            stride: strides[axis],
+            side: self.graph.nodes[source].shape[axis],
+            is_checked,
+        })
+    }
+
+    fn product(&mut self, id: Id, map: &Map) -> Option<Term> {
+        let (operands, stack) = (&self.graph.nodes[id].operands, map.len() - 2);
+        let factor = |at: usize| {
+            let ((access, strides), mut sides) = (self.in_memory(operands[at])?, map.clone());
+            // The left has the depth in place of the columns, and the right in place of the rows.
+            sides[stack + 1 - at] = None;
+            let walk = walk(&self.broadcast_map(operands[at], &sides), &strides);
+            Some(Factor {
+                access: Access { walk, ..access },
+                side: map[stack + at]?,
+                step: strides[strides.len() - 1 - at],
+            })
+        };
+        let depth = *self.graph.nodes[operands[0]].shape.last()?;
+        Some(Term::Product(Box::new(Product { left: factor(0)?, right: factor(1)?, depth, pieces: None })))
+    }
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+    use crate::testing::Program;
+
+    /// The whole program as one kernel.
+    pub fn nest_of(program: Program, node: Id, inner: Axes) -> Nest {
+        let graph = program.finish(&[node]);
+        lower(&graph, &vec![None; graph.nodes.len()], &[Root { node, inner }]).unwrap().nest
+    }
+
+    #[test]
+    fn a_softmaxs_three_loops_share_their_terms() {
+        let mut program = Program::default();
+        let soft = program.softmax(&[5, 7]);
+        let graph = program.finish(&[soft]);
+        let lowered = |inner| lower(&graph, &vec![None; graph.nodes.len()], &[Root { node: soft, inner }]).unwrap();
+        assert_eq!(lowered(0).folded, [0b10; 2]);
+        let nest = lowered(0b10).nest;
+        assert_eq!((nest.loads().count(), nest.folds().count(), nest.inner_ranges()), (1, 2, vec![1]));
+    }
+
+    #[test]
+    fn a_root_cannot_be_read_elsewhere_by_its_own_kernel() {
+        let mut program = Program::default();
+        let x = program.input(&[4, 4]);
+        let first = program.map(Op::Exp, &[x]);
+        let flipped = program.transpose(first);
+        let (beside, across) = (program.map(Op::Negate, &[first]), program.map(Op::Negate, &[flipped]));
+        let graph = program.finish(&[first, beside, across]);
+        let mut homes = vec![None; graph.nodes.len()];
+        homes[first] = Some(Place::Output(0));
+        let shares = |node| lower(&graph, &homes, &[first, node].map(|node| Root { node, inner: 0 })).is_some();
+        assert_eq!([beside, across].map(shares), [true, false]);
+    }
+}

@@ -1,0 +1,85 @@
+//! The functions that a kernel's text calls, each written once, and the spelling of types and constants.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use crate::function::Snippet;
+use crate::ir::Ty;
+use crate::target::Target;
+use crate::types::{Constant, Type};
+
+pub struct Helpers<'a> {
+    pub target: &'a Target,
+    /// By name. Each comes after those that it calls.
+    pub definitions: IndexMap<String, String>,
+    /// Users' snippets, which are only declared among the definitions.
+    pub snippets: Vec<Arc<Snippet>>,
+}
+
+impl Helpers<'_> {
+    /// Gives the function's name. `define` gets that, and runs only for a new one.
+    pub fn helper(&mut self, name: String, define: impl FnOnce(&mut Self, &str) -> String) -> String {
+        let name = format!("orb_{name}");
+        if !self.definitions.contains_key(&name) {
+            let definition = define(self, &name);
+            self.definitions.insert(name.clone(), definition);
+        }
+        name
+    }
+}
+
+/// A scalar boolean is 0 or 1; a vector of them is a mask of ints, each 0 or -1.
+pub fn spelled(Ty { scalar, lanes }: Ty) -> String {
+    match (scalar, lanes) {
+        (_, 1) => scalar.storage().name().into(),
+        (Type::Bool, _) => format!("int{lanes}"),
+        _ => format!("{scalar}{lanes}"),
+    }
+}
+
+pub fn vector_of(scalar: Type, lanes: usize) -> String {
+    spelled(Ty { scalar, lanes })
+}
+
+pub fn literal(constant: Constant) -> String {
+    let (Constant { ty, bits }, suffix) = (constant, if constant.ty == Type::Float { "f" } else { "" });
+    match constant.as_real() {
+        Some(real) if real.is_finite() => format!("{real:?}{suffix}"),
+        Some(real) if real.is_nan() => format!("({ty})NAN"),
+        Some(real) => format!("({ty}){}INFINITY", if real < 0.0 { "-" } else { "" }),
+        None if ty == Type::Int && (bits as i32) >= 0 => bits.to_string(),
+        None => format!("({}){bits}UL", ty.storage()),
+    }
+}
+
+fn is_word(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_'
+}
+
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|character| !is_word(character)).filter(|word| !word.is_empty())
+}
+
+/// The text, with whole words replaced.
+pub fn substituted(text: &str, replacements: &[(&str, &str)]) -> String {
+    let pieces = text.as_bytes().chunk_by(|&one, &other| is_word(one.into()) == is_word(other.into()));
+    let pieces = pieces.filter_map(|piece| std::str::from_utf8(piece).ok());
+    pieces.map(|piece| replacements.iter().find(|it| it.0 == piece).map_or(piece, |it| it.1)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_whole_words_are_replaced_and_only_once() {
+        assert_eq!(substituted("fabs(a) + b", &[("a", "b"), ("b", "a")]), "fabs(b) + a");
+    }
+
+    #[test]
+    fn the_extremes_have_literals() {
+        let constants = [Constant::lowest(Type::Long), Constant::lowest(Type::Float), Constant::real(Type::Float, 0.5)];
+        assert_eq!(constants.map(literal), ["(long)9223372036854775808UL", "(float)-INFINITY", "0.5f"]);
+    }
+}

@@ -1,0 +1,80 @@
+//! What the compiler knows of a device.
+
+use crate::types::Type;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Neighbouring work-items run in step, so each takes little.
+    Gpu,
+    /// A core runs one work-item at a time, so each takes a long run, in vectors.
+    Cpu,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Target {
+    pub kind: Kind,
+    pub compute_units: usize,
+    /// The size of a vector register.
+    pub vector_bytes: usize,
+    /// A power of two.
+    pub largest_group: usize,
+    pub local_memory: usize,
+    /// For all of a kernel's arguments.
+    pub parameter_bytes: usize,
+    pub has_doubles: bool,
+    /// Whether it takes the build option that rounds division and square roots correctly.
+    pub can_round_correctly: bool,
+    /// Whether 32 neighbouring work-items can trade values by PTX.
+    pub has_warp_shuffles: bool,
+    /// Its compiler crashes on a choice between a saturating cast and a constant.
+    pub saturating_casts_crash: bool,
+    /// Its `rint` rounds ties towards zero.
+    pub misrounds_ties: bool,
+    /// It ignores the option that silences warnings, and cannot run what `restrict` leaves in an inlined function.
+    pub mishandles_restrict: bool,
+    /// The user prefers speed to correct rounding.
+    pub is_fast_math: bool,
+}
+
+impl Target {
+    /// A large card, with the least that OpenCL promises of anything optional.
+    pub fn gpu() -> Self {
+        Self {
+            kind: Kind::Gpu,
+            compute_units: 128,
+            vector_bytes: 16,
+            largest_group: 256,
+            local_memory: 32 << 10,
+            parameter_bytes: 1024,
+            has_doubles: true,
+            can_round_correctly: true,
+            has_warp_shuffles: false,
+            saturating_casts_crash: false,
+            misrounds_ties: false,
+            mishandles_restrict: false,
+            is_fast_math: false,
+        }
+    }
+
+    pub fn cpu() -> Self {
+        Self { kind: Kind::Cpu, compute_units: 4, vector_bytes: 32, local_memory: 256 << 10, ..Self::gpu() }
+    }
+
+    pub fn is_cpu(&self) -> bool {
+        self.kind == Kind::Cpu
+    }
+
+    /// The widest real type.
+    pub fn real(&self) -> Type {
+        if self.has_doubles { Type::Double } else { Type::Float }
+    }
+
+    /// The lanes that a CPU computes at once. Two registers hide each other's latency.
+    pub fn lanes_of(&self, ty: Type) -> usize {
+        (2 * self.vector_bytes / ty.size()).clamp(2, 16)
+    }
+
+    pub fn build_options(&self) -> &'static str {
+        if self.can_round_correctly && !self.is_fast_math { "-w -cl-fp32-correctly-rounded-divide-sqrt" } else { "-w" }
+    }
+}

@@ -1,0 +1,154 @@
+//! The types of elements, and which one two of them meet in.
+
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Bool,
+    Char,
+    Uchar,
+    Short,
+    Ushort,
+    Int,
+    Uint,
+    Long,
+    Ulong,
+    Float,
+    Double,
+}
+
+use Type::*;
+
+impl Type {
+    pub const ALL: [Self; 11] = [Bool, Char, Uchar, Short, Ushort, Int, Uint, Long, Ulong, Float, Double];
+
+    pub fn name(self) -> &'static str {
+        ["bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"][self as usize]
+    }
+
+    pub fn size(self) -> usize {
+        [1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8][self as usize]
+    }
+
+    pub fn is_real(self) -> bool {
+        matches!(self, Float | Double)
+    }
+
+    pub fn is_integer(self) -> bool {
+        self != Bool && !self.is_real()
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Char | Short | Int | Long)
+    }
+
+    /// What memory holds it as.
+    pub fn storage(self) -> Self {
+        if self == Bool { Uchar } else { self }
+    }
+
+    /// The signed integer of its size.
+    pub fn signed(self) -> Self {
+        [Char, Short, Int, Long][self.size().ilog2() as usize]
+    }
+
+    /// The unsigned integer of its size.
+    pub fn unsigned(self) -> Self {
+        [Uchar, Ushort, Uint, Ulong][self.size().ilog2() as usize]
+    }
+
+    /// Arithmetic in it wraps, where C's signed or promoted arithmetic would be undefined.
+    pub fn wrapping(self) -> Self {
+        if self.size() == 8 { Ulong } else { Uint }
+    }
+
+    /// What sums and products of it are kept in.
+    pub fn accumulator(self) -> Self {
+        match self {
+            Float | Double => self,
+            Uchar | Ushort | Uint | Ulong => Ulong,
+            _ => Long,
+        }
+    }
+
+    /// The least and the greatest value of an integer or a boolean.
+    pub fn range(self) -> (i128, i128) {
+        let bits = if self == Bool { 1 } else { 8 * self.size() };
+        if self.is_signed() { (-(1 << (bits - 1)), (1 << (bits - 1)) - 1) } else { (0, (1 << bits) - 1) }
+    }
+
+    /// `real` is the device's widest, for integers that no integer type holds together.
+    pub fn promote(self, other: Self, real: Self) -> Self {
+        let needed = |it: Self| it.size() * if it.is_signed() { 1 } else { 2 };
+        match (self, other) {
+            (Bool, it) | (it, Bool) => it,
+            (Double, _) | (_, Double) => Double,
+            (Float, _) | (_, Float) => Float,
+            _ if self.is_signed() == other.is_signed() => std::cmp::max_by_key(self, other, |it| it.size()),
+            _ => [Short, Int, Long].into_iter().find(|it| it.size() >= needed(self).max(needed(other))).unwrap_or(real),
+        }
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(self.name())
+    }
+}
+
+/// A number of a type, as its bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Constant {
+    pub ty: Type,
+    /// An integer's are extended to 64.
+    pub bits: u64,
+}
+
+impl Constant {
+    pub fn integer(ty: Type, value: i128) -> Self {
+        match ty {
+            Float => Self { ty, bits: (value as f32).to_bits().into() },
+            Double => Self::real(ty, value as f64),
+            _ => Self { ty, bits: value as u64 },
+        }
+    }
+
+    pub fn real(ty: Type, value: f64) -> Self {
+        Self { ty, bits: if ty == Float { (value as f32).to_bits().into() } else { value.to_bits() } }
+    }
+
+    pub fn lowest(ty: Type) -> Self {
+        if ty.is_real() { Self::real(ty, f64::NEG_INFINITY) } else { Self::integer(ty, ty.range().0) }
+    }
+
+    pub fn highest(ty: Type) -> Self {
+        if ty.is_real() { Self::real(ty, f64::INFINITY) } else { Self::integer(ty, ty.range().1) }
+    }
+
+    /// `None` for an integer.
+    pub fn as_real(self) -> Option<f64> {
+        match self.ty {
+            Float => Some(f32::from_bits(self.bits as u32).into()),
+            Double => Some(f64::from_bits(self.bits)),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_integers_meet_in_a_type_that_holds_both_or_in_the_devices_real() {
+        for (one, other) in Type::ALL.into_iter().flat_map(|one| Type::ALL.map(|other| (one, other))) {
+            let met = one.promote(other, Float);
+            assert_eq!(met, other.promote(one, Float));
+            if met.is_integer() {
+                assert!([one, other].iter().all(|it| met.range().0 <= it.range().0 && it.range().1 <= met.range().1));
+            }
+        }
+        assert_eq!([Double, Float].map(|real| Char.promote(Ulong, real)), [Double, Float]);
+        assert_eq!([Char.promote(Uchar, Double), Long.promote(Float, Double)], [Short, Float]);
+    }
+}

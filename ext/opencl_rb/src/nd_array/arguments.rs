@@ -1,0 +1,119 @@
+//! Types, numbers, operands and folds, from Ruby.
+
+use std::sync::Arc;
+
+use magnus::rb_sys::AsRawValue;
+use magnus::value::{Qfalse, Qtrue, ReprValue};
+use magnus::{Integer, RArray, Symbol, Value};
+use opencl_rb_array::array::Array;
+use opencl_rb_array::compiler::function::Snippet;
+use opencl_rb_array::compiler::shape::Shape;
+use opencl_rb_array::compiler::types::Type;
+use opencl_rb_array::elementwise::Operand;
+use opencl_rb_array::number::Number;
+use opencl_rb_core::element::Number as Plain;
+use opencl_rb_core::refuse;
+
+use super::object::{Home, NdArray};
+use crate::element::{is_number, plain_number};
+use crate::fault::Outcome;
+use crate::values::{FromRuby, describe};
+use crate::vm::Vm;
+use crate::wrapped::Wrapped;
+
+pub type Given = Wrapped<NdArray>;
+
+impl FromRuby for Type {
+    fn from_ruby(value: Value) -> Outcome<Self> {
+        let name = Symbol::from_value(value).map(Symbol::name).transpose()?.unwrap_or_default();
+        Type::ALL
+            .into_iter()
+            .find(|ty| ty.name() == name)
+            .map_or_else(|| refuse!(Argument, "{name:?} is no array's type"), Ok)
+    }
+}
+
+impl FromRuby for Shape {
+    fn from_ruby(value: Value) -> Outcome<Self> {
+        Vec::from_ruby(value).map(Shape::from_vec)
+    }
+}
+
+pub fn boolean(value: Value) -> Option<bool> {
+    Qtrue::from_value(value).map(|_| true).or(Qfalse::from_value(value).map(|_| false))
+}
+
+impl FromRuby for Number {
+    #[inline]
+    fn from_ruby(value: Value) -> Outcome<Self> {
+        Ok(match (plain_number(value.as_raw()), boolean(value), Integer::from_value(value)) {
+            (Some(Plain::Integer(number)), ..) => Self::Integer(number),
+            (Some(Plain::Real(number)), ..) => Self::Real(number),
+            (_, Some(truth), _) => Self::Bool(truth),
+            (.., Some(integer)) => {
+                integer.to_i128().map(Self::Integer).or_else(|_| value.funcall("fdiv", (1,)).map(Self::Vast))?
+            }
+            _ if is_number(value) && value.funcall("real?", ())? => match value.funcall::<_, _, f64>("to_f", ())? {
+                real if real.is_infinite() && value.funcall("finite?", ())? => Self::Vast(real),
+                real => Self::Real(real),
+            },
+            _ => refuse!(Type, "expected a real number, not {}", describe(value)),
+        })
+    }
+}
+
+/// Its body, its preamble, its parameters' names and types, and its result's type.
+impl FromRuby for Snippet {
+    fn from_ruby(value: Value) -> Outcome<Self> {
+        let [body, preamble, names, types, result] = FromRuby::from_ruby(value)?;
+        let parameters = Vec::<String>::from_ruby(names)?.into_iter().zip(Vec::from_ruby(types)?).collect();
+        Ok(Self {
+            body: String::from_ruby(body)?,
+            preamble: String::from_ruby(preamble)?,
+            parameters,
+            result: Type::from_ruby(result)?,
+        })
+    }
+}
+
+/// An operand with a reference of its own to its array, so that it may lie where the GC does not look.
+pub enum Owned {
+    Array(Array),
+    Number(Number),
+}
+
+impl Owned {
+    /// An Array becomes an array, of `ty` if that is given and it holds numbers.
+    #[inline]
+    pub fn new(vm: &Vm, home: &Home, value: Value, ty: Option<Type>) -> Outcome<Self> {
+        match Given::of(value) {
+            Some(given) if Arc::ptr_eq(&given.home.runtime, &home.runtime) => Ok(Self::Array(given.array.clone())),
+            Some(_) => refuse!(Argument, "the arrays belong to different contexts"),
+            None if is_number(value) || boolean(value).is_some() => Number::from_ruby(value).map(Self::Number),
+            None if RArray::from_value(value).is_some() => {
+                let ty = ty.map(|ty| vm.ruby.to_symbol(ty.name()));
+                Self::new(vm, home, vm.ruby.get_inner(home.keeper).funcall("operand", (value, ty))?, None)
+            }
+            None => refuse!(Type, "an operand is an NDArray, an Array or a number; not {}", describe(value)),
+        }
+    }
+
+    pub fn all(vm: &Vm, home: &Home, values: RArray) -> Outcome<Vec<Self>> {
+        (0..values.len()).map(|at| Self::new(vm, home, values.entry(at as isize)?, None)).collect()
+    }
+
+    pub fn operand(&self) -> Operand<'_> {
+        match self {
+            Self::Array(array) => Operand::Array(array),
+            Self::Number(number) => Operand::Number(*number),
+        }
+    }
+}
+
+/// Another array of the same context.
+pub fn companion<'a>(own: &Given, other: &'a Given) -> Outcome<&'a Array> {
+    if !Arc::ptr_eq(&own.home.runtime, &other.home.runtime) {
+        refuse!(Argument, "the arrays belong to different contexts");
+    }
+    Ok(&other.array)
+}

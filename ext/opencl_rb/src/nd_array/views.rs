@@ -1,0 +1,108 @@
+//! An array's shape, its views, its evaluation and its memory.
+
+use magnus::value::ReprValue;
+use magnus::{Error, Module, RArray, RClass, RModule, Ruby, Symbol, Value, method};
+use opencl_rb_array::array::Array;
+use opencl_rb_array::compiler::shape::Shape;
+use opencl_rb_array::runtime::Session;
+use opencl_rb_core::element::Element;
+use opencl_rb_core::refuse;
+
+use super::arguments::{Given, companion};
+use super::object::NdArray;
+use crate::boundary::cross;
+use crate::fault::Outcome;
+use crate::memory::NativeMemory;
+use crate::values::FromRuby;
+use crate::vm::Vm;
+
+/// Defines public methods that take no arguments.
+macro_rules! readers {
+    ($class:expr, $($name:literal => |$vm:pat_param, $this:ident| $value:expr),+ $(,)?) => {$({
+        fn reader(ruby: &Ruby, object: Value) -> Result<Value, Error> {
+            cross(ruby, |$vm| Given::from_ruby(object).and_then(|$this| $value))
+        }
+        $class.define_method($name, method!(reader, 0))?;
+    })+};
+}
+
+fn shape(vm: &Vm, array: &Given) -> Outcome<RArray> {
+    let sides = vm.ruby.ary_from_iter(array.array.shape().iter().copied());
+    sides.freeze();
+    Ok(sides)
+}
+
+fn keeper(vm: &Vm, array: Given) -> Outcome<Value> {
+    Ok(vm.ruby.get_inner(array.home.keeper))
+}
+
+fn reshape(vm: &Vm, array: Given, shape: Shape) -> Outcome<NdArray> {
+    array.home.with_session(vm, |session| session.reshape(&array.array, shape)).map(|view| array.derive(view))
+}
+
+fn permute(_: &Vm, array: Given, order: Vec<usize>) -> Outcome<NdArray> {
+    let rank = array.array.shape().len();
+    if order.len() != rank || !(0..rank).all(|axis| order.contains(&axis)) {
+        refuse!(Argument, "transpose needs all {rank} axes, not {order:?}");
+    }
+    Ok(array.derive(array.array.view(array.array.layout.permuted(&order))))
+}
+
+fn broadcast(_: &Vm, array: Given, shape: Shape) -> Outcome<NdArray> {
+    Ok(array.derive(array.array.view(array.array.layout.broadcast_to(&shape)?)))
+}
+
+fn copy(vm: &Vm, array: Given) -> Outcome<NdArray> {
+    array.home.make(vm, |session| session.copy(&array.array))
+}
+
+fn is_whole(_: &Vm, array: Given) -> Outcome<bool> {
+    Ok(array.array.is_whole()?)
+}
+
+/// The user's own Buffer, or else native memory; and the array's offset there.
+fn memory(vm: &Vm, array: Given, element: Element, is_for_user: bool) -> Outcome<(Value, usize)> {
+    let held =
+        array.home.with_session(vm, |it| if is_for_user { it.share(&array.array) } else { it.peek(&array.array) })?;
+    let memory = array
+        .buffer
+        .map_or_else(|| vm.ruby.into_value(NativeMemory::beside(held, element)), |it| vm.ruby.get_inner(it));
+    Ok((memory, array.array.layout.offset))
+}
+
+/// They must be of the first's context.
+fn with_all<T>(
+    vm: &Vm,
+    values: RArray,
+    work: impl FnOnce(&Session, &[&Array]) -> opencl_rb_core::Result<T>,
+) -> Outcome<T> {
+    let first = Given::from_ruby(values.entry(0)?)?;
+    let array = |at| Given::from_ruby(values.entry(at as isize)?).and_then(|given| companion(&first, &given).cloned());
+    let arrays = (0..values.len()).map(array).collect::<Outcome<Vec<_>>>()?;
+    first.home.with_session(vm, |session| work(session, &arrays.iter().collect::<Vec<_>>()))
+}
+
+fn eval(vm: &Vm, arrays: RArray) -> Outcome<()> {
+    with_all(vm, arrays, |session, arrays| session.eval(arrays))
+}
+
+fn explain(vm: &Vm, arrays: RArray) -> Outcome<String> {
+    with_all(vm, arrays, |session, arrays| session.plan(arrays, false).map(|plan| plan.explain()))
+}
+
+pub fn init(class: RClass, arrays: RModule) -> Result<(), Error> {
+    readers!(
+        class,
+        "shape" => |vm, this| shape(vm, &this),
+        "type" => |vm, this| Outcome::<Symbol>::Ok(vm.ruby.to_symbol(this.array.ty.name())),
+        "size" => |_, this| Ok(this.array.size()),
+        "ndim" => |_, this| Ok(this.array.shape().len()),
+        "lazy?" => |_, this| Ok(this.array.is_lazy()),
+        "contiguous?" => |_, this| Ok(this.array.layout.is_contiguous()),
+        "eval" => |vm, this| this.home.with_session(vm, |session| session.eval(&[&this.array])).map(|()| this.object()),
+        "to_source" => |vm, this| this.home.with_session(vm, |session| session.source(&this.array)),
+    );
+    expose!(arrays => keeper(array), reshape(array, shape), permute(array, order), broadcast(array, shape), copy(array));
+    expose!(arrays => is_whole(array), memory(array, element, is_for_user), eval(arrays), explain(arrays));
+    Ok(())
+}

@@ -1,0 +1,20 @@
+# frozen_string_literal: true
+
+module OpenCL
+  class NDArray
+    # Gives the extension a reduction or a scan: one of its own by name, or a snippet with its identity.
+    module Folds
+      module_function
+
+      def lazy_reduce(array, fold, axis, keepdims) = Arrays.reduce(array, fold, Shapes.axes(axis, array.ndim), keepdims)
+
+      def reduce(array, fold, axis, keepdims) = result(lazy_reduce(array, fold, axis, keepdims), keepdims)
+
+      # A Ruby value where no axis is left.
+      def result(array, keepdims) = keepdims || array.ndim.positive? ? array : array.item
+
+      def scan(array, fold, axis, exclusive) = Arrays.scan(array, fold, axis && Shapes.axis(axis, array.ndim), exclusive)
+    end
+    private_constant :Folds
+  end
+end
