@@ -35,12 +35,12 @@ peers = { "PyOpenCL" => %i[pyopencl expression], "CuPy fused" => %i[cupy fused] 
 compare.call("the expression", SIZE, 100, peers, { "device copy" => copies }) { expression[*large] }
 compare.call("the expression, 1,000 elements", 1000, 5000, { "CuPy" => %i[cupy expression] }) { expression[*small] }
 compare.call("sum, to a number", SIZE, 100, { "CuPy" => %i[cupy sum] }) { a.sum }
-compare.call("sum, left on the device", SIZE, 100, { "CuPy" => %i[cupy sum_on_device] }) { a.sum(keepdims: true) }
-compare.call("8192^2 sum, axis 0", SIZE, 100, { "CuPy" => %i[cupy sum0] }) { square.sum(axis: 0) }
-compare.call("8192^2 sum, axis 1", SIZE, 100, { "CuPy" => %i[cupy sum1] }) { square.sum(axis: 1) }
-compare.call("cumsum", SIZE, 100, { "PyOpenCL" => %i[pyopencl cumsum] }) { a.cumsum }
+compare.call("sum, left on the device", SIZE, 100, { "CuPy" => %i[cupy sum_on_device] }) { a.sum(keepdims: true).eval }
+compare.call("8192^2 sum, axis 0", SIZE, 100, { "CuPy" => %i[cupy sum0] }) { square.sum(axis: 0).eval }
+compare.call("8192^2 sum, axis 1", SIZE, 100, { "CuPy" => %i[cupy sum1] }) { square.sum(axis: 1).eval }
+compare.call("cumsum", SIZE, 100, { "PyOpenCL" => %i[pyopencl cumsum] }) { a.cumsum.eval }
 compare.call("sort of uint", SIZE, 10, { "PyOpenCL" => %i[pyopencl sort], "CuPy" => %i[cupy sort] }) { keys.sort }
 peers = { "CuPy" => %i[cupy random], "CuPy's Generator" => %i[cupy generator] }
 compare.call("uniform random", SIZE, 100, peers) { |seed| OpenCL::NDArray.random(SIZE, seed:) }
 compare.call("8192^2 transpose", SIZE, 100, { "CuPy" => %i[cupy transpose] }) { square.transpose.dup }
-compare.call("4096^2 matmul, tiled", 2**24, 10, { "CuPy" => %i[cupy matmul] }) { matrix.matmul(matrix, engine: :tiled) }
+compare.call("4096^2 matmul", 2**24, 10, { "CuPy" => %i[cupy matmul] }) { matrix.matmul(matrix).eval }

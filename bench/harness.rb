@@ -52,7 +52,10 @@ module Bench
 
   def median(values) = values.sort[values.size / 2]
 
+  def geometric_mean(values) = Math.exp(values.sum { |value| Math.log(value) } / values.size)
+
   # @param peers [Hash{String => Proc}] each gives seconds
+  # @return [Array<Float>] our seconds, and theirs
   def compare(title, own, peers, rounds: 9, per: 1, bytes: nil)
     samples = Array.new(rounds + 1) { [own, *peers.values].map(&:call) }
     times = samples.drop(1).transpose.map { |series| median(series) / per }
@@ -61,6 +64,7 @@ module Bench
       "#{name} #{show[time]} (#{format("%.2f", time / times.first)}x)"
     end
     puts "#{title.ljust(38)} #{show[times.first].rjust(10)}   #{others.join(", ")}"
+    times
   end
 
   def duration(time)

@@ -1,0 +1,28 @@
+# frozen_string_literal: true
+
+# Each whole program's first step in a new process, with empty caches and with warm ones, beside JAX's first.
+
+require_relative "harness"
+%w[ours peer].each { |part| require_relative "programs/#{part}" }
+
+shrink = OpenCL.device.gpu? ? 1 : 8
+if ARGV == ["--child"]
+  Bench::Programs::NAMES.each do |name|
+    step = Bench::Programs.new(shrink).public_send(name)
+    OpenCL.finish
+    puts Bench.ours { step.call }.call
+  end
+  exit
+end
+
+caches = %w[OPENCL_RB_CACHE_DIR POCL_CACHE_DIR CUDA_CACHE_PATH].to_h { |name| [name, "#{Bench::SCRATCH}/#{name}"] }
+cold, warm = Array.new(2) { IO.popen(caches, [*Bench::RUBY, __FILE__, "--child"], &:readlines).map { |line| Float(line) } }
+jax = Bench::ProgramPeer.new("JAX", shrink)
+theirs = Bench::Programs::NAMES.map { |name| jax.ask(:prepare, name).fetch("first") }
+
+Bench.heading("First steps")
+columns = [cold, warm, theirs]
+[*Bench::Programs::NAMES.zip(*columns), ["geometric mean", *columns.map { Bench.geometric_mean(_1) }]].each do |name, *own, other|
+  cells = %w[empty warm].zip(own).map { |kind, time| "#{kind} #{Bench.duration(time)} (#{format("%.2f", other / time)}x)" }
+  puts "#{name.ljust(16)} #{cells.map { |cell| cell.ljust(28) }.join} JAX #{Bench.duration(other)}"
+end

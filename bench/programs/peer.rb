@@ -1,0 +1,51 @@
+# frozen_string_literal: true
+
+require "json"
+
+module Bench
+  # A process of peers.py.
+  class ProgramPeer
+    SAMPLES = 1000
+    VARIABLES = {
+      # Freed memory stays in the process, so that NumPy's temporaries are touched already, as the pool's are.
+      "MALLOC_MMAP_MAX_" => "0", "MALLOC_TRIM_THRESHOLD_" => (2**40).to_s,
+      # Those of a shell may hold OpenBLAS to an older processor.
+      "OPENBLAS_CORETYPE" => nil, "OPENBLAS_L2_SIZE" => nil,
+      "XLA_PYTHON_CLIENT_PREALLOCATE" => "false", "PYTHONWARNINGS" => "ignore"
+    }.freeze
+
+    attr_reader :name
+
+    # The same elements as the peers give.
+    def self.samples(array) = array.flatten[(0..) % array.size.fdiv(SAMPLES).ceil].to_a
+
+    def initialize(name, shrink)
+      @name = name
+      @pipe = IO.popen(VARIABLES, [PYTHON, "#{__dir__}/peers.py", name, shrink.to_s, SAMPLES.to_s], "r+")
+    end
+
+    def ask(*request)
+      @pipe.puts(request.join(" "))
+      JSON.parse(@pipe.gets || abort("#{name} failed at #{request.join(" ")}"))
+    end
+
+    # Ends the benchmark unless +ours+ are its results too.
+    # @return [Float] the seconds of its first step
+    def prepare(program, ours)
+      first, theirs = ask(:prepare, program).values_at("first", "samples")
+      abort("#{program}: the results differ from #{name}'s") unless ours.size == theirs.size && ours.zip(theirs).all? { agree?(_1, _2) }
+      first
+    end
+
+    private
+
+    # Positions may differ where rounding decides between two candidates.
+    def agree?(ours, theirs)
+      return false unless ours.size == theirs.size
+      return ours.zip(theirs).count { |own, other| own != other } <= ours.size / 50 if ours.first.is_a?(Integer)
+
+      scale = theirs.map(&:abs).max
+      ours.zip(theirs).all? { |own, other| (own - other).abs <= 1e-3 * scale }
+    end
+  end
+end
