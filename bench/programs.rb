@@ -15,6 +15,8 @@ peers = options[:alone] ? [] : names.map { |name| Bench::ProgramPeer.new(name, s
 
 # Enough steps for the wait at the end not to count.
 repeats = ->(seconds) { (0.05 / seconds).ceil.clamp(2, 2000) }
+# On a CPU, the last one's idle threads must first stop spinning.
+pause = shrink == 1 ? 0 : 0.15
 Bench.heading("Whole programs")
 
 rows = (ARGV.empty? ? Bench::Programs::NAMES : ARGV).to_h do |name|
@@ -25,7 +27,7 @@ rows = (ARGV.empty? ? Bench::Programs::NAMES : ARGV).to_h do |name|
   OpenCL.context.trim
 
   timers = [->(count) { Bench.ours(count) { step.call }.call }, *peers.map { |peer| ->(count) { peer.ask(:time, count) } }]
-  own, *others = timers.map { |timer| repeats[timer[2] && timer[2]].then { |count| -> { timer[count] } } }
+  own, *others = timers.map { |timer| repeats[timer[2] && timer[2]].then { |count| -> { sleep(pause) && timer[count] } } }
   times = Bench.compare(name, own, peers.map(&:name).zip(others).to_h, rounds: 7)
   peak = [OpenCL.context.memory_usage[:allocated], peers.find { |peer| peer.name == "CuPy" }&.ask(:memory)]
   puts(OpenCL.profile { 10.times { step.call } }) if options[:profile]

@@ -102,7 +102,7 @@ impl Session<'_> {
         {
             return self.assign_elsewhere(assignment, &obstacles, &around);
         }
-        if context.collector.is_cheaper_than_copying(burden * size) {
+        if context.collector.is_cheaper_than_copying(self.host, burden * size) {
             drop(obstacles);
             context.collector.collect(self.host, &context.pool, false)?;
             obstacles = self.obstacles(target)?;

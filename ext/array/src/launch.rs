@@ -123,6 +123,10 @@ impl Host for Guard<'_> {
         self.host.pause(waited, sleep).and_then(|()| self.check())
     }
 
+    fn collection_seconds(&self) -> f64 {
+        self.host.collection_seconds()
+    }
+
     fn collect_garbage(&self, is_full: bool) -> Result<()> {
         self.host.collect_garbage(is_full).and_then(|()| self.check())
     }

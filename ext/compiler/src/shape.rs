@@ -34,15 +34,38 @@ pub fn broadcast_strides(shape: &[usize], strides: &[i64], wider: &[usize]) -> S
     std::iter::repeat_n(0, wider.len() - shape.len()).chain(own).collect()
 }
 
-/// For a view that only reorders and repeats a row-major `source`: the view's axis for each of the source's, or
-/// `None` for a side of one.
-pub fn rearrangement(source: &[usize], shape: &[usize], strides: &[i64]) -> Option<SmallVec<[Option<usize>; 4]>> {
-    let find = |(&side, stride): (&usize, i64)| match side {
-        1 => Some(None),
-        _ => (0..shape.len()).find(|&axis| shape[axis] == side && strides[axis] == stride).map(Some),
-    };
-    let axes: SmallVec<_> = source.iter().zip(row_major(source)).map(find).collect::<Option<_>>()?;
-    (0..shape.len()).all(|axis| shape[axis] == 1 || strides[axis] == 0 || axes.contains(&Some(axis))).then_some(axes)
+/// A position along one axis: `start`, plus `step` times that along another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Coordinate {
+    pub axis: Option<usize>,
+    pub step: i64,
+    pub start: i64,
+}
+
+pub type Coordinates = SmallVec<[Coordinate; 4]>;
+
+impl Coordinate {
+    pub fn along(axis: usize) -> Self {
+        Self { axis: Some(axis), step: 1, start: 0 }
+    }
+}
+
+/// For a view that only slices, reorders and repeats a row-major `source`: each of the source's coordinates, from
+/// the view's.
+pub fn slicing(source: &[usize], shape: &[usize], strides: &[i64], start: i64) -> Option<Coordinates> {
+    let dense = row_major(source);
+    let start = |axis: usize| Coordinate { start: start / dense[axis] % source[axis].max(1) as i64, ..Coordinate::default() };
+    let mut coordinates: Coordinates = (0..source.len()).map(start).collect();
+    for axis in (0..shape.len()).filter(|&axis| shape[axis] > 1 && strides[axis] != 0) {
+        let own = (0..source.len()).find(|&own| source[own] > 1 && strides[axis] % dense[own] == 0)?;
+        let (coordinate, step) = (&mut coordinates[own], strides[axis] / dense[own]);
+        let last = coordinate.start + step * (shape[axis] as i64 - 1);
+        if coordinate.axis.is_some() || !(0..source[own] as i64).contains(&last) {
+            return None;
+        }
+        (coordinate.axis, coordinate.step) = (Some(axis), step);
+    }
+    Some(coordinates)
 }
 
 #[cfg(test)]
@@ -50,10 +73,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_transpose_and_a_broadcast_rearrange_but_a_slice_and_a_reshape_do_not() {
-        assert_eq!(rearrangement(&[2, 1, 3], &[3, 5, 2], &[1, 0, 3]).unwrap()[..], [Some(2), None, Some(0)]);
-        assert_eq!(rearrangement(&[2, 3], &[2, 2], &[3, 1]), None);
-        assert_eq!(rearrangement(&[2, 3], &[6], &[1]), None);
+    fn a_transpose_a_broadcast_and_a_slice_have_coordinates_but_a_reshape_has_none() {
+        let expected = [Coordinate::along(2), Coordinate::default(), Coordinate::along(0)];
+        assert_eq!(slicing(&[2, 1, 3], &[3, 5, 2], &[1, 0, 3], 0).unwrap()[..], expected);
+        let expected = [Coordinate { axis: None, step: 0, start: 1 }, Coordinate { axis: Some(0), step: -2, start: 2 }];
+        assert_eq!(slicing(&[2, 3], &[2], &[-2], 5).unwrap()[..], expected);
+        assert_eq!([slicing(&[2, 3], &[6], &[1], 0), slicing(&[6], &[2, 3], &[3, 1], 0)], [None, None]);
     }
 
     #[test]

@@ -52,6 +52,11 @@ impl Program {
         self.add(Operation::View(strides, 0), &[id], Type::Float, self.shape(id).into_iter().rev().collect())
     }
 
+    /// Of a vector.
+    pub fn run_of(&mut self, id: Id, start: i64, length: usize) -> Id {
+        self.add(Operation::View([1][..].into(), start), &[id], Type::Float, [length][..].into())
+    }
+
     pub fn product(&mut self, left: Id, right: Id) -> Id {
         let mut shape = self.shape(left);
         *shape.last_mut().unwrap() = *self.shape(right).last().unwrap();

@@ -3,8 +3,6 @@
 //! The host's collector knows nothing of the pool. A collection is due once the device would have spent longer
 //! on filling the new memory than the host spends on the collection, so the garbage stays small and cheap.
 
-use std::time::Instant;
-
 use parking_lot::Mutex;
 
 use crate::Result;
@@ -15,67 +13,51 @@ use crate::runtime::wait::Host;
 const GPU_BYTES_PER_SECOND: f64 = 3e12;
 const CPU_BYTES_PER_SECOND: f64 = 1.5e11;
 /// The same for buffers, however small.
-const LOANS_PER_SECOND: f64 = 1e7;
-/// What a collection of the young, and a full one, take in a small program.
-const LEAST_SECONDS: [f64; 2] = [1e-4, 2e-3];
-/// One slow collection says little, so the estimate rises only by steps.
-const STEEPEST_RISE: f64 = 1.1;
-
-/// For a kind of collection: what it takes, and the bytes and buffers that were in use after the last.
-#[derive(Clone, Copy)]
-struct Record {
-    seconds: f64,
-    lent: usize,
-    loans: usize,
-}
+const LOANS_PER_SECOND: f64 = 2e6;
+/// How many collections of the young a full one costs.
+const FULL_COST: f64 = 10.0;
 
 pub struct Collector {
     bytes_per_second: f64,
-    /// The young, then the full.
-    records: Mutex<[Record; 2]>,
+    /// The bytes and the buffers in use after the last collection, and after the last full one.
+    marks: Mutex<[(usize, usize); 2]>,
 }
 
 impl Collector {
     pub(crate) fn new(is_cpu: bool) -> Self {
-        let records = LEAST_SECONDS.map(|seconds| Record { seconds, lent: 0, loans: 0 }).into();
-        Self { bytes_per_second: if is_cpu { CPU_BYTES_PER_SECOND } else { GPU_BYTES_PER_SECOND }, records }
+        Self { bytes_per_second: if is_cpu { CPU_BYTES_PER_SECOND } else { GPU_BYTES_PER_SECOND }, marks: Mutex::default() }
     }
 
     /// Whether copying this much takes about as long as finding out that nobody wants it.
-    pub fn is_cheaper_than_copying(&self, bytes: usize) -> bool {
-        4.0 * bytes as f64 >= self.records.lock()[0].seconds * self.bytes_per_second
+    pub fn is_cheaper_than_copying(&self, host: &dyn Host, bytes: usize) -> bool {
+        bytes > 0 && 4.0 * bytes as f64 >= host.collection_seconds() * self.bytes_per_second
     }
 
     /// For a request that the pool cannot serve. Says whether anything was collected.
     pub fn collect_if_due<T>(&self, host: &dyn Host, pool: &Pool<T>, bytes: usize) -> Result<bool> {
-        let is_due = self.is_due(pool, bytes, false);
+        let seconds = host.collection_seconds();
+        let is_due = self.is_due(pool, bytes, seconds, false);
         if is_due {
             self.collect(host, pool, false)?;
             // What an old object held at a collection of the young now needs a full one.
-            if self.is_due(pool, 0, true) {
+            if self.is_due(pool, 0, seconds * FULL_COST, true) {
                 self.collect(host, pool, true)?;
             }
         }
         Ok(is_due)
     }
 
-    fn is_due<T>(&self, pool: &Pool<T>, bytes: usize, is_full: bool) -> bool {
+    fn is_due<T>(&self, pool: &Pool<T>, bytes: usize, seconds: f64, is_full: bool) -> bool {
         let ((lent, _), loans) = (pool.stock(), pool.loans());
-        let record = &mut self.records.lock()[usize::from(is_full)];
-        (record.lent, record.loans) = (record.lent.min(lent), record.loans.min(loans));
-        let allowance = pool.budget.min((record.seconds * self.bytes_per_second) as usize);
-        let slack = if is_full { record.lent / 2 } else { 0 };
-        let has_many = (loans - record.loans) as f64 > record.seconds * LOANS_PER_SECOND;
-        lent.saturating_add(bytes) > record.lent + allowance + slack || (has_many && !is_full)
+        let mark = &mut self.marks.lock()[usize::from(is_full)];
+        *mark = (mark.0.min(lent), mark.1.min(loans));
+        let allowance = pool.budget.min((seconds * self.bytes_per_second) as usize) + if is_full { mark.0 / 2 } else { 0 };
+        lent.saturating_add(bytes) > mark.0 + allowance || (!is_full && (loans - mark.1) as f64 > seconds * LOANS_PER_SECOND)
     }
 
     pub fn collect<T>(&self, host: &dyn Host, pool: &Pool<T>, is_full: bool) -> Result<()> {
-        let (began, kind) = (Instant::now(), usize::from(is_full));
         host.collect_garbage(is_full)?;
-        let (taken, lent, loans) = (began.elapsed().as_secs_f64(), pool.stock().0, pool.loans());
-        let mut records = self.records.lock();
-        records[kind].seconds = taken.clamp(LEAST_SECONDS[kind], records[kind].seconds * STEEPEST_RISE);
-        records[..=kind].iter_mut().for_each(|record| (record.lent, record.loans) = (lent, loans));
+        self.marks.lock()[..=usize::from(is_full)].fill((pool.stock().0, pool.loans()));
         Ok(())
     }
 }
@@ -103,6 +85,10 @@ mod tests {
 
         fn pause(&self, _: Duration, _: &mut (dyn FnMut() + Send)) -> Result<()> {
             Ok(())
+        }
+
+        fn collection_seconds(&self) -> f64 {
+            1e-4
         }
 
         fn collect_garbage(&self, is_full: bool) -> Result<()> {

@@ -15,6 +15,8 @@ use rb_sys::{Qnil, VALUE};
 
 const SHORTEST_NAP: Duration = Duration::from_micros(100);
 const LONGEST_NAP: Duration = Duration::from_millis(5);
+const SECONDS_FOR_ROOTS: f64 = 60e-6;
+const SECONDS_PER_SLOT: f64 = 1.2e-9;
 
 pub struct Vm<'a> {
     pub ruby: &'a Ruby,
@@ -84,6 +86,12 @@ impl Host for Vm<'_> {
         // SAFETY: called with the GVL, and protected against jumps.
         self.hold(protect(|| unsafe { rb_sys::rb_fiber_scheduler_kernel_sleep(scheduler, rb_sys::rb_float_new(nap)) }))
             .map(drop)
+    }
+
+    /// By the heap's size, since a clock would also count the garbage, and so ask for ever more of it.
+    fn collection_seconds(&self) -> f64 {
+        let slots = self.ruby.gc_stat("heap_available_slots").unwrap_or(0);
+        SECONDS_FOR_ROOTS + slots as f64 * SECONDS_PER_SLOT
     }
 
     fn collect_garbage(&self, is_full: bool) -> Result<()> {

@@ -43,9 +43,8 @@ pub fn kernel(nest: &Nest, blocking: &Blocking, target: &Target) -> Option<(Kern
 
     let is_along_depth = |factor: &Factor| factor.step.abs() < factor.access.walk.stride(factor.side).abs();
     let [left_order, right_order] = factors.map(|factor| usize::from(is_along_depth(factor)));
-    let is_large = blocking.slices == 1 && !target.is_cpu();
     let has_quads =
-        is_large && factors.iter().all(|factor| comes_in_quads(nest, product, factor, is_along_depth(factor)));
+        !target.is_cpu() && factors.iter().all(|factor| comes_in_quads(nest, product, factor, is_along_depth(factor)));
     let work = if ty.is_real() { ty } else { ty.unsigned() };
     let text = definitions(&[
         ("T", &work),

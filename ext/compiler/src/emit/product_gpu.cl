@@ -14,19 +14,20 @@
 #define SIDE_OF(quad, tile, along_depth) (along_depth ? (quad) / (DEPTH / 4) : (quad) % ((tile) / 4) * 4)
 #define LEVEL_OF(quad, tile, along_depth) (along_depth ? (quad) % (DEPTH / 4) * 4 : (quad) / ((tile) / 4))
 
-// Places past the side's end repeat its last, and those past the depth's are zero.
-static T4 orb_fetch(global const T *from, INDEX side, INDEX sides, INDEX side_stride, INDEX level, INDEX levels,
-                    INDEX step, bool along_depth) {
+// Where a quad's first level lies. Places past the side's end repeat its last.
+static INDEX orb_place(INDEX side, INDEX sides, INDEX side_stride, INDEX level, INDEX step, bool along_depth) {
+  return min(side, sides - (QUADS && !along_depth ? 4 : 1)) * side_stride + level * step;
+}
+
+// `levels` and `sides` count from the quad's first element on. Places past the depth's end are zero.
+static T4 orb_fetch(global const T *from, INDEX levels, INDEX step, INDEX sides, INDEX side_stride, bool along_depth) {
 #if QUADS
-  INDEX at = along_depth ? min(side, sides - 1) * side_stride + level : min(side, sides - 4) + level * step;
-  return level < levels ? *(global const T4 *)(from + at) : (T4)(0);
+  return levels > 0 ? *(global const T4 *)from : (T4)(0);
 #else
   T four[4];
 #pragma unroll
-  for (int i = 0; i < 4; i++) {
-    INDEX own_side = min(side + (along_depth ? 0 : i), sides - 1), own_level = level + (along_depth ? i : 0);
-    four[i] = own_level < levels ? from[own_side * side_stride + own_level * step] : 0;
-  }
+  for (int i = 0; i < 4; i++)
+    four[i] = along_depth ? (levels > i ? from[i * step] : 0) : (levels > 0 ? from[(sides > i ? i : 0) * side_stride] : 0);
   return (T4)(four[0], four[1], four[2], four[3]);
 #endif
 }
@@ -41,11 +42,20 @@ static void orb_put(local T4 *slab, int pitch, int side, int level, T4 four, boo
 }
 
 #define EACH_QUAD(tile) _Pragma("unroll") for (uint n = 0, quad = id; n < LOADS(tile); n++, quad += ITEMS) if (IS_MINE(tile, quad))
-#define FETCH_SLAB(done) \
-  EACH_QUAD(TILE_ROWS) next_left[n] = orb_fetch(left, top + SIDE_OF(quad, TILE_ROWS, LEFT_ALONG_DEPTH), rows, left_side, \
-                                                done + LEVEL_OF(quad, TILE_ROWS, LEFT_ALONG_DEPTH), levels, left_step, LEFT_ALONG_DEPTH); \
-  EACH_QUAD(TILE_COLUMNS) next_right[n] = orb_fetch(right, first + SIDE_OF(quad, TILE_COLUMNS, RIGHT_ALONG_DEPTH), columns, right_side, \
-                                                    done + LEVEL_OF(quad, TILE_COLUMNS, RIGHT_ALONG_DEPTH), levels, right_step, RIGHT_ALONG_DEPTH);
+#define FETCH_FACTOR(name, tile, corner, sides, along_depth, left_over)                                             \
+  EACH_QUAD(tile) {                                                                                                 \
+    next_##name[n] = orb_fetch(name##_at[n], (left_over) - (INDEX)LEVEL_OF(quad, tile, along_depth), name##_step,   \
+                               sides - corner - (INDEX)SIDE_OF(quad, tile, along_depth), name##_side, along_depth); \
+    name##_at[n] += DEPTH * name##_step;                                                                            \
+  }
+#define FETCH_SLAB(left_over) { \
+    FETCH_FACTOR(left, TILE_ROWS, top, rows, LEFT_ALONG_DEPTH, left_over) \
+    FETCH_FACTOR(right, TILE_COLUMNS, first, columns, RIGHT_ALONG_DEPTH, left_over) \
+  }
+#define READ_LEVEL(side, k) { \
+    _Pragma("unroll") for (int i = 0; i < PATCH_ROWS / 4; i++) factors[side][i] = mine[turn + (k) * LEFT_PITCH + i * DOWN]; \
+    _Pragma("unroll") for (int j = 0; j < PATCH_COLUMNS / 4; j++) others[side][j] = theirs[turn + (k) * RIGHT_PITCH + j * ACROSS]; \
+  }
 #define PUT_SLAB(slab) \
   EACH_QUAD(TILE_ROWS) orb_put(slab, LEFT_PITCH, SIDE_OF(quad, TILE_ROWS, LEFT_ALONG_DEPTH), \
                                LEVEL_OF(quad, TILE_ROWS, LEFT_ALONG_DEPTH), next_left[n], LEFT_ALONG_DEPTH); \
@@ -65,28 +75,38 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void orb_matmul(PARAME
   global const T *left = (global const T *)LEFT + orb_left_start(matrix, ARGUMENTS);
   global const T *right = (global const T *)RIGHT + orb_right_start(matrix, ARGUMENTS);
 
+  global const T *left_at[LOADS(TILE_ROWS)], *right_at[LOADS(TILE_COLUMNS)];
+  EACH_QUAD(TILE_ROWS) left_at[n] = left + orb_place(top + SIDE_OF(quad, TILE_ROWS, LEFT_ALONG_DEPTH), rows, left_side,
+                                                     LEVEL_OF(quad, TILE_ROWS, LEFT_ALONG_DEPTH), left_step, LEFT_ALONG_DEPTH);
+  EACH_QUAD(TILE_COLUMNS) right_at[n] = right + orb_place(first + SIDE_OF(quad, TILE_COLUMNS, RIGHT_ALONG_DEPTH), columns, right_side,
+                                                          LEVEL_OF(quad, TILE_COLUMNS, RIGHT_ALONG_DEPTH), right_step, RIGHT_ALONG_DEPTH);
+  local const T4 *mine = slabs + slice * (DEPTH / SLICES) * LEFT_PITCH + y;
+  local const T4 *theirs = slabs + DEPTH * LEFT_PITCH + slice * (DEPTH / SLICES) * RIGHT_PITCH + x;
+
   T4 sums[PATCH_ROWS][PATCH_COLUMNS / 4], next_left[LOADS(TILE_ROWS)], next_right[LOADS(TILE_COLUMNS)];
-  EACH_SUM sums[i][j] = (T4)(0);
-  FETCH_SLAB(0)
+  // While one level is multiplied, the next is on its way from local memory.
+  T4 factors[2][PATCH_ROWS / 4], others[2][PATCH_COLUMNS / 4];
   uint turn = 0;
-  for (INDEX done = DEPTH; done < levels + DEPTH; done += DEPTH, turn = SLAB - turn) {
-    local T4 *slab = slabs + turn;
-    PUT_SLAB(slab)
-    barrier(CLK_LOCAL_MEM_FENCE);
-    FETCH_SLAB(done)
+  EACH_SUM sums[i][j] = (T4)(0);
+  FETCH_SLAB(levels)
+  PUT_SLAB(slabs)
+  barrier(CLK_LOCAL_MEM_FENCE);
+  READ_LEVEL(0, 0)
+#pragma unroll 1
+  for (INDEX left_over = levels - DEPTH; left_over > -DEPTH; left_over -= DEPTH) {
+    FETCH_SLAB(left_over)
 #pragma unroll
-    for (uint k = 0; k < DEPTH / SLICES; k++) {
-      uint level = slice * (DEPTH / SLICES) + k;
-      T factors[PATCH_ROWS];
-      T4 others[PATCH_COLUMNS / 4];
-#pragma unroll
-      for (int i = 0; i < PATCH_ROWS; i += 4) {
-        T4 four = slab[level * LEFT_PITCH + i / 4 * DOWN + y];
-        factors[i] = four.s0, factors[i + 1] = four.s1, factors[i + 2] = four.s2, factors[i + 3] = four.s3;
+    for (int k = 0; k < DEPTH / SLICES; k++) {
+      if (k == DEPTH / SLICES - 1) {
+        turn = SLAB - turn;
+        PUT_SLAB(slabs + turn)
+        barrier(CLK_LOCAL_MEM_FENCE);
       }
-#pragma unroll
-      for (int j = 0; j < PATCH_COLUMNS / 4; j++) others[j] = slab[DEPTH * LEFT_PITCH + level * RIGHT_PITCH + j * ACROSS + x];
-      EACH_SUM sums[i][j] += factors[i] * others[j];
+      READ_LEVEL(k + 1 & 1, (k + 1) % (DEPTH / SLICES))
+      EACH_SUM {
+        T4 four = factors[k & 1][i / 4];
+        sums[i][j] += (i % 4 == 0 ? four.s0 : i % 4 == 1 ? four.s1 : i % 4 == 2 ? four.s2 : four.s3) * others[k & 1][j];
+      }
     }
   }
 

@@ -10,7 +10,7 @@ const fn gpu_class(tile: [usize; 2], patch: [usize; 2], depth: usize, slices: us
     Blocking { tile, patch, depth, slices }
 }
 
-const LARGE: Blocking = gpu_class([128, 128], [8, 8], 8, 1);
+const LARGE: Blocking = gpu_class([128, 128], [16, 8], 8, 1);
 const MEDIUM: Blocking = gpu_class([64, 64], [4, 4], 16, 1);
 const WIDE: Blocking = gpu_class([16, 256], [8, 4], 16, 1);
 const TALL: Blocking = gpu_class([256, 16], [4, 8], 16, 1);
@@ -57,6 +57,7 @@ pub fn block(mut nest: Nest, target: &Target) -> Option<Stage> {
 }
 
 fn for_gpu(nest: &Nest, product: &Product, target: &Target) -> Blocking {
+    if let Ok(v) = std::env::var("ORB_BLOCK") { let n: Vec<usize> = v.split(',').map(|x| x.parse().unwrap()).collect(); return gpu_class([n[0], n[1]], [n[2], n[3]], n[4], n[5]); } // TUNING
     let ([rows, columns], size) = (sides(nest, product), product.left.access.ty.size());
     let is_plenty = |class: &Blocking| 3 * tiles(nest, product, class.tile) >= 2 * target.compute_units;
     let classes = [

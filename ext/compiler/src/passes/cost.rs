@@ -35,8 +35,15 @@ pub fn seconds(target: &Target, operations: f64, bytes: f64, busy: f64) -> f64 {
     LAUNCH_SECONDS + (operations / rates(target).operations).max(bytes / rates(target).bytes) / units
 }
 
+/// Accesses that walk one buffer alike, as a stencil's do, share their bytes.
 pub fn bytes_of<'a>(nest: &Nest, accesses: impl Iterator<Item = &'a Access>) -> usize {
-    accesses.fold(0, |bytes, access| nest.reach(access).saturating_mul(access.ty.size()).saturating_add(bytes))
+    let mut distinct = Vec::<&Access>::new();
+    for access in accesses {
+        if !distinct.iter().any(|known| known.place == access.place && known.walk == access.walk) {
+            distinct.push(access);
+        }
+    }
+    distinct.iter().fold(0, |bytes, access| nest.reach(access).saturating_mul(access.ty.size()).saturating_add(bytes))
 }
 
 /// What one work-item does in one task.
@@ -120,7 +127,7 @@ impl Tally<'_> {
         let is_far = self.nest.reach(access) as f64 * size > rates(self.target).cache;
         let mut waste = 1.0;
         if self.target.is_cpu() {
-            self.operations += times * if bytes_apart(self.loops.vector) > size { 3.0 * lanes } else { lanes.min(2.0) };
+            self.operations += times * if bytes_apart(self.loops.vector) > size { 3.0 * lanes } else { lanes.min(5.0) };
             // A long walk down a column defeats the prefetcher.
             if bytes_apart(along) >= 512.0 && along.is_some_and(|axis| self.nest.axes[axis].length() > 64) {
                 waste = 10.0;
@@ -132,7 +139,8 @@ impl Tally<'_> {
             self.operations += times * 3.0 * lines;
             self.loads += times;
         }
-        self.far_bytes += if is_far { times * lanes * size * waste } else { 0.0 };
+        let is_first = self.nest.accesses().find(|it| it.place == access.place && it.walk == access.walk) == Some(access);
+        self.far_bytes += if is_far && is_first { times * lanes * size * waste } else { 0.0 };
     }
 }
 

@@ -1,11 +1,11 @@
-//! Groups a graph's nodes into kernels. It starts with every reduction and product stored, then takes each
+//! Groups a graph's nodes into kernels. It starts with every reduction, product and sliced node stored, then takes each
 //! change that the cost model likes: computing such a node where it is used, or storing one that is used often.
 
 use rustc_hash::FxHashMap;
 
 use super::lower::{Lowered, Root, lower};
 use super::schedule::{schedule, seconds};
-use crate::graph::{Graph, Id, Operation};
+use crate::graph::{Graph, Id, Node, Operation};
 use crate::loops::Stage;
 use crate::nest::{Axes, Nest, Term};
 use crate::plan::{Place, Temporary};
@@ -43,7 +43,8 @@ struct Grouping<'a> {
 pub fn group(graph: &Graph, target: &Target) -> Option<Grouped> {
     let mut grouping = Grouping { graph, target, is_live: live_nodes(graph), estimates: FxHashMap::default() };
     let required = grouping.required();
-    let is_heavy = |id: Id| matches!(graph.nodes[id].operation, Operation::Reduce(_) | Operation::Product);
+    let sliced = grouping.sliced();
+    let is_heavy = |id: Id| matches!(graph.nodes[id].operation, Operation::Reduce(_) | Operation::Product) || sliced.contains(&id);
     let mut stored: Vec<_> =
         (0..required.len()).map(|id| required[id] || (grouping.is_live[id] && is_heavy(id))).collect();
     let mut kernels = grouping.within_limits(&mut stored)?;
@@ -66,7 +67,7 @@ pub fn group(graph: &Graph, target: &Target) -> Option<Grouped> {
             None => stored[id] = !stored[id],
         }
     }
-    let of_node = |(id, node): (Id, &crate::graph::Node)| Temporary { ty: node.ty, size: node.size(), node: Some(id) };
+    let of_node = |(id, node): (Id, &Node)| Temporary { ty: node.ty, size: node.size(), node: Some(id) };
     let mut temporaries = graph.nodes.iter().enumerate().map(of_node).collect();
     let stages = kernels.into_iter().flat_map(|kernel| schedule(kernel.nest, target, &mut temporaries)).collect();
     Some(Grouped { temporaries, stages })
@@ -88,17 +89,15 @@ impl Grouping<'_> {
     fn required(&self) -> Vec<bool> {
         let (nodes, mut required) = (&self.graph.nodes, vec![false; self.graph.nodes.len()]);
         self.graph.outputs.iter().for_each(|output| required[output.node] = true);
-        let is_rearranging = |id: Id| match &nodes[id].operation {
-            Operation::View(strides, 0) => {
-                shape::rearrangement(&nodes[nodes[id].operands[0]].shape, &nodes[id].shape, strides).is_some()
-            }
+        let is_slicing = |node: &Node| match &node.operation {
+            Operation::View(strides, start) => shape::slicing(&nodes[node.operands[0]].shape, &node.shape, strides, *start).is_some(),
             _ => false,
         };
         for (id, node) in nodes.iter().enumerate().filter(|(id, _)| self.is_live[*id]) {
             let in_memory = match node.operation {
                 Operation::Product => &node.operands[..],
                 Operation::Take { .. } => &node.operands[..1],
-                Operation::View(..) if !is_rearranging(id) => {
+                Operation::View(..) if !is_slicing(node) => {
                     required[node.operands[0]] |= !matches!(nodes[node.operands[0]].operation, Operation::Input(..));
                     continue;
                 }
@@ -113,6 +112,17 @@ impl Grouping<'_> {
             }
         }
         required
+    }
+
+    /// The nodes that a view takes only a part of. Computing one in place may take a copy of it for each such view.
+    fn sliced(&self) -> Vec<Id> {
+        let nodes = &self.graph.nodes;
+        let distinct = |node: &Node| match &node.operation {
+            Operation::View(strides, _) => Some(node.shape.iter().zip(strides).filter(|it| *it.1 != 0).map(|it| it.0).product()),
+            _ => None,
+        };
+        let slices = nodes.iter().filter(|node| distinct(node).is_some_and(|count: usize| count < nodes[node.operands[0]].size()));
+        slices.map(|node| node.operands[0]).filter(|&id| !matches!(nodes[id].operation, Operation::Input(..))).collect()
     }
 
     /// Elementwise nodes that have several users, or one that repeats them. The latest come first.

@@ -1,7 +1,6 @@
 //! Turns the nodes of one kernel into a nest. A node that is stored is loaded; any other is computed in place.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::merge_axes::merge_axes;
 use crate::function::{Fold, Function};
@@ -9,7 +8,7 @@ use crate::graph::{Graph, Id, Operation};
 use crate::nest::{Access, Axes, AxisId, Factor, Nest, OUTER, Product, RangeId, Running, Store, Term, TermId, Walk};
 use crate::operations::Op;
 use crate::plan::Place;
-use crate::shape::{self, Strides};
+use crate::shape::{self, Coordinate, Coordinates, Strides};
 
 /// Folds inside folds, beyond which one is stored.
 const DEEPEST: usize = 3;
@@ -24,8 +23,8 @@ pub struct Root {
     pub inner: Axes,
 }
 
-/// The nest's axis for each of a node's; `None` for a side of one.
-type Map = SmallVec<[Option<AxisId>; 4]>;
+/// Each of a node's coordinates, from the nest's axes.
+type Map = Coordinates;
 
 pub struct Lowered {
     pub nest: Nest,
@@ -63,8 +62,18 @@ pub fn lower(graph: &Graph, homes: &[Option<Place>], roots: &[Root]) -> Option<L
     Some(lowering.result)
 }
 
-fn walk(map: &[Option<AxisId>], strides: &[i64]) -> Walk {
-    Walk(map.iter().zip(strides).filter_map(|(axis, &stride)| axis.filter(|_| stride != 0).zip(Some(stride))).collect())
+fn walk(map: &[Coordinate], strides: &[i64]) -> Walk {
+    let step = |(at, &stride): (&Coordinate, &i64)| at.axis.filter(|_| stride != 0).zip(Some(at.step * stride));
+    Walk(map.iter().zip(strides).filter_map(step).collect())
+}
+
+/// The access that follows a map over these strides.
+fn walking(access: Access, map: &[Coordinate], strides: &[i64]) -> Access {
+    Access { walk: walk(map, strides), ..moved(access, map.iter().zip(strides).map(|(at, stride)| at.start * stride).sum()) }
+}
+
+fn moved(access: Access, by: i64) -> Access {
+    Access { start: access.start + by, is_aligned: access.is_aligned && by % 4 == 0, ..access }
 }
 
 impl Lowering<'_> {
@@ -84,8 +93,8 @@ impl Lowering<'_> {
         if !nest.outer().iter().map(|&axis| nest.axes[axis].size).eq(outer.iter().map(|&axis| shape[axis])) {
             return None;
         }
-        let mut map = Map::from_elem(None, shape.len());
-        outer.iter().zip(nest.outer()).for_each(|(&own, &axis)| map[own] = Some(axis));
+        let mut map = Map::from_elem(Coordinate::default(), shape.len());
+        outer.iter().zip(nest.outer()).for_each(|(&own, &axis)| map[own] = Coordinate::along(axis));
         let range = if inner.is_empty() { OUTER } else { self.range_for(1, &inner, shape, &mut map)? };
         self.roots.push((root.node, map));
         Some(range)
@@ -105,7 +114,7 @@ impl Lowering<'_> {
                 range
             }
         };
-        own.iter().zip(&nest.ranges[range].axes).for_each(|(&own, &axis)| map[own] = Some(axis));
+        own.iter().zip(&nest.ranges[range].axes).for_each(|(&own, &axis)| map[own] = Coordinate::along(axis));
         Some(range)
     }
 
@@ -153,25 +162,21 @@ impl Lowering<'_> {
                 let sides = &self.graph.nodes[node.operands[0]].shape;
                 let (source, its_strides) = self.in_memory(node.operands[0])?;
                 if shape::is_row_major(sides, &its_strides) {
-                    let (start, is_aligned) = (source.start + start, source.is_aligned && start % 4 == 0);
-                    return Some((Access { start, is_aligned, ..source }, strides.clone()));
+                    return Some((moved(source, *start), strides.clone()));
                 }
-                let mut composed = Strides::from_elem(0, strides.len());
-                for (axis, stride) in shape::rearrangement(sides, &node.shape, strides)?.into_iter().zip(its_strides) {
-                    axis.inspect(|&axis| composed[axis] = stride);
-                }
-                Some((source, composed))
+                let sliced = walking(source, &shape::slicing(sides, &node.shape, strides, *start)?, &its_strides);
+                Some((sliced.clone(), (0..strides.len()).map(|axis| sliced.walk.stride(axis)).collect()))
             }
             _ => None,
         }
     }
 
-    fn broadcast_map(&self, id: Id, wider: &[Option<AxisId>]) -> Map {
+    fn broadcast_map(&self, id: Id, wider: &[Coordinate]) -> Map {
         let shape = &self.graph.nodes[id].shape;
-        shape.iter().zip(&wider[wider.len() - shape.len()..]).map(|(&side, axis)| axis.filter(|_| side > 1)).collect()
+        shape.iter().zip(&wider[wider.len() - shape.len()..]).map(|(&side, &at)| if side > 1 { at } else { Coordinate::default() }).collect()
     }
 
-    fn broadcast_term(&mut self, id: Id, wider: &[Option<AxisId>]) -> Option<TermId> {
+    fn broadcast_term(&mut self, id: Id, wider: &[Coordinate]) -> Option<TermId> {
         self.term(id, &self.broadcast_map(id, wider))
     }
 
@@ -180,7 +185,7 @@ impl Lowering<'_> {
             return Some(term);
         }
         let term = match self.in_memory(id) {
-            Some((access, strides)) => self.nest().add(Term::Load(Access { walk: walk(map, &strides), ..access })),
+            Some((access, strides)) => self.nest().add(Term::Load(walking(access, map, &strides))),
             None if self.roots.iter().any(|root| root.0 == id && root.1 != *map) => return None,
             None => self.compute(id, map)?,
         };
@@ -195,6 +200,7 @@ impl Lowering<'_> {
             Operation::Input(..) | Operation::Scan { .. } => return None,
             Operation::Number(slot) => Term::Number(*slot, node.ty),
             Operation::Literal(constant) => Term::Literal(*constant),
+            Operation::Position if map.iter().any(|at| at.start != 0) => return None,
             Operation::Position => Term::Position(walk(map, &shape::row_major(&node.shape)), Some(node.ty)),
             Operation::Map(Function::Row(Op::Copy, _)) => return self.broadcast_term(node.operands[0], map),
             Operation::Map(function) => {
@@ -203,9 +209,12 @@ impl Lowering<'_> {
             }
             Operation::View(strides, start) => {
                 let source = node.operands[0];
-                let axes =
-                    shape::rearrangement(&graph.nodes[source].shape, &node.shape, strides).filter(|_| *start == 0)?;
-                return self.term(source, &axes.iter().map(|axis| axis.and_then(|axis| map[axis])).collect());
+                let through = |own: &Coordinate| {
+                    let at = own.axis.map_or(Coordinate::default(), |axis| map[axis]);
+                    Coordinate { axis: at.axis, step: own.step * at.step, start: own.start + own.step * at.start }
+                };
+                let coordinates = shape::slicing(&graph.nodes[source].shape, &node.shape, strides, *start)?;
+                return self.term(source, &coordinates.iter().map(through).collect());
             }
             Operation::Reduce(fold) => return self.fold(id, fold, map),
             Operation::Take { axis, is_checked } => self.gather(id, *axis, *is_checked, map)?,
@@ -222,9 +231,10 @@ impl Lowering<'_> {
             let first = Term::Position(Walk::default(), Some(node.ty));
             return if fold.finds_position { Some(self.nest().add(first)) } else { self.term(source, map) };
         }
-        let lacking = nest.outer().iter().enumerate().filter(|(_, axis)| !map.contains(&Some(**axis)));
+        let has = |axis: &AxisId| map.iter().any(|at| at.axis == Some(*axis));
+        let lacking = nest.outer().iter().enumerate().filter(|(_, axis)| !has(axis));
         self.result.folded.push(lacking.fold(0, |axes, (at, _)| axes | 1 << at));
-        let around = nest.ranges.iter().filter(|range| range.axes.iter().any(|&axis| map.contains(&Some(axis))));
+        let around = nest.ranges.iter().filter(|range| range.axes.iter().any(has));
         let (depth, mut inner) = (around.map(|range| range.depth).max().unwrap_or(0) + 1, map.clone());
         let range = self.range_for(depth, &folded, sides, &mut inner)?;
         let (value, nest) = (self.term(source, &inner)?, self.nest());
@@ -238,9 +248,9 @@ impl Lowering<'_> {
         let (source, indices) = (self.graph.nodes[id].operands[0], self.graph.nodes[id].operands[1]);
         let past = axis + self.graph.nodes[indices].shape.len();
         let (access, strides) = self.in_memory(source)?;
-        let around: Map = map[..axis].iter().chain(&[None]).chain(&map[past..]).copied().collect();
+        let around: Map = map[..axis].iter().chain(&[Coordinate::default()]).chain(&map[past..]).copied().collect();
         let (access, index) =
-            (Access { walk: walk(&around, &strides), ..access }, self.term(indices, &map[axis..past].into())?);
+            (walking(access, &around, &strides), self.term(indices, &map[axis..past].into())?);
         Some(Term::Gather {
             access,
             index,
@@ -255,11 +265,10 @@ impl Lowering<'_> {
         let factor = |at: usize| {
             let ((access, strides), mut sides) = (self.in_memory(operands[at])?, map.clone());
             // The left has the depth in place of the columns, and the right in place of the rows.
-            sides[stack + 1 - at] = None;
-            let walk = walk(&self.broadcast_map(operands[at], &sides), &strides);
+            sides[stack + 1 - at] = Coordinate::default();
             Some(Factor {
-                access: Access { walk, ..access },
-                side: map[stack + at]?,
+                access: walking(access, &self.broadcast_map(operands[at], &sides), &strides),
+                side: map[stack + at].axis?,
                 step: strides[strides.len() - 1 - at],
             })
         };
@@ -288,6 +297,16 @@ pub mod tests {
         assert_eq!(lowered(0).folded, [0b10; 2]);
         let nest = lowered(0b10).nest;
         assert_eq!((nest.loads().count(), nest.folds().count(), nest.inner_ranges()), (1, 2, vec![1]));
+    }
+
+    #[test]
+    fn a_slice_of_lazy_work_moves_its_loads() {
+        let mut program = Program::default();
+        let x = program.input(&[10]);
+        let powers = program.map(Op::Exp, &[x]);
+        let (early, late) = (program.run_of(powers, 0, 8), program.run_of(powers, 2, 8));
+        let gaps = program.map(Op::Subtract, &[late, early]);
+        assert_eq!(nest_of(program, gaps, 0).loads().map(|load| load.start).collect::<Vec<_>>(), [2, 0]);
     }
 
     #[test]

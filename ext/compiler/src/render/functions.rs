@@ -91,6 +91,10 @@ impl Helpers<'_> {
 
     fn row_body(&mut self, op: Op, ty: Type, lanes: usize) -> Option<String> {
         let form = op.form(ty)?;
+        // Our own maths is written for vectors, and a scalar must get the same bits.
+        if lanes == 1 && ty == Type::Float && self.target.is_cpu() && own_maths(op).is_some() {
+            return Some(format!("{}((float2)(a)).s0", self.function(&Function::Row(op, ty), 2)));
+        }
         let text = self.special_form(op, ty, lanes).or(if lanes > 1 { form.vector } else { Some(form.scalar) })?;
         let (own, wrapping) =
             (vector_of(ty, lanes), vector_of(if lanes > 1 { ty.unsigned() } else { ty.wrapping() }, lanes));
@@ -101,9 +105,9 @@ impl Helpers<'_> {
             ("D", &vector_of(Type::Double, lanes)),
         ];
         let bit_casts = types.map(|(letter, name)| (format!("as_{letter}"), format!("as_{name}")));
-        let replacements: Vec<_> =
-            bit_casts.iter().map(|(old, new)| (old.as_str(), new.as_str())).chain(types).collect();
-        let text = substituted(text, &replacements);
+        let exp = if words(text).any(|word| word == "EXP") { self.function(&Function::Row(Op::Exp, ty), lanes) } else { String::new() };
+        let replacements = bit_casts.iter().map(|(old, new)| (old.as_str(), new.as_str())).chain(types).chain([("EXP", &*exp)]);
+        let text = substituted(text, &replacements.collect::<Vec<_>>());
         let is_test = Function::Row(op, ty).result() == Type::Bool && ty != Type::Bool;
         Some(if is_test && lanes > 1 { resized_mask(&text, ty.size(), Type::Int, lanes) } else { text })
     }
@@ -120,6 +124,7 @@ impl Helpers<'_> {
             Op::Log if target.is_fast_math && !target.is_cpu() => Some("native_log(a)"),
             Op::Sin if target.is_fast_math && !target.is_cpu() => Some("native_sin(a)"),
             Op::Cos if target.is_fast_math && !target.is_cpu() => Some("native_cos(a)"),
+            Op::Exp | Op::Log | Op::Erf | Op::Tanh if target.is_cpu() => own_maths(op),
             Op::Divide | Op::Fdiv | Op::Reciprocal | Op::Sqrt
                 if !target.can_round_correctly && !target.is_fast_math =>
             {
@@ -212,6 +217,10 @@ fn converted(vector: &str, to: Type, lanes: usize) -> String {
 fn resized_mask(mask: &str, size: usize, to: Type, lanes: usize) -> String {
     let to = if to == Type::Bool { Type::Int } else { to.signed() };
     if size == to.size() { mask.into() } else { converted(mask, to, lanes) }
+}
+
+fn own_maths(op: Op) -> Option<&'static str> {
+    include_str!("float_maths.cl").split("// == ").find_map(|part| part.strip_prefix(op.row().name).filter(|body| body.starts_with('\n')))
 }
 
 /// For a driver without the build option. A double has bits enough that rounding twice does no harm;

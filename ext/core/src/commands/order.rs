@@ -272,7 +272,7 @@ impl<'a> Order<'a> {
 pub(super) fn preserve_snapshots(memory: &Arc<Memory>, written: &Range<usize>, host: &dyn Host) -> Result<()> {
     let (context, whole) = (&memory.context, memory.whole());
     let threatened = memory.shared.snapshots.uncopied(written).map_or(0, |uncopied| uncopied.span.len());
-    if context.collector.is_cheaper_than_copying(threatened) {
+    if context.collector.is_cheaper_than_copying(host, threatened) {
         context.collector.collect(host, &context.pool, false)?;
     }
     while let Some(uncopied) = memory.shared.snapshots.uncopied(written) {

@@ -23,6 +23,11 @@ pub trait Host {
     /// Lets time pass, by `sleep` or by the host's own scheduler, then handles interrupts.
     fn pause(&self, waited: Duration, sleep: &mut (dyn FnMut() + Send)) -> Result<()>;
 
+    /// About what it takes to collect the young, however little garbage there is.
+    fn collection_seconds(&self) -> f64 {
+        f64::INFINITY
+    }
+
     /// Has the host drop what it can no longer reach: all of it, or the young.
     fn collect_garbage(&self, _is_full: bool) -> Result<()> {
         Ok(())

@@ -92,6 +92,10 @@ impl Host for RubyHost<'_> {
         self.vm.pause(waited, sleep)
     }
 
+    fn collection_seconds(&self) -> f64 {
+        self.vm.collection_seconds()
+    }
+
     fn collect_garbage(&self, is_full: bool) -> Result<()> {
         self.vm.collect_garbage(is_full)
     }
