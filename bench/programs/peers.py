@@ -231,17 +231,24 @@ def run(repeats):
     return (time.perf_counter() - began) / repeats, results
 
 
+def renew_pool():
+    global pool
+    if source is not np:
+        pool = source.cuda.MemoryPool()
+        source.cuda.set_allocator(pool.malloc)
+
+
 def prepare(name):
     global seed, step, arguments, carried, is_timing
     seed, arguments, is_timing = 0, None, False
+    renew_pool()
     step, arguments, carried = globals()[name]()
     finish(None)
-    arguments = [adopt(argument) for argument in arguments]
+    # In a pool of their own, the inputs hold nothing that was used to make them.
+    renew_pool()
+    arguments = [adopt(argument.copy()) for argument in arguments]
     finish(arguments)
     gc.collect()
-    if source is not np:
-        # Each input may hold a part of a larger block, so the peak starts from the inputs alone.
-        source.get_default_memory_pool().free_all_blocks()
     if IS_TORCH:
         xp.cuda.empty_cache()
         xp.compiler.reset()
@@ -257,7 +264,7 @@ def prepare(name):
 REQUESTS = {
     "prepare": prepare,
     "time": lambda repeats: run(int(repeats))[0],
-    "memory": lambda: source.get_default_memory_pool().total_bytes(),
+    "memory": lambda: pool.total_bytes(),
 }
 for line in sys.stdin:
     request, *words = line.split()

@@ -30,7 +30,7 @@ module OpenCL
       # Evaluates several arrays together, so that what they share is computed once. Does not wait.
       # @return [Array<NDArray>] the arrays
       def eval(*arrays)
-        by_context(arrays).each { |group| Arrays.eval(group) }
+        Arrays.eval(arrays) or by_context(arrays).each { |group| Arrays.eval(group) }
         arrays
       end
 

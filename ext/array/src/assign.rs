@@ -197,7 +197,7 @@ impl Session<'_> {
 
 impl Assignment<'_> {
     fn capture(&self, session: &Session, room: usize) -> Result<Capture> {
-        let mut capture = Capture::default();
+        let mut capture = Capture::with_room_for(self.mask.iter().chain([&self.value]));
         let mut id_of = |node| {
             let visit = capture.visit(node);
             capture.visits[visit].id
@@ -209,7 +209,7 @@ impl Assignment<'_> {
             )?;
             return self.capture(session, room);
         }
-        // A node of its own, which nothing else can take for a place to read the value from.
+        // A node of its own, which nothing else can take for a place to read the value from. It is the last.
         let graph = &mut capture.builder.graph;
         graph.nodes.push(graph.nodes[value].clone());
         graph.outputs.push(Output {

@@ -1,12 +1,12 @@
 //! Writes nodes down as the compiler's graph, with the memory and the numbers that a run of it takes.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use opencl_rb_compiler::function::Function;
 use opencl_rb_compiler::graph::{Builder, Id, NARROW, Operand, Operation};
 use opencl_rb_compiler::operations::Op;
 use opencl_rb_compiler::types::Type;
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::node::{Input, Leaf, Node, State};
@@ -20,22 +20,33 @@ pub struct Visit {
     pub slot: Option<usize>,
 }
 
-#[derive(Default)]
 pub struct Capture {
     pub builder: Builder,
     /// By slot, each with its node in the graph.
-    pub inputs: SmallVec<[(Leaf, Type, Id); 4]>,
+    pub inputs: Vec<(Leaf, Type, Id)>,
     /// Operands come first.
     pub visits: Vec<Visit>,
     /// The visits of nodes that an earlier plan computed and did not store.
     pub wanted_again: Vec<usize>,
-    known: FxHashMap<*const Node, usize>,
+    /// Each visit's node. There are few, so they are searched in order.
+    known: Vec<*const Node>,
 }
 
 impl Capture {
+    pub fn with_room_for<'a>(nodes: impl Iterator<Item = &'a Arc<Node>>) -> Self {
+        let room = nodes.map(|node| node.weight.load(Relaxed)).sum::<usize>().min(64);
+        Self {
+            builder: Builder::with_room_for(room + room / 2 + 1),
+            inputs: Vec::with_capacity(room / 2 + 1),
+            visits: Vec::with_capacity(room),
+            wanted_again: Vec::new(),
+            known: Vec::with_capacity(room),
+        }
+    }
+
     /// Gives the node's visit.
     pub fn visit(&mut self, node: &Arc<Node>) -> usize {
-        if let Some(&visit) = self.known.get(&Arc::as_ptr(node)) {
+        if let Some(visit) = self.known.iter().rposition(|&known| known == Arc::as_ptr(node)) {
             return visit;
         }
         let (mut operands, mut slot) = (SmallVec::<[usize; 3]>::new(), None);
@@ -64,12 +75,20 @@ impl Capture {
         self.builder.graph.has_wide_buffers |=
             slot.is_some_and(|slot| self.inputs[slot].0.memory.size / node.ty.size() >= NARROW);
         self.visits.push(Visit { node: node.clone(), id, operands, slot });
-        *self.known.entry(Arc::as_ptr(node)).or_insert(self.visits.len() - 1)
+        self.known.push(Arc::as_ptr(node));
+        self.visits.len() - 1
     }
 
     fn slot_of(&mut self, leaf: &Leaf, ty: Type) -> usize {
         self.inputs.iter().position(|known| known.0.is_same_place(leaf) && known.1 == ty).unwrap_or_else(|| {
-            let id = self.builder.input(self.inputs.len(), leaf.layout.placement(), ty, leaf.layout.shape.clone());
+            let first = self.inputs.iter().position(|known| Arc::ptr_eq(&known.0.memory, &leaf.memory));
+            let id = self.builder.input(
+                self.inputs.len(),
+                first.unwrap_or(self.inputs.len()),
+                leaf.layout.placement(),
+                ty,
+                leaf.layout.shape.clone(),
+            );
             self.inputs.push((leaf.clone(), ty, id));
             self.inputs.len() - 1
         })

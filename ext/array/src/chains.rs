@@ -12,8 +12,9 @@ use crate::runtime::Session;
 /// From this many nodes on, a chain that repeats itself is cut at its usual place; from the next, any chain anywhere.
 const LONG: usize = 96;
 const TOO_LONG: usize = 192;
-/// The buffers that one lazy value may keep alive.
+/// The buffers that one lazy value may keep alive, if any is large.
 const MOST_BUFFERS: usize = 24;
+const LARGE_BUFFER: usize = 1 << 20;
 const REMEMBERED_CUTS: usize = 32;
 /// A place that comes this often is part of a loop.
 const LOOPING: usize = 3;
@@ -64,14 +65,14 @@ fn place(node: &Node) -> u64 {
 impl Session<'_> {
     /// For a node that has just been made.
     pub(crate) fn bound_chain(&self, node: &Arc<Node>) -> Result<()> {
-        if node.weight.load(Relaxed) <= 2 * MOST_BUFFERS {
+        let has_large_buffers = node.input_bytes >= LARGE_BUFFER;
+        if node.weight.load(Relaxed) <= if has_large_buffers { 2 * MOST_BUFFERS } else { LONG } {
             return Ok(());
         }
         let cone = Cone::of(node);
         let weight = cone.nodes.len();
         node.weight.store(weight, Relaxed);
-        let is_forced =
-            weight > TOO_LONG || (weight - cone.lazy().count() > MOST_BUFFERS && cone.buffers() > MOST_BUFFERS);
+        let is_forced = weight > TOO_LONG || (has_large_buffers && cone.buffers() > MOST_BUFFERS);
         // What broadcasting has blown up may never have been meant for memory, and is likely to be folded soon.
         let is_modest = |other: &Node| other.size() <= node.input_bytes.max(1 << 16);
         if (weight <= LONG && !is_forced) || (!is_modest(node) && weight <= 2 * TOO_LONG) {

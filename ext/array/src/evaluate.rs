@@ -26,6 +26,8 @@ use crate::runtime::{Prepared, Session};
 
 /// A smaller result is not worth looking for an input to write over.
 const WORTH_OVERWRITING: usize = 256 << 10;
+/// Only during such a step is the host ahead of the device, with time to collect.
+const LONG_STEP: f64 = 30e-6;
 
 type Built = (Arc<Prepared>, SmallVec<[Arc<Kernel>; 2]>);
 
@@ -47,7 +49,7 @@ pub fn plan_for(graph: &Graph, target: &Target) -> Result<Plan> {
 
 /// With the visits of its outputs. Nodes that are stored, or have no elements, are none of them.
 pub fn capture(nodes: &[Arc<Node>]) -> (Capture, SmallVec<[usize; 2]>) {
-    let (mut capture, mut results) = (Capture::default(), SmallVec::<[usize; 2]>::new());
+    let (mut capture, mut results) = (Capture::with_room_for(nodes.iter()), SmallVec::<[usize; 2]>::new());
     results.extend(nodes.iter().filter(|node| node.size() > 0).map(|node| capture.visit(node)));
     let (wanted, mut outputs) = (std::mem::take(&mut capture.wanted_again), SmallVec::new());
     results.into_iter().chain(wanted).for_each(|visit| add_output(&mut capture, &mut outputs, visit));
@@ -223,6 +225,9 @@ impl<'a> Run<'a> {
 
     /// Gives nodes what was stored for them on the way, and has the dear ones remember if nothing was.
     pub fn finish(self) {
+        let seconds =
+            self.prepared.plan.steps.iter().map(|step| step.seconds).filter(|&seconds| seconds > LONG_STEP).sum();
+        self.kernels[0].program.context.collector.note_work(seconds);
         for (temporary, memory) in self.prepared.plan.temporaries.iter().zip(self.temporaries) {
             let visit = self.capture.visits.iter().find(|visit| Some(visit.id) == temporary.node);
             visit.inspect(|visit| visit.node.store(memory));

@@ -4,6 +4,7 @@ use crate::emit::emit;
 use crate::graph::{Graph, Id, Operation};
 use crate::loops::{Scheme, Stage};
 use crate::nest::{Access, Nest, OUTER, Term};
+use crate::passes::cost::bytes_of;
 use crate::passes::group::{Grouped, group};
 use crate::passes::simplify::{Simplified, simplify};
 use crate::plan::{Argument, Place, Plan, Step};
@@ -47,29 +48,33 @@ fn holds_same(graph: &Graph, id: Id, stored: Id) -> bool {
 
 fn step(stage: &Stage, target: &Target) -> Option<Step> {
     let (nest, launch) = (&stage.nest, emit(stage, target)?);
-    let bytes = |accesses: Vec<&Access>| accesses.iter().map(|it| nest.reach(it) * it.ty.size()).sum::<usize>();
     let bytes_read = match nest.product() {
         Some((_, product)) => {
             let depth = product.pieces.map_or(product.depth, |(_, span)| span);
-            bytes(nest.loads().collect()) + bytes(vec![&product.left.access, &product.right.access]) * (depth - 1)
+            let factors = [&product.left.access, &product.right.access].map(|it| bytes_of(nest, [it].into_iter()));
+            bytes_of(nest, nest.loads()) + factors.iter().sum::<usize>() * (depth - 1)
         }
-        None => nest.terms.iter().map(|term| bytes_of_term(nest, term)).sum(),
+        None => {
+            let loads =
+                nest.terms.iter().filter_map(|term| if let Term::Load(access) = term { Some(access) } else { None });
+            bytes_of(nest, loads) + nest.terms.iter().map(|term| bytes_gathered(nest, term)).sum::<usize>()
+        }
     };
     Some(Step {
         source: render(&launch.kernel, target),
         arguments: launch.kernel.parameters.iter().map(|parameter| parameter.1).collect(),
         groups: launch.groups,
         group_size: launch.group_size,
+        seconds: stage.seconds,
         work: work(nest),
         bytes_read,
-        bytes_written: bytes(nest.stores.iter().map(|store| &store.access).collect()),
+        bytes_written: bytes_of(nest, nest.stores.iter().map(|store| &store.access)),
         overwrites: overwrites(stage),
     })
 }
 
-fn bytes_of_term(nest: &Nest, term: &Term) -> usize {
+fn bytes_gathered(nest: &Nest, term: &Term) -> usize {
     match term {
-        Term::Load(access) => nest.reach(access) * access.ty.size(),
         Term::Gather { access, index, .. } => {
             let axes = nest.dependence()[*index] | access.walk.axes();
             let sizes = (0..nest.axes.len()).filter(|axis| axes >> axis & 1 == 1).map(|axis| nest.axes[axis].size);
@@ -83,12 +88,12 @@ fn work(nest: &Nest) -> String {
     let name = |term: &Term| match term {
         Term::Apply(function, _) => Some(function.name()),
         Term::Fold { fold, .. } => Some(fold.name()),
+        Term::Scan(_) => Some("scan"),
         Term::Gather { .. } => Some("take"),
         Term::Product(_) => Some("matmul"),
         _ => None,
     };
-    let scans = nest.stores.iter().filter_map(|store| store.running.as_ref().map(|_| "scan"));
-    let names: Vec<_> = nest.terms.iter().filter_map(name).chain(scans).collect();
+    let names: Vec<_> = nest.terms.iter().filter_map(name).collect();
     if names.is_empty() { "copy".into() } else { names.join(", ") }
 }
 

@@ -1,6 +1,8 @@
 //! A program over whole arrays. It holds no memory and no numbers, so it is also the key to its plan.
 
-use rustc_hash::FxHashMap;
+use std::hash::{BuildHasher, Hash, Hasher};
+
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::function::{Fold, Function};
@@ -23,7 +25,12 @@ pub struct Placement {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Operation {
-    Input(usize, Placement),
+    /// `first` is the slot of the first input that lies in the same buffer.
+    Input {
+        slot: usize,
+        first: usize,
+        placement: Placement,
+    },
     /// One of the numbers that are given at each run.
     Number(usize),
     Literal(Constant),
@@ -50,12 +57,23 @@ pub enum Operation {
     Product,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Node {
     pub operation: Operation,
     pub operands: SmallVec<[Id; 3]>,
     pub ty: Type,
     pub shape: Shape,
+}
+
+/// An elementwise node's shape is left out, as it follows from its operands'.
+impl Hash for Node {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.operation.hash(state);
+        self.operands.iter().for_each(|&operand| state.write_usize(operand));
+        if !matches!(self.operation, Operation::Map(_)) {
+            self.shape.iter().for_each(|&side| state.write_usize(side));
+        }
+    }
 }
 
 impl Node {
@@ -87,33 +105,46 @@ pub enum Operand {
     Number(Constant),
 }
 
-type Identity = (Operation, SmallVec<[Operand; 3]>, Shape);
-
 /// Makes a graph in which equal work is one node.
 #[derive(Default)]
 pub struct Builder {
     pub graph: Graph,
     /// The values of its `Number`s.
     pub numbers: Vec<Constant>,
-    known: FxHashMap<Identity, Id>,
+    /// For each node, a hash of what it does to what. A graph is small, so these are searched in order.
+    fingerprints: Vec<u64>,
 }
 
 impl Builder {
+    pub fn with_room_for(nodes: usize) -> Self {
+        let graph = Graph { nodes: Vec::with_capacity(nodes), ..Graph::default() };
+        Self { graph, numbers: Vec::new(), fingerprints: Vec::with_capacity(nodes) }
+    }
+
     /// The caller tells equal inputs apart, as only it knows their buffers.
-    pub fn input(&mut self, slot: usize, placement: Placement, ty: Type, shape: Shape) -> Id {
-        self.push(Node { operation: Operation::Input(slot, placement), operands: SmallVec::new(), ty, shape })
+    pub fn input(&mut self, slot: usize, first: usize, placement: Placement, ty: Type, shape: Shape) -> Id {
+        self.push(
+            Node { operation: Operation::Input { slot, first, placement }, operands: SmallVec::new(), ty, shape },
+            0,
+        )
     }
 
     /// Each use of a number gets its own slot, so that two that happen to be equal make no other graph.
     pub fn add(&mut self, operation: Operation, operands: &[Operand], ty: Type, shape: Shape) -> Id {
-        let identity = (operation.clone(), operands.into(), shape.clone());
-        if let Some(&id) = self.known.get(&identity).filter(|&&id| self.graph.nodes[id].ty == ty) {
-            return id;
-        }
-        let operands = operands.iter().map(|&operand| self.id_of(operand)).collect();
-        let id = self.push(Node { operation, operands, ty, shape });
-        self.known.insert(identity, id);
-        id
+        let fingerprint = FxBuildHasher.hash_one((std::mem::discriminant(&operation), operands));
+        let is_equal = |node: &Node| {
+            let given = node.operands.iter().map(|&id| match self.graph.nodes[id].operation {
+                Operation::Number(slot) => Operand::Number(self.numbers[slot]),
+                _ => Operand::Node(id),
+            });
+            (&node.operation, node.ty, &node.shape) == (&operation, ty, &shape) && given.eq(operands.iter().copied())
+        };
+        let mut known = self.fingerprints.iter().zip(&self.graph.nodes);
+        known.position(|(&other, node)| other == fingerprint && is_equal(node)).unwrap_or_else(|| {
+            let mut ids = SmallVec::new();
+            operands.iter().for_each(|&operand| ids.push(self.id_of(operand)));
+            self.push(Node { operation, operands: ids, ty, shape }, fingerprint)
+        })
     }
 
     pub fn output(&mut self, node: Id) {
@@ -126,12 +157,13 @@ impl Builder {
             Operand::Number(number) => {
                 let operation = Operation::Number(self.numbers.len());
                 self.numbers.push(number);
-                self.push(Node { operation, operands: SmallVec::new(), ty: number.ty, shape: Shape::new() })
+                self.push(Node { operation, operands: SmallVec::new(), ty: number.ty, shape: Shape::new() }, 0)
             }
         }
     }
 
-    fn push(&mut self, node: Node) -> Id {
+    fn push(&mut self, node: Node, fingerprint: u64) -> Id {
+        self.fingerprints.push(fingerprint);
         self.graph.nodes.push(node);
         self.graph.nodes.len() - 1
     }

@@ -38,6 +38,7 @@ pub enum Operator {
     Remainder,
     Least,
     Mask,
+    Flip,
     ShiftDown,
     Less,
     Equal,
@@ -87,6 +88,9 @@ pub enum Expr {
     Splat(Rc<Expr>, usize),
     /// The lower half of a vector, or the upper.
     Half(Rc<Expr>, bool),
+    Lane(Rc<Expr>, usize),
+    /// A vector of these scalars.
+    Lanes(Rc<[Expr]>),
     /// Whether any lane is true.
     Any(Rc<Expr>),
     /// 0, 1, 2 and so on.
@@ -175,6 +179,8 @@ impl Expr {
             Self::Splat(value, lanes) => Ty { lanes: *lanes, ..value.ty() },
             Self::Half(value, _) => Ty { lanes: value.ty().lanes / 2, ..value.ty() },
             Self::LaneNumbers(ty) | Self::Load(_, ty) => *ty,
+            Self::Lane(vector, _) => vector.ty().scalar.into(),
+            Self::Lanes(scalars) => Ty { lanes: scalars.len(), ..scalars[0].ty() },
             Self::Shuffle(both) => both[0].ty(),
         }
     }
@@ -277,4 +283,4 @@ macro_rules! arithmetic {
     )+};
 }
 arithmetic!(Add add Add, Sub sub Subtract, Mul mul Multiply, Div div Divide, Rem rem Remainder);
-arithmetic!(BitAnd bitand Mask, Shr shr ShiftDown);
+arithmetic!(BitAnd bitand Mask, BitXor bitxor Flip, Shr shr ShiftDown);

@@ -18,6 +18,8 @@ pub struct Capacity {
     pub steps: usize,
     /// Then such arrays are registers.
     pub is_unrolled: bool,
+    /// It takes just so many steps. For a team, which is then the whole group, the last window overlaps the one before.
+    pub is_exact: bool,
 }
 
 /// A task is one iteration of the outer range.
@@ -26,6 +28,8 @@ pub struct Loops {
     /// The axis that a vector's lanes lie along.
     pub vector: Option<AxisId>,
     pub lanes: usize,
+    /// A GPU's lanes may be apart in memory, unaligned, or past the axis's end, as a CPU's always may.
+    pub has_loose_lanes: bool,
     pub team: Option<Team>,
     /// For each range.
     pub capacities: Vec<Option<Capacity>>,
@@ -37,7 +41,15 @@ impl Loops {
     /// One task for each work-item, in scalars.
     pub fn plain(nest: &Nest, group_size: usize) -> Self {
         let capacities = vec![None; nest.ranges.len()];
-        Self { vector: None, lanes: 1, team: None, capacities, group_size, tasks_per_group: group_size }
+        Self {
+            vector: None,
+            lanes: 1,
+            has_loose_lanes: false,
+            team: None,
+            capacities,
+            group_size,
+            tasks_per_group: group_size,
+        }
     }
 
     pub fn with_vector(self, axis: AxisId, lanes: usize) -> Self {

@@ -14,6 +14,9 @@ pub type TermId = usize;
 /// A set of axes, a bit each.
 pub type Axes = u128;
 
+/// The longest scan that one task takes whole, and so the longest that fuses with what follows it.
+pub const SHORT_SCAN: usize = 2048;
+
 /// The range whose iterations are independent of each other.
 pub const OUTER: RangeId = 0;
 
@@ -61,6 +64,8 @@ impl Walk {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Access {
     pub place: Place,
+    /// The first of the places that lie in its buffer.
+    pub buffer: Place,
     pub ty: Type,
     pub start: i64,
     /// Whether the place's own start and `start` add up to a multiple of four.
@@ -69,6 +74,11 @@ pub struct Access {
 }
 
 impl Access {
+    /// As a stencil's loads do, which then share their bytes.
+    pub fn walks_beside(&self, other: &Self) -> bool {
+        self.buffer == other.buffer && self.walk == other.walk
+    }
+
     /// Whether every fourth element along the axis starts an aligned vector.
     pub fn comes_in_quads(&self, axis: AxisId) -> bool {
         self.is_aligned
@@ -96,6 +106,17 @@ pub struct Product {
     pub pieces: Option<(AxisId, usize)>,
 }
 
+/// A value joined to those before it in its range.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Scan {
+    pub fold: Fold,
+    pub range: RangeId,
+    pub value: TermId,
+    pub is_exclusive: bool,
+    /// What came before this window.
+    pub carry: Option<TermId>,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Term {
     Load(Access),
@@ -118,6 +139,7 @@ pub enum Term {
         value: TermId,
         position: Option<TermId>,
     },
+    Scan(Scan),
     /// Where a fold found its value.
     Found(TermId),
     Product(Box<Product>),
@@ -127,7 +149,7 @@ impl Term {
     pub fn operands(&self) -> SmallVec<[TermId; 3]> {
         let mut copy = match self {
             Self::Apply(_, operands) => return operands.clone(),
-            Self::Gather { .. } | Self::Fold { .. } | Self::Found(_) => self.clone(),
+            Self::Gather { .. } | Self::Fold { .. } | Self::Scan(_) | Self::Found(_) => self.clone(),
             _ => return SmallVec::new(),
         };
         copy.operands_mut().into_iter().map(|operand| *operand).collect()
@@ -137,7 +159,9 @@ impl Term {
         match self {
             Self::Apply(_, operands) => operands.iter_mut().collect(),
             Self::Gather { index: only, .. } | Self::Found(only) => [only].into_iter().collect(),
-            Self::Fold { value, position, .. } => [value].into_iter().chain(position).collect(),
+            Self::Fold { value, position, .. } | Self::Scan(Scan { value, carry: position, .. }) => {
+                [value].into_iter().chain(position).collect()
+            }
             _ => SmallVec::new(),
         }
     }
@@ -151,15 +175,6 @@ impl Term {
     }
 }
 
-/// A store of a scan joins each value to those before it.
-#[derive(Clone, Debug)]
-pub struct Running {
-    pub fold: Fold,
-    pub is_exclusive: bool,
-    /// What came before this window.
-    pub carry: Option<TermId>,
-}
-
 #[derive(Clone, Debug)]
 pub struct Store {
     pub access: Access,
@@ -167,12 +182,11 @@ pub struct Store {
     pub mask: Option<TermId>,
     /// `OUTER`, or a range just inside it.
     pub range: RangeId,
-    pub running: Option<Running>,
 }
 
 impl Store {
     pub fn terms(&self) -> impl Iterator<Item = TermId> + use<> {
-        [Some(self.value), self.mask, self.running.as_ref().and_then(|running| running.carry)].into_iter().flatten()
+        [self.value].into_iter().chain(self.mask)
     }
 }
 
@@ -241,6 +255,17 @@ impl Nest {
         })
     }
 
+    pub fn scans(&self) -> impl Iterator<Item = &Scan> {
+        self.terms.iter().filter_map(|term| if let Term::Scan(scan) = term { Some(scan) } else { None })
+    }
+
+    /// The scan that is all that this nest stores, with no other and no fold before it.
+    pub fn lone_scan(&self) -> Option<&Scan> {
+        let [Store { value, mask: None, .. }] = self.stores[..] else { return None };
+        let Term::Scan(scan) = &self.terms[value] else { return None };
+        (self.folds().count() + self.scans().count() == 1).then_some(scan)
+    }
+
     /// Those that something loops over, beside the outer.
     pub fn inner_ranges(&self) -> Vec<RangeId> {
         let is_used =
@@ -285,6 +310,7 @@ impl Nest {
                 Term::Load(access) | Term::Gather { access, .. } => inherited | access.walk.axes(),
                 Term::Position(walk, _) => walk.axes(),
                 Term::Fold { range, .. } => inherited & !self.axes_of(*range),
+                Term::Scan(scan) => inherited | self.axes_of(scan.range),
                 Term::Product(_) => self.axes_of(OUTER),
                 _ => inherited,
             });
@@ -310,7 +336,7 @@ impl Nest {
             Term::Literal(constant) => constant.ty,
             Term::Position(_, ty) => ty.unwrap_or_else(|| self.index_type()),
             Term::Apply(function, _) => function.result(),
-            Term::Fold { fold, .. } => fold.ty(),
+            Term::Fold { fold, .. } | Term::Scan(Scan { fold, .. }) => fold.ty(),
             Term::Found(_) => Type::Long,
             Term::Product(product) => product.left.access.ty,
         }
@@ -328,9 +354,8 @@ impl Nest {
         }
         let old = std::mem::take(&mut self.terms);
         let mut moved = vec![None; old.len()];
-        for Store { value, mask, running, .. } in &mut self.stores {
-            let carry = running.as_mut().and_then(|running| running.carry.as_mut());
-            [value].into_iter().chain(mask).chain(carry).for_each(|id| keep(id, &old, &mut self.terms, &mut moved));
+        for Store { value, mask, .. } in &mut self.stores {
+            [value].into_iter().chain(mask).for_each(|id| keep(id, &old, &mut self.terms, &mut moved));
         }
     }
 }

@@ -41,6 +41,8 @@ pub struct Step {
     pub arguments: Vec<Argument>,
     pub groups: usize,
     pub group_size: usize,
+    /// An estimate.
+    pub seconds: f64,
     /// The operations that it performs, for people.
     pub work: String,
     pub bytes_read: usize,

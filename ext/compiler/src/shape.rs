@@ -54,7 +54,8 @@ impl Coordinate {
 /// the view's.
 pub fn slicing(source: &[usize], shape: &[usize], strides: &[i64], start: i64) -> Option<Coordinates> {
     let dense = row_major(source);
-    let start = |axis: usize| Coordinate { start: start / dense[axis] % source[axis].max(1) as i64, ..Coordinate::default() };
+    let start =
+        |axis: usize| Coordinate { start: start / dense[axis] % source[axis].max(1) as i64, ..Coordinate::default() };
     let mut coordinates: Coordinates = (0..source.len()).map(start).collect();
     for axis in (0..shape.len()).filter(|&axis| shape[axis] > 1 && strides[axis] != 0) {
         let own = (0..source.len()).find(|&own| source[own] > 1 && strides[axis] % dense[own] == 0)?;

@@ -32,6 +32,8 @@ pub struct Target {
     pub misrounds_ties: bool,
     /// It ignores the option that silences warnings, and cannot run what `restrict` leaves in an inlined function.
     pub mishandles_restrict: bool,
+    /// A private array that stays in memory does not outlast a barrier.
+    pub loses_arrays_at_barriers: bool,
     /// The user prefers speed to correct rounding.
     pub is_fast_math: bool,
 }
@@ -52,6 +54,7 @@ impl Target {
             saturating_casts_crash: false,
             misrounds_ties: false,
             mishandles_restrict: false,
+            loses_arrays_at_barriers: false,
             is_fast_math: false,
         }
     }

@@ -22,6 +22,7 @@ impl Program {
         self.1 += 1;
         self.0.input(
             self.1 - 1,
+            self.1 - 1,
             Placement { strides: shape::row_major(shape), is_aligned: true },
             Type::Float,
             shape.into(),
@@ -45,6 +46,11 @@ impl Program {
         axes.iter().for_each(|&axis| shape[axis] = 1);
         let ty = if fold.finds_position { Type::Long } else { Type::Float };
         self.add(Operation::Reduce(fold), &[id], ty, shape)
+    }
+
+    pub fn scan(&mut self, id: Id, axis: usize) -> Id {
+        let scan = Operation::Scan { fold: Fold::of(Op::Add, Type::Float), axis: Some(axis), is_exclusive: false };
+        self.add(scan, &[id], Type::Float, self.shape(id))
     }
 
     pub fn transpose(&mut self, id: Id) -> Id {

@@ -1,7 +1,9 @@
 //! Decides when dropped buffers are worth a collection, so that the pool gets them back.
 //!
-//! The host's collector knows nothing of the pool. A collection is due once the device would have spent longer
-//! on filling the new memory than the host spends on the collection, so the garbage stays small and cheap.
+//! The host's collector knows nothing of the pool. A collection is due once the device has been given several times
+//! as much work as the collection takes, so the garbage stays both small and cheap.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
@@ -9,15 +11,22 @@ use crate::Result;
 use crate::pool::Pool;
 use crate::runtime::wait::Host;
 
-/// The new bytes that pay for a second of collecting. A GPU works on meanwhile, and a CPU cannot.
-const GPU_BYTES_PER_SECOND: f64 = 3e12;
-const CPU_BYTES_PER_SECOND: f64 = 1.5e11;
-/// The same for buffers, however small.
+/// The device's seconds of work that pay for a second of collecting. A GPU works on meanwhile, and a CPU cannot.
+const GPU_PATIENCE: f64 = 2.5;
+const CPU_PATIENCE: f64 = 20.0;
+/// Work of which nothing is known is taken to fill new memory at this rate.
+const GPU_BYTES_PER_SECOND: f64 = 1.8e12;
+const CPU_BYTES_PER_SECOND: f64 = 1e10;
+/// The new buffers, however small, that pay for a second of collecting.
 const LOANS_PER_SECOND: f64 = 2e6;
 /// How many collections of the young a full one costs.
 const FULL_COST: f64 = 10.0;
 
 pub struct Collector {
+    patience: f64,
+    /// Since the last collection.
+    nanoseconds_of_work: AtomicU64,
+    /// The new bytes that pay for a second of collecting.
     bytes_per_second: f64,
     /// The bytes and the buffers in use after the last collection, and after the last full one.
     marks: Mutex<[(usize, usize); 2]>,
@@ -25,7 +34,13 @@ pub struct Collector {
 
 impl Collector {
     pub(crate) fn new(is_cpu: bool) -> Self {
-        Self { bytes_per_second: if is_cpu { CPU_BYTES_PER_SECOND } else { GPU_BYTES_PER_SECOND }, marks: Mutex::default() }
+        let (patience, rate) =
+            if is_cpu { (CPU_PATIENCE, CPU_BYTES_PER_SECOND) } else { (GPU_PATIENCE, GPU_BYTES_PER_SECOND) };
+        Self { patience, nanoseconds_of_work: 0.into(), bytes_per_second: patience * rate, marks: Mutex::default() }
+    }
+
+    pub fn note_work(&self, seconds: f64) {
+        self.nanoseconds_of_work.fetch_add((seconds * 1e9) as u64, Relaxed);
     }
 
     /// Whether copying this much takes about as long as finding out that nobody wants it.
@@ -36,7 +51,8 @@ impl Collector {
     /// For a request that the pool cannot serve. Says whether anything was collected.
     pub fn collect_if_due<T>(&self, host: &dyn Host, pool: &Pool<T>, bytes: usize) -> Result<bool> {
         let seconds = host.collection_seconds();
-        let is_due = self.is_due(pool, bytes, seconds, false);
+        let is_paid_for = self.nanoseconds_of_work.load(Relaxed) as f64 / 1e9 >= self.patience * seconds;
+        let is_due = self.is_due(pool, bytes, seconds, false) || is_paid_for;
         if is_due {
             self.collect(host, pool, false)?;
             // What an old object held at a collection of the young now needs a full one.
@@ -51,12 +67,15 @@ impl Collector {
         let ((lent, _), loans) = (pool.stock(), pool.loans());
         let mark = &mut self.marks.lock()[usize::from(is_full)];
         *mark = (mark.0.min(lent), mark.1.min(loans));
-        let allowance = pool.budget.min((seconds * self.bytes_per_second) as usize) + if is_full { mark.0 / 2 } else { 0 };
-        lent.saturating_add(bytes) > mark.0 + allowance || (!is_full && (loans - mark.1) as f64 > seconds * LOANS_PER_SECOND)
+        let allowance =
+            pool.budget.min((seconds * self.bytes_per_second) as usize) + if is_full { mark.0 / 2 } else { 0 };
+        lent.saturating_add(bytes) > mark.0 + allowance
+            || (!is_full && (loans - mark.1) as f64 > seconds * LOANS_PER_SECOND)
     }
 
     pub fn collect<T>(&self, host: &dyn Host, pool: &Pool<T>, is_full: bool) -> Result<()> {
         host.collect_garbage(is_full)?;
+        self.nanoseconds_of_work.store(0, Relaxed);
         self.marks.lock()[..=usize::from(is_full)].fill((pool.stock().0, pool.loans()));
         Ok(())
     }
@@ -114,6 +133,6 @@ mod tests {
 
     #[test]
     fn garbage_stays_within_a_few_buffers_and_what_grew_old_within_the_budget() {
-        assert_eq!([0, 1].map(peak_buffers), [2, 10]);
+        assert_eq!([0, 1].map(peak_buffers), [3, 11]);
     }
 }

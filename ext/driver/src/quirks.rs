@@ -143,6 +143,8 @@ quirks! {
 
     /// On a CPU too, it runs a group's work-items as a GPU does, and a long loop in one ends early.
     runs_items_in_step: Rusticl;
+    /// On a CPU, work-items share a private array that is not in registers, so it does not outlast a barrier.
+    loses_arrays_at_barriers: Rusticl;
     /// It reports groups of 256 for every kernel, runs larger ones, and refuses safely.
     understates_group_size: Nvidia;
     /// A whole group's private memory lies on one thread's stack, unreported and unchecked.

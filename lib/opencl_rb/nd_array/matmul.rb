@@ -10,6 +10,8 @@ module OpenCL
     # @param engine [Symbol] +:tiled+, the gem's own and the default; or +:clblast+, which runs at once
     # @return [NDArray, Numeric]
     def matmul(other, engine: nil)
+      return Arrays.matmul(self, other) if engine.nil? && other.is_a?(NDArray) && ndim > 1 && other.ndim > 1
+
       other = companion(other)
       engine = Check.choice(engine, ENGINES, "engine:")
       unless ndim.positive? && other.ndim.positive? && shape.last == other.shape[other.ndim == 1 ? 0 : -2]

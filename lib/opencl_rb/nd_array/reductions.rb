@@ -62,6 +62,6 @@ module OpenCL
 
     def as_real = Types.real?(type) ? self : cast(runtime.real)
 
-    def count_along(axis) = Shapes.count(shape.values_at(*Shapes.axes(axis, ndim)))
+    def count_along(axis) = axis.nil? ? size : Shapes.count(shape.values_at(*Shapes.axes(axis, ndim)))
   end
 end

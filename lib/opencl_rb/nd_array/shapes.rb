@@ -24,13 +24,15 @@ module OpenCL
       end
 
       def axis(axis, ndim)
-        return axis % ndim if Check.instance(axis, Integer, "an axis").between?(-ndim, ndim - 1)
+        return axis % ndim if Check.instance(axis, Integer, "an axis") < ndim && axis >= -ndim
 
         raise IndexError, "axis #{axis} is out of range for #{ndim} dimension#{"s" unless ndim == 1}"
       end
 
       # nil stands for all.
       def axes(axes, ndim)
+        return [axis(axes, ndim)] if axes.is_a?(Integer)
+
         list = axes.nil? ? (0...ndim).to_a : Check.list(axes, "axis:").map { |one| axis(one, ndim) }
         list.uniq.size == list.size ? list : raise(ArgumentError, "axes #{axes} repeat")
       end

@@ -27,7 +27,7 @@ module OpenCL
 
     # @param axes [Array<Integer>] the new order; by default the reverse
     # @return [NDArray] a view
-    def transpose(*axes) = Arrays.permute(self, axes.empty? ? (0...ndim).to_a.reverse : Shapes.axes(axes, ndim))
+    def transpose(*axes) = Arrays.permute(self, (Shapes.axes(axes, ndim) unless axes.empty?))
 
     # @return [NDArray] a view with a new axis of size 1
     def expand_dims(axis) = self[*[true] * Shapes.axis(axis, ndim + 1), :new]

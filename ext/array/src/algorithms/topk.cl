@@ -31,14 +31,15 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void orb_topk(PARAMETERS) 
   for (int rank = 0; rank < count; rank++) PUT(rank, places[rank]);
 }
 #else
-// Each work-item holds EACH keys. In each round the group finds the best of those that are left.
+// Each work-item holds EACH keys. In each round the group finds the best of those that are left: the least high
+// word, of those the least low word, and of those the least place.
 #define NONE INT_MAX
 
 kernel void orb_topk(PARAMETERS) {
-  local KEY best[GROUP];
-  local int places[GROUP];
+  local uint least[3 * MOST];
   FIND_PIECE;
   int id = get_local_id(0), team = get_local_size(0), own_place = 0, winner = 0;
+  for (int i = id; i < 3 * wanted; i += team) least[i] = UINT_MAX;
   KEY orders[EACH], own = 0;
   uint left = 0;
 #pragma unroll
@@ -46,6 +47,7 @@ kernel void orb_topk(PARAMETERS) {
     orders[i] = orb_order_of(in[start + first + min(i * team + id, filled - 1)]) ^ flip;
     left |= (uint)(i * team + id < filled) << i;
   }
+  barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll 1
   for (int rank = 0; rank < min(wanted, filled); rank++) {
     if (own_place == winner) {
@@ -54,16 +56,15 @@ kernel void orb_topk(PARAMETERS) {
       for (int i = EACH - 1; i >= 0; i--)
         if ((left >> i & 1) && orders[i] <= own) own = orders[i], own_place = i * team + id;
     }
-    best[id] = own, places[id] = own_place;
-#pragma unroll 1
-    for (int reach = team / 2; reach > 0; reach /= 2) {
-      barrier(CLK_LOCAL_MEM_FENCE);
-      if (id < reach && (best[id + reach] < best[id] || (best[id + reach] == best[id] && places[id + reach] < places[id])))
-        best[id] = best[id + reach], places[id] = places[id + reach];
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    winner = places[0];
-    barrier(CLK_LOCAL_MEM_FENCE);
+    bool is_in = own_place != NONE;
+#define NARROW_TO(part, word)                              \
+    if (is_in) atomic_min(&least[3 * rank + part], word);  \
+    barrier(CLK_LOCAL_MEM_FENCE);                          \
+    is_in = is_in && least[3 * rank + part] == (word);
+    if (sizeof(KEY) == 8) { NARROW_TO(0, (uint)((ulong)own >> 32)) }
+    NARROW_TO(1, (uint)own)
+    NARROW_TO(2, (uint)own_place)
+    winner = least[3 * rank + 2];
     if (own_place == winner) {
       PUT(rank, winner);
       left &= ~(1u << winner / team);

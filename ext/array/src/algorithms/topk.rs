@@ -62,8 +62,7 @@ impl Session<'_> {
             };
             let ((span, team), kernels) = self.fitting(|target| {
                 let ((span, team), is_alone) = (piece(target, rows, length), u8::from(target.is_cpu()));
-                let macros: [(_, &dyn Display); 4] =
-                    [("ALONE", &is_alone), ("MOST", &MOST), ("EACH", &EACH), ("GROUP", &256)];
+                let macros: [(_, &dyn Display); 3] = [("ALONE", &is_alone), ("MOST", &MOST), ("EACH", &EACH)];
                 Ok((
                     (span, team),
                     vec![(

@@ -1,13 +1,11 @@
 //! A fold's running result: in a work-item's loop, across a vector's lanes, and across a team.
 
+use super::member::{Member, WARP, element};
 use super::writer::Writer;
 use crate::function::{Fold, Function};
 use crate::ir::{Expr, Statement, Ty, Unroll, Variable, WorkItem};
-use crate::loops::Team;
 use crate::operations::Op;
 use crate::types::{Constant, Type};
-
-const WARP: usize = 32;
 
 /// A value, and for a search its position.
 type State = Vec<Expr>;
@@ -17,16 +15,6 @@ pub struct Accumulator<'a> {
     state: State,
     /// For a long sum of reals: the total of the finished runs, and what rounding has lost of it.
     settled: Option<[Expr; 2]>,
-}
-
-/// A work-item's place in its team, and the local arrays that its folds meet in.
-pub struct Member {
-    pub team: Team,
-    pub size: Expr,
-    pub number: Expr,
-    /// Between the local ids of two members.
-    pub gap: Expr,
-    pub arrays: Vec<(Variable, usize)>,
 }
 
 impl<'a> Accumulator<'a> {
@@ -86,13 +74,7 @@ impl<'a> Accumulator<'a> {
             self.join(writer, &high);
         }
         match member {
-            Some(member)
-                if writer.target.has_warp_shuffles
-                    && !member.team.is_interleaved
-                    && writer.loops.group_size >= WARP =>
-            {
-                self.across_warps(writer, member)
-            }
+            Some(member) if member.has_shuffles => self.across_warps(writer, member),
             Some(member) => self.across_local_memory(writer, member),
             None => {}
         }
@@ -110,16 +92,9 @@ impl<'a> Accumulator<'a> {
         other.iter().zip(&self.state).for_each(|(new, old)| writer.assign(old, wins.select(new, old)));
     }
 
-    /// One for each part of the state. Folds take turns with them.
+    /// One for each part of the state.
     fn arrays(&self, writer: &mut Writer, member: &mut Member) -> Vec<Variable> {
-        let array = |(part, value): (usize, &Expr)| {
-            let known = member.arrays.iter().find(|it| it.0.ty == value.ty() && it.1 == part).map(|it| it.0.clone());
-            known.unwrap_or_else(|| {
-                member.arrays.push((writer.variable("shared", value.ty()), part));
-                member.arrays[member.arrays.len() - 1].0.clone()
-            })
-        };
-        self.state.iter().enumerate().map(array).collect()
+        self.state.iter().enumerate().map(|(part, value)| member.array(writer, value.ty(), part)).collect()
     }
 
     fn put(&self, writer: &mut Writer, arrays: &[Variable], at: &Expr) {
@@ -183,22 +158,6 @@ impl<'a> Accumulator<'a> {
             });
         });
     }
-}
-
-impl Member {
-    /// They belong at the kernel's top.
-    pub fn declarations(&self, writer: &Writer) -> impl Iterator<Item = Statement> {
-        let by_warps = writer.target.has_warp_shuffles && !self.team.is_interleaved && writer.loops.group_size >= WARP;
-        // The largest that a group may be, so that a smaller one takes no other kernel.
-        let largest =
-            if self.team.is_interleaved { writer.loops.group_size } else { writer.target.largest_group.min(256) };
-        let length = if by_warps { largest / WARP } else { largest };
-        self.arrays.iter().map(move |(array, _)| Statement::LocalArray(array.clone(), length))
-    }
-}
-
-pub fn element(array: &Variable, at: &Expr) -> Expr {
-    Expr::Element(array.clone(), at.clone().into())
 }
 
 /// `value` in the lanes below `count`, and the fold's identity in the others.

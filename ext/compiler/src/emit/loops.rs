@@ -1,6 +1,8 @@
 //! A kernel that is generated whole: its tasks, and their passes over the inner ranges.
 
-use super::accumulator::{Accumulator, Member, element, padded};
+use super::accumulator::{Accumulator, padded};
+use super::member::{Member, element};
+use super::scanner::Scanner;
 use super::writer::Writer;
 use crate::function::Fold;
 use crate::ir::{Block, Entry, Expr, Kernel, Statement, Ty, Unroll, Variable, WorkItem};
@@ -30,8 +32,7 @@ struct Iteration<'a> {
     step: Option<Expr>,
     /// False where it lies past the end, and repeats the last.
     is_inside: Option<Expr>,
-    /// The running total of a scan.
-    running: Option<&'a Accumulator<'a>>,
+    scanners: &'a [(TermId, Scanner<'a>)],
     /// Stores wait for a loop of their own.
     defers_stores: bool,
 }
@@ -47,8 +48,7 @@ pub fn kernel(nest: &Nest, loops: &Loops, target: &Target) -> Kernel {
     }
     let mut body: Block = tasks.member.iter().flat_map(|member| member.declarations(&tasks.writer)).collect();
     body.append(&mut tasks.writer.block);
-    let is_scan = nest.stores.iter().any(|store| store.running.is_some());
-    let label = if is_scan { "scan" } else { nest.folds().next().map_or("map", |_| "reduce") };
+    let label = nest.folds().map(|_| "reduce").chain(nest.scans().map(|_| "scan")).next().unwrap_or("map");
     tasks.writer.finish(label, Entry::Generated(body))
 }
 
@@ -101,19 +101,19 @@ impl<'a> Tasks<'a> {
     }
 
     fn one_each(&mut self, items: &[Item]) {
-        let ((first, count), writer) = (self.first_task(), &mut self.writer);
-        let mut slot = Expr::WorkItem(WorkItem::LocalId).cast(Type::Int);
-        if let Some(team) = writer.loops.team {
-            let low = if team.is_interleaved { writer.loops.tasks_per_group } else { team.size };
-            let (size, each) = (writer.setting("team", team.size as i64), writer.setting("tasks_per_group", 0));
-            let bits = writer.setting("low_bits", low.ilog2().into());
-            let (low, high) = (&slot & (if team.is_interleaved { &each } else { &size } - 1), &slot >> bits);
-            let (number, gap) = if team.is_interleaved { (high.clone(), each) } else { (low.clone(), 1.into()) };
-            slot = if team.is_interleaved { low } else { high };
-            self.member =
-                Some(Member { team, size, number: writer.name_index("member", number), gap, arrays: Vec::new() });
+        let (nest, loops) = (self.writer.nest, self.writer.loops);
+        let is_exact = |range: usize| {
+            loops.capacities[range].is_some_and(|it| it.is_exact) && loops.team_along(nest.last_axis(range)).is_some()
+        };
+        let is_whole_group = nest.inner_ranges().into_iter().any(is_exact);
+        let (member, slot) = loops.team.map(|team| Member::new(&mut self.writer, team, is_whole_group)).unzip();
+        self.member = member;
+        if is_whole_group {
+            return self.task(&Expr::WorkItem(WorkItem::Group), items);
         }
-        let wanted = writer.name_index("wanted", first + slot);
+        let ((first, count), writer) = (self.first_task(), &mut self.writer);
+        let wanted =
+            writer.name_index("wanted", first + slot.unwrap_or(Expr::WorkItem(WorkItem::LocalId).cast(Type::Int)));
         self.is_active = Some(writer.name("is_active", wanted.is_below(&count)));
         self.task(&wanted.least(count - 1), items);
     }
@@ -130,7 +130,7 @@ impl<'a> Tasks<'a> {
 
     fn count_lanes(&mut self, axis: AxisId, end: &Expr) {
         let writer = &mut self.writer;
-        if writer.target.is_cpu() {
+        if writer.target.is_cpu() || writer.loops.has_loose_lanes {
             let count = (end - &writer.coordinates[axis]).least(writer.loops.lanes);
             writer.live_lanes = Some(writer.name_index("count", count));
         }
@@ -139,7 +139,14 @@ impl<'a> Tasks<'a> {
     fn items(&mut self, items: &[Item], iteration: &Iteration) {
         for item in items {
             match *item {
-                Item::Compute(term) => self.writer.compute(term),
+                Item::Compute(term) => match iteration.scanners.iter().find(|it| it.0 == term) {
+                    Some((_, scanner)) => {
+                        let member = self.member.as_mut().filter(|member| scanner.is_along(member.team.axis));
+                        let value = scanner.step(&mut self.writer, member);
+                        self.writer.values[term] = self.writer.name("v", value);
+                    }
+                    None => self.writer.compute(term),
+                },
                 Item::Recall(term) => self.recall(term, iteration),
                 Item::Pass(ref pass) => self.pass(pass),
                 Item::Store(_) if iteration.defers_stores => {}
@@ -156,15 +163,7 @@ impl<'a> Tasks<'a> {
 
     fn store(&mut self, store: usize, iteration: &Iteration) {
         let (store, writer) = (&self.writer.nest.stores[store], &mut self.writer);
-        let mut value = writer.values[store.value].clone();
-        if let Some((running, total)) = store.running.as_ref().zip(iteration.running) {
-            let before = writer.name("before", total.total().clone());
-            total.add(writer, &value, None);
-            value = if running.is_exclusive { before } else { total.total().clone() };
-            if let Some(carry) = running.carry {
-                value = Expr::apply(running.fold.combine.clone(), &[writer.values[carry].clone(), value]);
-            }
-        }
+        let value = writer.values[store.value].clone();
         let leader = self.member.as_ref().filter(|member| store.access.walk.stride(member.team.axis) == 0);
         let conditions =
             [self.is_active.clone(), iteration.is_inside.clone(), leader.map(|member| member.number.is(0))];
@@ -195,8 +194,15 @@ impl<'a> Tasks<'a> {
                 !is_unrolled,
             ));
         }
-        let running = pass.stores.iter().find_map(|&store| nest.stores[store].running.as_ref());
-        let running = running.map(|it| Accumulator::begin(&mut self.writer, &it.fold, None, loops.lanes, false));
+        let mut scanners = Vec::new();
+        for item in &pass.body {
+            if let Item::Compute(term) = *item
+                && let Term::Scan(scan) = &nest.terms[term]
+            {
+                let lanes = self.writer.lanes_of(self.writer.dependence[term]);
+                scanners.push((term, Scanner::begin(&mut self.writer, scan, lanes)));
+            }
+        }
 
         // All loads are then in flight before the first store, which might alias them.
         let defers_stores = is_unrolled && loops.team_along(axis).is_some();
@@ -208,7 +214,7 @@ impl<'a> Tasks<'a> {
 
         let outer_lanes = self.writer.live_lanes.clone();
         self.walk(&nest.ranges[pass.range].axes, pass, &totals, &mut |tasks, iteration| {
-            let iteration = Iteration { running: running.as_ref(), defers_stores, ..iteration };
+            let iteration = Iteration { scanners: &scanners, defers_stores, ..iteration };
             tasks.items(&pass.body, &iteration);
             for ((term, array), step) in keeps.iter().zip(iteration.step.iter().cycle()) {
                 tasks.writer.assign(&element(array, step), tasks.writer.values[*term].clone());
@@ -243,7 +249,8 @@ impl<'a> Tasks<'a> {
     fn accumulate(&mut self, term: TermId, total: &Accumulator, axis: AxisId, iteration: &Iteration) {
         let ((fold, value, position), writer) = (self.fold_of(term), &mut self.writer);
         let (mut value, position) = (writer.values[value].clone(), position.map(|it| writer.values[it].clone()));
-        if total.ignores_repeats() {
+        // Past the end, lanes repeat the last element, unless a scan has gone on through them.
+        if total.ignores_repeats() && writer.nest.scans().next().is_none() {
             return total.add(writer, &value, position.as_ref());
         }
         if let Some(count) = writer.live_lanes.clone().filter(|_| writer.loops.vector == Some(axis)) {
@@ -253,7 +260,7 @@ impl<'a> Tasks<'a> {
                 writer.assign(&value, padded(fold, &value, &count, lanes))
             });
         }
-        writer.only_if(iteration.is_inside.clone(), |writer| total.add(writer, &value, None));
+        writer.only_if(iteration.is_inside.clone(), |writer| total.add(writer, &value, position.as_ref()));
     }
 
     /// Loops over the axes, and has `body` write what happens inside.
@@ -284,9 +291,18 @@ impl<'a> Tasks<'a> {
             body(tasks, iteration);
         };
         match loops.capacities[pass.range] {
-            Some(Capacity { steps, is_unrolled: true }) => {
+            Some(Capacity { steps, is_exact: true, .. }) => {
+                let back =
+                    self.writer.name_index("back", if is_shared { &begin + &stride * steps - &end } else { 0.into() });
                 self.repeat("step", [0.into(), steps.into(), 1.into()], Unroll::Fully, |tasks, step| {
-                    let wanted = tasks.writer.name_index("wanted", first + &step * stride);
+                    let at = tasks.writer.name_index("i", first - back + &step * stride);
+                    let is_inside = is_shared.then(|| tasks.writer.name("is_inside", begin.is_below(&at + 1)));
+                    enter(tasks, at, Iteration { step: Some(step), is_inside, ..Iteration::default() });
+                })
+            }
+            Some(Capacity { steps, is_unrolled: true, .. }) => {
+                let mut write = |tasks: &mut Self, step: Expr| {
+                    let wanted = tasks.writer.name_index("wanted", &first + &step * &stride);
                     let (is_inside, step) = (tasks.writer.name("is_inside", wanted.is_below(&end)), Some(step));
                     if is_shared {
                         // Without a branch, every step's loads can start at once.
@@ -297,7 +313,12 @@ impl<'a> Tasks<'a> {
                             enter(tasks, wanted, Iteration { step, ..Iteration::default() })
                         });
                     }
-                })
+                };
+                // A team's scan has a loop of its own, around which not every compiler unrolls.
+                match is_shared && self.writer.nest.scans().any(|scan| scan.range == pass.range) {
+                    true => (0..steps).for_each(|step| write(self, step.into())),
+                    false => self.repeat("step", [0.into(), steps.into(), 1.into()], Unroll::Fully, write),
+                }
             }
             capacity => {
                 let step = capacity.map(|_| self.writer.name_index("step", 0.into()));

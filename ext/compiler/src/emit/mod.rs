@@ -2,7 +2,9 @@
 
 mod accumulator;
 mod loops;
+mod member;
 mod product;
+mod scanner;
 mod tiles;
 mod writer;
 

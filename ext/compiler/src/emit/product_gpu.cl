@@ -8,6 +8,7 @@
 #define LEFT_PITCH (TILE_ROWS / 4 + 1)
 #define RIGHT_PITCH (TILE_COLUMNS / 4 + 1)
 #define SLAB (DEPTH * (LEFT_PITCH + RIGHT_PITCH))
+#define SHARES ((SLICES - 1) * TILE_ROWS * TILE_COLUMNS / 4)
 #define LOADS(tile) (((tile) * DEPTH / 4 + ITEMS - 1) / ITEMS)
 #define IS_MINE(tile, quad) ((tile) * DEPTH / 4 % ITEMS == 0 || (quad) < (tile) * DEPTH / 4)
 // Where a slab's quad begins: its four elements follow each other along the depth, or along the side.
@@ -67,7 +68,7 @@ static void orb_put(local T4 *slab, int pitch, int side, int level, T4 four, boo
 
 kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void orb_matmul(PARAMETERS) {
 #pragma OPENCL FP_CONTRACT ON
-  local T4 slabs[2 * SLAB];
+  local T4 slabs[2 * SLAB > SHARES ? 2 * SLAB : SHARES];
   uint id = get_local_id(0), slice = id / (ACROSS * DOWN), own = id % (ACROSS * DOWN), group = get_group_id(0);
   uint x = own % BLOCK + own / 32 % (ACROSS / BLOCK) * BLOCK, y = own % 32 / BLOCK + own / 32 / (ACROSS / BLOCK) * (32 / BLOCK);
   INDEX first = (INDEX)(group % (uint)across) * TILE_COLUMNS, top = (INDEX)(group / (uint)across % (uint)down) * TILE_ROWS;

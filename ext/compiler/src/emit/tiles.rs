@@ -10,9 +10,9 @@ use crate::target::Target;
 
 pub fn kernel(nest: &Nest, tiles: &Tiles, target: &Target) -> Option<Kernel> {
     let store = &nest.stores[0];
-    let (fold, range, value, carry) = match (&store.running, &nest.terms[store.value]) {
-        (Some(running), _) => (&running.fold, store.range, store.value, running.carry),
-        (None, Term::Fold { fold, range, value, .. }) => (fold, *range, *value, None),
+    let (fold, range, value, carry) = match &nest.terms[store.value] {
+        Term::Scan(scan) => (&scan.fold, scan.range, scan.value, scan.carry),
+        Term::Fold { fold, range, value, .. } => (fold, *range, *value, None),
         _ => return None,
     };
     let (axis, ty) = (nest.last_axis(range), fold.ty());
@@ -44,7 +44,7 @@ pub fn kernel(nest: &Nest, tiles: &Tiles, target: &Target) -> Option<Kernel> {
         ("TEAM", &tiles.team),
         ("ROUNDS", &tiles.rounds),
         ("TOTALS", &usize::from(tiles.is_totals)),
-        ("EXCLUSIVE", &usize::from(store.running.as_ref().is_some_and(|running| running.is_exclusive))),
+        ("EXCLUSIVE", &usize::from(nest.scans().any(|scan| scan.is_exclusive))),
     ]) + include_str!("tiles.cl");
     let routines = vec![length, fetch, nothing, before, put];
     Some(writer.finish("scan", Entry::Written { text, routines, combine: Some(fold.combine.clone()) }))

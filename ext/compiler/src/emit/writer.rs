@@ -209,7 +209,7 @@ impl<'a> Writer<'a> {
         Expr::Load(address.into(), Ty { scalar: ty.storage(), lanes }).cast(ty)
     }
 
-    /// Any term but a fold, its position, or a product: those get their values from whoever runs them.
+    /// Any term but a fold, its position, a scan or a product: those get their values from whoever runs them.
     pub fn compute(&mut self, id: TermId) {
         let lanes = self.lanes_of(self.dependence[id]);
         let value = match &self.nest.terms[id] {
@@ -232,7 +232,7 @@ impl<'a> Writer<'a> {
             Term::Apply(function, operands) => {
                 Expr::apply(function.clone(), &operands.iter().map(|&it| self.values[it].clone()).collect::<Vec<_>>())
             }
-            Term::Fold { .. } | Term::Found(_) | Term::Product(_) => return,
+            Term::Fold { .. } | Term::Scan(_) | Term::Found(_) | Term::Product(_) => return,
         };
         self.values[id] = self.name("v", value);
     }

@@ -10,11 +10,11 @@ const fn gpu_class(tile: [usize; 2], patch: [usize; 2], depth: usize, slices: us
     Blocking { tile, patch, depth, slices }
 }
 
-const LARGE: Blocking = gpu_class([128, 128], [16, 8], 8, 1);
-const MEDIUM: Blocking = gpu_class([64, 64], [4, 4], 16, 1);
-const WIDE: Blocking = gpu_class([16, 256], [8, 4], 16, 1);
-const TALL: Blocking = gpu_class([256, 16], [4, 8], 16, 1);
-const SMALL: Blocking = gpu_class([32, 32], [4, 4], 32, 4);
+const LARGE: Blocking = gpu_class([128, 128], [16, 8], 16, 1);
+const MEDIUM: Blocking = gpu_class([64, 64], [8, 8], 16, 2);
+const WIDE: Blocking = gpu_class([16, 128], [8, 4], 32, 1);
+const TALL: Blocking = gpu_class([128, 16], [4, 8], 32, 1);
+const SMALL: Blocking = gpu_class([16, 32], [4, 4], 64, 8);
 const SMALLEST: Blocking = gpu_class([32, 32], [4, 4], 8, 1);
 const _: () = assert!(SMALLEST.work_items() == SMALLEST_TILING_GROUP);
 
@@ -57,7 +57,10 @@ pub fn block(mut nest: Nest, target: &Target) -> Option<Stage> {
 }
 
 fn for_gpu(nest: &Nest, product: &Product, target: &Target) -> Blocking {
-    if let Ok(v) = std::env::var("ORB_BLOCK") { let n: Vec<usize> = v.split(',').map(|x| x.parse().unwrap()).collect(); return gpu_class([n[0], n[1]], [n[2], n[3]], n[4], n[5]); } // TUNING
+    if let Ok(v) = std::env::var("ORB_BLOCK") {
+        let n: Vec<usize> = v.split(',').map(|x| x.parse().unwrap()).collect();
+        return gpu_class([n[0], n[1]], [n[2], n[3]], n[4], n[5]);
+    } // TUNING
     let ([rows, columns], size) = (sides(nest, product), product.left.access.ty.size());
     let is_plenty = |class: &Blocking| 3 * tiles(nest, product, class.tile) >= 2 * target.compute_units;
     let classes = [
@@ -67,10 +70,17 @@ fn for_gpu(nest: &Nest, product: &Product, target: &Target) -> Blocking {
         (rows.min(columns) > 32).then_some(MEDIUM).filter(is_plenty),
         Some(SMALL),
     ];
-    // Two slabs of each factor, with padding.
-    let local_bytes = |class: &Blocking| 2 * class.depth * (class.tile[0] + class.tile[1] + 8) * size;
-    let shallower =
-        |class: Blocking| [class, Blocking { depth: (class.depth / 2).max(8), slices: class.slices.min(2), ..class }];
+    // Two slabs of each factor, with padding; and later in their place, the slices' sums.
+    let local_bytes = |Blocking { tile, depth, slices, .. }: &Blocking| {
+        size * (2 * depth * (tile[0] + tile[1] + 8)).max((slices - 1) * tile[0] * tile[1])
+    };
+    let shallower = |class: Blocking| {
+        (0..3).map(move |bit| Blocking {
+            depth: (class.depth >> bit).max(4),
+            slices: (class.slices >> bit).max(1),
+            ..class
+        })
+    };
     let fits =
         |class: &Blocking| class.work_items() <= target.largest_group && local_bytes(class) <= target.local_memory;
     classes.into_iter().flatten().flat_map(shallower).find(fits).unwrap_or(SMALLEST)

@@ -22,6 +22,8 @@ const CPU: Rates = Rates { bytes: 8e9, operations: 6e9, cache: 1e6 };
 /// What a GPU's work-item takes over an operation, and over a load among a few others, when nothing hides the wait.
 const GPU_STEP_SECONDS: f64 = 2e-9;
 const GPU_LOAD_SECONDS: f64 = 60e-9;
+/// In operations, what it takes to start a work-item and find its task.
+const GPU_START: f64 = 60.0;
 /// The lanes that each unit must be loading for, to reach its rate.
 const GPU_ELEMENTS_IN_FLIGHT: f64 = 2048.0;
 
@@ -35,11 +37,10 @@ pub fn seconds(target: &Target, operations: f64, bytes: f64, busy: f64) -> f64 {
     LAUNCH_SECONDS + (operations / rates(target).operations).max(bytes / rates(target).bytes) / units
 }
 
-/// Accesses that walk one buffer alike, as a stencil's do, share their bytes.
 pub fn bytes_of<'a>(nest: &Nest, accesses: impl Iterator<Item = &'a Access>) -> usize {
     let mut distinct = Vec::<&Access>::new();
     for access in accesses {
-        if !distinct.iter().any(|known| known.place == access.place && known.walk == access.walk) {
+        if !distinct.iter().any(|known| known.walks_beside(access)) {
             distinct.push(access);
         }
     }
@@ -60,13 +61,23 @@ struct Tally<'a> {
 
 pub fn estimate(nest: &Nest, loops: &Loops, target: &Target) -> f64 {
     let dependence = nest.dependence();
-    let mut tally = Tally { nest, loops, target, dependence, operations: 20.0, loads: 0.0, far_bytes: 0.0 };
+    let mut tally = Tally {
+        nest,
+        loops,
+        target,
+        dependence,
+        operations: if target.is_cpu() { 20.0 } else { GPU_START },
+        loads: 0.0,
+        far_bytes: 0.0,
+    };
     tally.add(&order(nest, loops, target), 1.0, None);
     let items = loops.tasks(nest) as f64 * loops.team.map_or(1, |team| team.size) as f64;
     let once = bytes_of(nest, nest.accesses()) as f64;
     let bytes = once + 0.3 * (tally.far_bytes * items - once).max(0.0);
     let in_flight = (items * loops.lanes as f64 / target.compute_units as f64 / GPU_ELEMENTS_IN_FLIGHT).min(1.0);
-    let bytes = if target.is_cpu() { bytes } else { bytes / in_flight.max(0.5) };
+    // Memory is slower in the short runs that a few neighbouring tasks read.
+    let run = loops.team.filter(|team| team.is_interleaved).map_or(f64::MAX, |_| (loops.tasks_per_group * loops.lanes) as f64);
+    let bytes = if target.is_cpu() { bytes } else { bytes * (1.0 + 6.0 / run) / in_flight.max(0.5) };
     let in_bulk = seconds(target, tally.operations * items, bytes, loops.groups(nest) as f64);
     let alone = LAUNCH_SECONDS + tally.operations * GPU_STEP_SECONDS + tally.loads * GPU_LOAD_SECONDS;
     if target.is_cpu() { in_bulk } else { in_bulk.max(alone) }
@@ -85,6 +96,12 @@ impl Tally<'_> {
                         self.operations += times * 8.0 * self.lanes(self.dependence[*term]);
                     }
                     Term::Apply(function, _) => self.operations += times * self.cost(function, self.dependence[*term]),
+                    Term::Scan(scan) => {
+                        let axis = nest.last_axis(scan.range);
+                        let sharing =
+                            self.loops.lanes_along(axis) * self.loops.team_along(axis).map_or(1, |team| team.size);
+                        self.operations += times * (4.0 + 6.0 * f64::from(sharing.ilog2()));
+                    }
                     _ => {}
                 },
                 Item::Recall(_) => self.operations += times * if self.target.is_cpu() { 1.0 } else { 0.0 },
@@ -127,7 +144,7 @@ impl Tally<'_> {
         let is_far = self.nest.reach(access) as f64 * size > rates(self.target).cache;
         let mut waste = 1.0;
         if self.target.is_cpu() {
-            self.operations += times * if bytes_apart(self.loops.vector) > size { 3.0 * lanes } else { lanes.min(5.0) };
+            self.operations += times * if bytes_apart(self.loops.vector) > size { 3.0 * lanes } else { lanes.min(8.0) };
             // A long walk down a column defeats the prefetcher.
             if bytes_apart(along) >= 512.0 && along.is_some_and(|axis| self.nest.axes[axis].length() > 64) {
                 waste = 10.0;
@@ -136,10 +153,11 @@ impl Tally<'_> {
             let by_team = self.loops.team.filter(|team| !team.is_interleaved && team.size > 1).map(|team| team.axis);
             // Each cache line that 32 neighbours touch takes a turn.
             let lines = (bytes_apart(by_team.or(self.nest.outer().last().copied())) * lanes / 4.0).clamp(1.0, 32.0);
-            self.operations += times * 3.0 * lines;
+            let loads = if self.loops.has_loose_lanes { lanes } else { 1.0 };
+            self.operations += times * loads * (3.0 + lines.max(3.0));
             self.loads += times;
         }
-        let is_first = self.nest.accesses().find(|it| it.place == access.place && it.walk == access.walk) == Some(access);
+        let is_first = self.nest.accesses().find(|it| it.walks_beside(access)) == Some(access);
         self.far_bytes += if is_far && is_first { times * lanes * size * waste } else { 0.0 };
     }
 }

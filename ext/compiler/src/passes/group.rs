@@ -1,4 +1,4 @@
-//! Groups a graph's nodes into kernels. It starts with every reduction, product and sliced node stored, then takes each
+//! Groups a graph's nodes into kernels. It starts with every reduction, scan, product and sliced node stored, then takes each
 //! change that the cost model likes: computing such a node where it is used, or storing one that is used often.
 
 use rustc_hash::FxHashMap;
@@ -44,7 +44,10 @@ pub fn group(graph: &Graph, target: &Target) -> Option<Grouped> {
     let mut grouping = Grouping { graph, target, is_live: live_nodes(graph), estimates: FxHashMap::default() };
     let required = grouping.required();
     let sliced = grouping.sliced();
-    let is_heavy = |id: Id| matches!(graph.nodes[id].operation, Operation::Reduce(_) | Operation::Product) || sliced.contains(&id);
+    let is_heavy = |id: Id| {
+        matches!(graph.nodes[id].operation, Operation::Reduce(_) | Operation::Scan { .. } | Operation::Product)
+            || sliced.contains(&id)
+    };
     let mut stored: Vec<_> =
         (0..required.len()).map(|id| required[id] || (grouping.is_live[id] && is_heavy(id))).collect();
     let mut kernels = grouping.within_limits(&mut stored)?;
@@ -90,25 +93,26 @@ impl Grouping<'_> {
         let (nodes, mut required) = (&self.graph.nodes, vec![false; self.graph.nodes.len()]);
         self.graph.outputs.iter().for_each(|output| required[output.node] = true);
         let is_slicing = |node: &Node| match &node.operation {
-            Operation::View(strides, start) => shape::slicing(&nodes[node.operands[0]].shape, &node.shape, strides, *start).is_some(),
+            Operation::View(strides, start) => {
+                shape::slicing(&nodes[node.operands[0]].shape, &node.shape, strides, *start).is_some()
+            }
             _ => false,
         };
-        for (id, node) in nodes.iter().enumerate().filter(|(id, _)| self.is_live[*id]) {
+        for (_, node) in nodes.iter().enumerate().filter(|(id, _)| self.is_live[*id]) {
             let in_memory = match node.operation {
                 Operation::Product => &node.operands[..],
                 Operation::Take { .. } => &node.operands[..1],
                 Operation::View(..) if !is_slicing(node) => {
-                    required[node.operands[0]] |= !matches!(nodes[node.operands[0]].operation, Operation::Input(..));
+                    required[node.operands[0]] |= !matches!(nodes[node.operands[0]].operation, Operation::Input { .. });
                     continue;
                 }
-                Operation::Scan { .. } => &[id],
                 _ => continue,
             };
             for mut id in in_memory.iter().copied() {
                 while let Operation::View(..) = nodes[id].operation {
                     id = nodes[id].operands[0];
                 }
-                required[id] |= !matches!(nodes[id].operation, Operation::Input(..));
+                required[id] |= !matches!(nodes[id].operation, Operation::Input { .. });
             }
         }
         required
@@ -118,11 +122,18 @@ impl Grouping<'_> {
     fn sliced(&self) -> Vec<Id> {
         let nodes = &self.graph.nodes;
         let distinct = |node: &Node| match &node.operation {
-            Operation::View(strides, _) => Some(node.shape.iter().zip(strides).filter(|it| *it.1 != 0).map(|it| it.0).product()),
+            Operation::View(strides, _) => {
+                Some(node.shape.iter().zip(strides).filter(|it| *it.1 != 0).map(|it| it.0).product())
+            }
             _ => None,
         };
-        let slices = nodes.iter().filter(|node| distinct(node).is_some_and(|count: usize| count < nodes[node.operands[0]].size()));
-        slices.map(|node| node.operands[0]).filter(|&id| !matches!(nodes[id].operation, Operation::Input(..))).collect()
+        let slices = nodes
+            .iter()
+            .filter(|node| distinct(node).is_some_and(|count: usize| count < nodes[node.operands[0]].size()));
+        slices
+            .map(|node| node.operands[0])
+            .filter(|&id| !matches!(nodes[id].operation, Operation::Input { .. }))
+            .collect()
     }
 
     /// Elementwise nodes that have several users, or one that repeats them. The latest come first.
@@ -186,7 +197,7 @@ impl Grouping<'_> {
             let earliest =
                 kernels.iter().rposition(feeds).unwrap_or(0).max(kernels.len().saturating_sub(MERGING_REACH));
             let merged = (earliest..kernels.len()).rev().find_map(|at| {
-                let both = self.kernel([&kernels[at].roots[..], &alone.roots].concat(), &homes)?.0;
+                let both = self.kernel([&kernels[at].roots[..], &alone.roots].concat(), &homes)?.0?;
                 (self.fits(&both.nest) && both.seconds < kernels[at].seconds + alone.seconds).then_some((at, both))
             });
             match merged {
@@ -200,11 +211,6 @@ impl Grouping<'_> {
     /// A task takes one element of the node, or all those that share a fold.
     fn alone(&mut self, node: Id, homes: &[Option<Place>]) -> Option<Kernel> {
         let sides = &self.graph.nodes[node].shape;
-        if let Operation::Scan { axis, .. } = self.graph.nodes[node].operation {
-            return self
-                .kernel(vec![Root { node, inner: axis.map_or(Axes::MAX, |axis| 1 << axis) }], homes)
-                .map(|it| it.0);
-        }
         let (by_element, mut folded) = self.kernel(vec![Root { node, inner: 0 }], homes)?;
         folded.sort_unstable();
         folded.dedup();
@@ -213,18 +219,21 @@ impl Grouping<'_> {
             axes.fold(0, |inner, (at, axis)| inner | (outer >> at & 1) << axis)
         };
         let rows = folded.into_iter().filter(|&outer| outer != 0).map(|outer| Root { node, inner: own_axes(outer) });
-        let by_rows: Vec<_> = rows.filter_map(|root| self.kernel(vec![root], homes)).map(|it| it.0).collect();
+        let by_rows: Vec<_> = rows.filter_map(|root| self.kernel(vec![root], homes)?.0).collect();
         // By rows is the usual way, so it gets the benefit of the doubt.
         let weight = |kernel: &Kernel| kernel.seconds * if kernel.roots[0].inner == 0 { 2.0 } else { 1.0 };
-        by_rows.into_iter().chain([by_element]).min_by(|one, other| weight(one).total_cmp(&weight(other)))
+        by_rows.into_iter().chain(by_element).min_by(|one, other| weight(one).total_cmp(&weight(other)))
     }
 
-    fn kernel(&mut self, roots: Vec<Root>, homes: &[Option<Place>]) -> Option<(Kernel, Vec<Axes>)> {
-        let Lowered { nest, folded, computed } = lower(self.graph, homes, &roots)?;
+    fn kernel(&mut self, roots: Vec<Root>, homes: &[Option<Place>]) -> Option<(Option<Kernel>, Vec<Axes>)> {
+        let Lowered { nest, folded, computed, is_runnable } = lower(self.graph, homes, &roots)?;
+        if !is_runnable {
+            return Some((None, folded));
+        }
         let key = (roots.iter().map(|root| (root.node, root.inner)).collect(), computed.clone());
         let estimate = || seconds(&schedule(nest.clone(), self.target, &mut Vec::new()));
         let seconds = *self.estimates.entry(key).or_insert_with(estimate);
-        Some((Kernel { roots, nest, computed, seconds }, folded))
+        Some((Some(Kernel { roots, nest, computed, seconds }), folded))
     }
 }
 
@@ -255,6 +264,19 @@ mod tests {
     #[test]
     fn a_softmax_of_one_long_row_is_shared_out() {
         assert!(counts(|program| vec![program.softmax(&[1, 1 << 26])]).iter().all(|&count| count > 2));
+    }
+
+    #[test]
+    fn a_short_scan_fuses_on_both_sides_and_a_long_one_is_stored() {
+        let paths = |length| {
+            counts(|program| {
+                let x = program.input(&[4096, length]);
+                let sums = program.scan(x, 1);
+                let powers = program.map(Op::Exp, &[sums]);
+                vec![program.reduce(Op::Add, powers, &[1])]
+            })
+        };
+        assert_eq!([paths(256), paths(100_000)], [[1, 1], [4, 4]]);
     }
 
     #[test]

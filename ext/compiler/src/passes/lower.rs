@@ -5,7 +5,9 @@ use rustc_hash::FxHashMap;
 use super::merge_axes::merge_axes;
 use crate::function::{Fold, Function};
 use crate::graph::{Graph, Id, Operation};
-use crate::nest::{Access, Axes, AxisId, Factor, Nest, OUTER, Product, RangeId, Running, Store, Term, TermId, Walk};
+use crate::nest::{
+    Access, Axes, AxisId, Factor, Nest, OUTER, Product, RangeId, SHORT_SCAN, Scan, Store, Term, TermId, Walk,
+};
 use crate::operations::Op;
 use crate::plan::Place;
 use crate::shape::{self, Coordinate, Coordinates, Strides};
@@ -28,10 +30,12 @@ type Map = Coordinates;
 
 pub struct Lowered {
     pub nest: Nest,
-    /// For each fold that was met, the outer axes that its node lacks, by their places in the outer range.
+    /// For each fold and scan that was met, the outer axes that it would rather loop over, by their places in the outer range.
     pub folded: Vec<Axes>,
     /// The nodes that it computes.
     pub computed: Vec<Id>,
+    /// False if it would need other inner axes, or more stored, to be one kernel.
+    pub is_runnable: bool,
 }
 
 struct Lowering<'a> {
@@ -45,19 +49,24 @@ struct Lowering<'a> {
 
 /// `homes` has the place of each stored node. `None` if the roots cannot share a kernel with what they take in.
 pub fn lower(graph: &Graph, homes: &[Option<Place>], roots: &[Root]) -> Option<Lowered> {
-    let result = Lowered { nest: Nest::new(graph.has_wide_buffers), folded: Vec::new(), computed: Vec::new() };
+    let result = Lowered {
+        nest: Nest::new(graph.has_wide_buffers),
+        folded: Vec::new(),
+        computed: Vec::new(),
+        is_runnable: true,
+    };
     let mut lowering = Lowering { graph, homes, roots: Vec::new(), known: FxHashMap::default(), result };
     let ranges: Vec<_> = roots.iter().map(|root| lowering.place_root(root)).collect::<Option<_>>()?;
     ranges.into_iter().enumerate().try_for_each(|(at, range)| lowering.store_root(at, range))?;
 
     let nest = &mut lowering.result.nest;
-    let special = nest.terms.iter().filter(|term| matches!(term, Term::Product(_))).count();
-    let is_scan = nest.stores.iter().any(|store| store.running.is_some());
-    if (special > 0 && (special > 1 || nest.ranges.len() > 1))
-        || (is_scan && (roots.len() > 1 || nest.folds().next().is_some()))
-    {
-        return None;
-    }
+    let products = nest.terms.iter().filter(|term| matches!(term, Term::Product(_))).count();
+    let is_long =
+        |scan: &Scan| !matches!(nest.ranges[scan.range].axes[..], [axis] if nest.axes[axis].size <= SHORT_SCAN);
+    // A lane past the end of a scan holds no element's value, and so no index to check.
+    let is_checked = nest.terms.iter().any(|term| matches!(term, Term::Gather { is_checked: true, .. }));
+    lowering.result.is_runnable &= (products == 0 || (products == 1 && nest.ranges.len() == 1))
+        && (nest.lone_scan().is_some() || !nest.scans().any(|scan| is_checked || is_long(scan)));
     merge_axes(nest);
     Some(lowering.result)
 }
@@ -69,7 +78,10 @@ fn walk(map: &[Coordinate], strides: &[i64]) -> Walk {
 
 /// The access that follows a map over these strides.
 fn walking(access: Access, map: &[Coordinate], strides: &[i64]) -> Access {
-    Access { walk: walk(map, strides), ..moved(access, map.iter().zip(strides).map(|(at, stride)| at.start * stride).sum()) }
+    Access {
+        walk: walk(map, strides),
+        ..moved(access, map.iter().zip(strides).map(|(at, stride)| at.start * stride).sum())
+    }
 }
 
 fn moved(access: Access, by: i64) -> Access {
@@ -121,28 +133,19 @@ impl Lowering<'_> {
     fn store_root(&mut self, at: usize, range: RangeId) -> Option<()> {
         let (graph, (id, map)) = (self.graph, self.roots[at].clone());
         let node = &graph.nodes[id];
-        let (value, running) = match &node.operation {
-            Operation::Scan { fold, is_exclusive: true, .. } if range == OUTER => {
-                (self.nest().add(Term::Literal(fold.identity)), None)
-            }
-            Operation::Scan { fold, is_exclusive, .. } => {
-                let running = Running { fold: fold.clone(), is_exclusive: *is_exclusive, carry: None };
-                (self.term(node.operands[0], &map)?, (range != OUTER).then_some(running))
-            }
-            _ => (self.term(id, &map)?, None),
-        };
+        let value = self.term(id, &map)?;
         let outputs = graph.outputs.iter().enumerate().filter(|(_, output)| output.node == id);
         let mut targets: Vec<_> = outputs.map(|(at, it)| (Place::Output(at), it.placement.as_ref(), it.mask)).collect();
         targets.extend(self.homes[id].filter(|_| targets.is_empty()).map(|home| (home, None, None)));
         for (place, placement, mask) in targets {
             let strides = placement.map_or_else(|| shape::row_major(&node.shape), |it| it.strides.clone());
             let is_aligned = placement.is_none_or(|it| it.is_aligned);
-            let access = Access { place, ty: node.ty, start: 0, is_aligned, walk: walk(&map, &strides) };
+            let access = Access { place, buffer: place, ty: node.ty, start: 0, is_aligned, walk: walk(&map, &strides) };
             let mask = match mask {
                 Some(mask) => Some(self.broadcast_term(mask, &map)?),
                 None => None,
             };
-            self.nest().stores.push(Store { access, value, mask, range, running: running.clone() });
+            self.nest().stores.push(Store { access, value, mask, range });
         }
         Some(())
     }
@@ -154,9 +157,19 @@ impl Lowering<'_> {
     /// Where a node's elements lie, if an earlier kernel or the caller has put them in memory.
     fn in_memory(&self, id: Id) -> Option<(Access, Strides)> {
         let node = &self.graph.nodes[id];
-        let access = |place, is_aligned| Access { place, ty: node.ty, start: 0, is_aligned, walk: Walk::default() };
+        let access = |place, is_aligned| Access {
+            place,
+            buffer: place,
+            ty: node.ty,
+            start: 0,
+            is_aligned,
+            walk: Walk::default(),
+        };
         match (&node.operation, self.homes[id]) {
-            (Operation::Input(slot, it), _) => Some((access(Place::Input(*slot), it.is_aligned), it.strides.clone())),
+            (Operation::Input { slot, first, placement }, _) => {
+                let own = access(Place::Input(*slot), placement.is_aligned);
+                Some((Access { buffer: Place::Input(*first), ..own }, placement.strides.clone()))
+            }
             (_, Some(home)) if !self.is_root(id) => Some((access(home, true), shape::row_major(&node.shape))),
             (Operation::View(strides, start), _) => {
                 let sides = &self.graph.nodes[node.operands[0]].shape;
@@ -173,7 +186,11 @@ impl Lowering<'_> {
 
     fn broadcast_map(&self, id: Id, wider: &[Coordinate]) -> Map {
         let shape = &self.graph.nodes[id].shape;
-        shape.iter().zip(&wider[wider.len() - shape.len()..]).map(|(&side, &at)| if side > 1 { at } else { Coordinate::default() }).collect()
+        shape
+            .iter()
+            .zip(&wider[wider.len() - shape.len()..])
+            .map(|(&side, &at)| if side > 1 { at } else { Coordinate::default() })
+            .collect()
     }
 
     fn broadcast_term(&mut self, id: Id, wider: &[Coordinate]) -> Option<TermId> {
@@ -197,7 +214,8 @@ impl Lowering<'_> {
         let (graph, node) = (self.graph, &self.graph.nodes[id]);
         self.result.computed.push(id);
         let term = match &node.operation {
-            Operation::Input(..) | Operation::Scan { .. } => return None,
+            Operation::Input { .. } => return None,
+            Operation::Scan { fold, axis, is_exclusive } => return self.scan(id, fold, *axis, *is_exclusive, map),
             Operation::Number(slot) => Term::Number(*slot, node.ty),
             Operation::Literal(constant) => Term::Literal(*constant),
             Operation::Position if map.iter().any(|at| at.start != 0) => return None,
@@ -244,13 +262,37 @@ impl Lowering<'_> {
         Some(if fold.finds_position { nest.add(Term::Found(term)) } else { term })
     }
 
+    /// It runs in the loop over its own axes, which must be the innermost around it, and whole.
+    fn scan(&mut self, id: Id, fold: &Fold, axis: Option<usize>, is_exclusive: bool, map: &Map) -> Option<TermId> {
+        let (node, nest) = (&self.graph.nodes[id], &self.result.nest);
+        let whole = |own: usize| {
+            map[own].axis.filter(|&it| map[own] == Coordinate::along(it) && nest.axes[it].size == node.shape[own])
+        };
+        let scanned = (0..map.len()).filter(|&own| node.shape[own] > 1 && axis.is_none_or(|axis| axis == own));
+        let axes: Vec<_> = scanned.map(whole).collect::<Option<_>>()?;
+        if axes.is_empty() {
+            return if is_exclusive {
+                Some(self.nest().add(Term::Literal(fold.identity)))
+            } else {
+                self.term(node.operands[0], map)
+            };
+        }
+        let around = (0..nest.ranges.len())
+            .filter(|&range| map.iter().any(|at| at.axis.is_some_and(|it| nest.ranges[range].axes.contains(&it))));
+        let range = around.max_by_key(|&range| nest.ranges[range].depth)?;
+        self.result.is_runnable &= range != OUTER && nest.ranges[range].axes == axes;
+        let outer = nest.outer().iter().enumerate().filter(|(_, axis)| axes.contains(axis));
+        self.result.folded.push(outer.fold(0, |axes, (at, _)| axes | 1 << at));
+        let value = self.term(node.operands[0], map)?;
+        Some(self.nest().add(Term::Scan(Scan { fold: fold.clone(), range, value, is_exclusive, carry: None })))
+    }
+
     fn gather(&mut self, id: Id, axis: usize, is_checked: bool, map: &Map) -> Option<Term> {
         let (source, indices) = (self.graph.nodes[id].operands[0], self.graph.nodes[id].operands[1]);
         let past = axis + self.graph.nodes[indices].shape.len();
         let (access, strides) = self.in_memory(source)?;
         let around: Map = map[..axis].iter().chain(&[Coordinate::default()]).chain(&map[past..]).copied().collect();
-        let (access, index) =
-            (walking(access, &around, &strides), self.term(indices, &map[axis..past].into())?);
+        let (access, index) = (walking(access, &around, &strides), self.term(indices, &map[axis..past].into())?);
         Some(Term::Gather {
             access,
             index,

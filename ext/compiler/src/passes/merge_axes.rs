@@ -26,7 +26,7 @@ pub fn merge_axes(nest: &mut Nest) {
 
 /// Where the order is free, the axis with the shortest stride goes last.
 fn follow_memory(nest: &mut Nest, range: RangeId) {
-    let is_bound = nest.stores.iter().any(|store| store.running.is_some())
+    let is_bound = nest.scans().any(|scan| scan.range == range)
         || nest
             .terms
             .iter()

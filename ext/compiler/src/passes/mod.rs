@@ -1,12 +1,12 @@
 //! From a graph to stages: `simplify`, then `group`, which tries its choices out by `lower` and `schedule`.
 
+pub mod cost;
 pub mod group;
 pub mod order;
 pub mod simplify;
 pub mod spread;
 
 mod block_products;
-mod cost;
 mod lower;
 mod merge_axes;
 mod schedule;

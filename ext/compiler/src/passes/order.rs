@@ -219,7 +219,7 @@ mod tests {
     }
 
     fn sketched(nest: &Nest, target: &Target, has_capacity: bool) -> String {
-        let capacity = has_capacity.then_some(Capacity { steps: 8, is_unrolled: !target.is_cpu() });
+        let capacity = has_capacity.then_some(Capacity { steps: 8, is_unrolled: !target.is_cpu(), is_exact: false });
         let loops = Loops { capacities: vec![capacity; nest.ranges.len()], ..Loops::plain(nest, 1) };
         sketch(nest, &order(nest, &loops, target))
     }

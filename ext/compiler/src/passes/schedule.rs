@@ -3,7 +3,7 @@
 use super::split::{self, Temporaries};
 use super::{block_products, cost, spread};
 use crate::loops::{Loops, Scheme, Stage, Tiles};
-use crate::nest::{AxisId, Nest, OUTER, RangeId};
+use crate::nest::{AxisId, Nest, OUTER, RangeId, SHORT_SCAN};
 use crate::target::Target;
 
 /// A way that gains less than this over the usual one is not worth a kernel of its own.
@@ -11,8 +11,8 @@ const LEAST_GAIN: f64 = 2e-6;
 /// What a CPU's task takes of an elementwise kernel, and of one that reads across memory.
 const CPU_RUN: usize = 8192;
 const CPU_BLOCK: usize = 64;
-/// A work-item scans at most this many elements in a row, which bounds the rounding error.
-const LONGEST_SERIAL_SCAN: usize = 256;
+/// A task scans at most this much of a column, which keeps the device busy and the rounding error small.
+const LONGEST_COLUMN_SCAN: usize = 256;
 
 /// Stages, and the temporaries that there are with them.
 struct Choice(Vec<Stage>, Temporaries);
@@ -25,8 +25,8 @@ pub fn schedule(nest: Nest, target: &Target, temporaries: &mut Temporaries) -> V
     if nest.product().is_some() {
         return product(nest, target, temporaries);
     }
-    if nest.stores[0].running.is_some() {
-        return scan(nest, target, temporaries);
+    if let Some(range) = nest.lone_scan().map(|scan| scan.range).filter(|&range| is_long_scan(&nest, range)) {
+        return scan(nest, range, target, temporaries);
     }
     let whole = |stage| Choice(vec![stage], temporaries.clone());
     let mut choices: Vec<_> = match nest.inner_ranges().is_empty() {
@@ -51,17 +51,20 @@ fn along(nest: Nest, range: RangeId, target: &Target) -> Stage {
     stage(nest, loops, target)
 }
 
-fn across(mut nest: Nest, axis: Option<AxisId>, target: &Target) -> Stage {
+fn across(mut nest: Nest, axis: Option<AxisId>, shares: bool, target: &Target) -> Stage {
     nest.ranges[OUTER].axes.sort_by_key(|&other| Some(other) == axis);
-    let loops = if axis.is_some() { spread::across(&nest, target) } else { spread::serial(&nest, target) };
+    let loops = if axis.is_some() { spread::across(&nest, shares, target) } else { spread::serial(&nest, target) };
     stage(nest, loops, target)
+}
+
+fn is_chunk(nest: &Nest, axis: AxisId) -> bool {
+    nest.axes.iter().any(|it| it.window.is_some_and(|window| window.chunk == axis))
 }
 
 /// The outer axis along which most elements lie side by side; of equals, the last that is not short.
 fn best_outer_axis(nest: &Nest) -> Option<AxisId> {
-    let is_chunk = |axis| nest.axes.iter().any(|it| it.window.is_some_and(|window| window.chunk == axis));
     let adjacent = |axis| nest.loads().filter(|it| it.walk.stride(axis) == 1).map(|it| nest.reach(it)).max();
-    let axes = nest.outer().iter().copied().filter(|&axis| !is_chunk(axis));
+    let axes = nest.outer().iter().copied().filter(|&axis| !is_chunk(nest, axis));
     axes.max_by_key(|&axis| (nest.axes[axis].size >= 8, adjacent(axis)))
 }
 
@@ -77,14 +80,14 @@ fn maps(nest: &Nest, target: &Target) -> Vec<Stage> {
     nest.stores.iter_mut().for_each(|store| store.range = range);
     let axis = nest.last_axis(range);
     let other = best_outer_axis(&nest).filter(|_| target.is_cpu() && nest.axes[axis].size < 16);
-    let by_rows = other.map(|other| across(nest.clone(), Some(other), target));
+    let by_rows = other.map(|other| across(nest.clone(), Some(other), false, target));
 
     let is_transposing = !nest.outer().is_empty() && nest.loads().any(|it| it.walk.stride(axis).abs() >= 64);
     let span = match (target.is_cpu(), is_transposing) {
         (true, true) => CPU_BLOCK,
         (true, false) => CPU_RUN,
         (false, true) => 8 * spread::ELEMENTS_OF_A_MAP.min(spread::group_size(target)),
-        (false, false) => spread::group_size(target) * spread::ELEMENTS_OF_A_MAP,
+        (false, false) => spread::group_size(target) * spread::elements_of_a_map(&nest, axis, target),
     };
     split::cut(&mut nest, range, span);
     if is_transposing {
@@ -93,15 +96,36 @@ fn maps(nest: &Nest, target: &Target) -> Vec<Stage> {
         let rows = outer.len() - 2;
         outer.swap(rows, rows + 1);
     }
-    [along(nest, range, target)].into_iter().chain(by_rows).collect()
+    let loops = spread::map(&nest, range, target);
+    [stage(nest, loops, target)].into_iter().chain(by_rows).collect()
 }
 
 fn folds(nest: &Nest, target: &Target) -> Vec<Stage> {
     let mut ranges = nest.inner_ranges();
     ranges.sort_by_key(|&range| nest.ranges[range].depth);
+    // A team's members meet at each step of a scan, so its loop must be one that is unrolled.
+    let is_possible = |stage: &Stage| match &stage.scheme {
+        Scheme::Loops(Loops { team: Some(team), capacities, .. }) => nest.scans().all(|scan| {
+            nest.last_axis(scan.range) != team.axis || capacities[scan.range].is_some_and(|it| it.is_unrolled)
+        }),
+        _ => true,
+    };
     let shared = ranges.into_iter().filter(|_| !nest.is_ordered).map(|range| along(nest.clone(), range, target));
-    let axis = best_outer_axis(nest);
-    shared.chain((axis.is_some() || nest.is_ordered).then(|| across(nest.clone(), axis, target))).collect()
+    let (mut stages, axis) = (shared.filter(is_possible).collect::<Vec<_>>(), best_outer_axis(nest));
+    stages.extend((axis.is_some() || stages.is_empty()).then(|| across(nest.clone(), axis, false, target)));
+    let work = nest
+        .inner_ranges()
+        .iter()
+        .fold(nest.count(nest.outer()), |work, &it| work.saturating_mul(nest.count(&nest.ranges[it].axes)));
+    if !target.is_cpu() && work >= spread::WORTH_A_CLASS {
+        let short = nest
+            .outer()
+            .iter()
+            .copied()
+            .rfind(|&other| Some(other) != axis && nest.axes[other].size <= 4 && !is_chunk(nest, other));
+        stages.extend(axis.into_iter().chain(short).map(|axis| across(nest.clone(), Some(axis), true, target)));
+    }
+    stages
 }
 
 /// For few tasks with long folds, and on a CPU for long walks down columns.
@@ -128,34 +152,36 @@ fn splits(nest: &Nest, target: &Target, temporaries: &Temporaries) -> Vec<Choice
     ways.into_iter().filter_map(split).collect()
 }
 
-fn scan(nest: Nest, target: &Target, temporaries: &mut Temporaries) -> Vec<Stage> {
-    let (store, range) = (&nest.stores[0], nest.stores[0].range);
-    let (axis, length) = (nest.last_axis(range), nest.count(&nest.ranges[range].axes));
-    let is_along_memory = store.access.walk.stride(axis) == 1;
-    let tiles = (!target.is_cpu() && is_along_memory && nest.axes[axis].size > 32).then(|| {
-        let team = spread::group_size(target).min(if nest.axes[axis].size <= 1024 { 32 } else { 256 });
-        let rounds = if store.access.ty.size() <= 4 { 8 } else { 4 };
-        Tiles { team, rounds, is_totals: false }
+fn is_along_memory(nest: &Nest, range: RangeId) -> bool {
+    nest.stores[0].access.walk.stride(nest.last_axis(range)) == 1
+}
+
+fn is_long_scan(nest: &Nest, range: RangeId) -> bool {
+    let longest = if is_along_memory(nest, range) { SHORT_SCAN } else { LONGEST_COLUMN_SCAN };
+    nest.ranges[range].axes.len() > 1 || nest.count(&nest.ranges[range].axes) > longest
+}
+
+fn scan(nest: Nest, range: RangeId, target: &Target, temporaries: &mut Temporaries) -> Vec<Stage> {
+    let (is_along_memory, length) = (is_along_memory(&nest, range), nest.axes[nest.last_axis(range)].size);
+    let tiles = (!target.is_cpu() && is_along_memory && length > SHORT_SCAN).then(|| {
+        let rounds = if nest.stores[0].access.ty.size() <= 4 { 8 } else { 4 };
+        Tiles { team: spread::group_size(target), rounds, is_totals: false }
     });
-    let whole = |nest: Nest, is_totals| match tiles {
+    let whole = |nest: Nest, is_totals, temporaries: &mut Temporaries| match tiles {
         Some(tiles) => {
             let (bytes, busy) = (cost::bytes_of(&nest, nest.accesses()), nest.count(nest.outer()));
             let seconds = cost::seconds(target, 0.0, bytes as f64, busy as f64);
-            Stage { nest, scheme: Scheme::Tiles(Tiles { is_totals, ..tiles }), seconds }
+            vec![Stage { nest, scheme: Scheme::Tiles(Tiles { is_totals, ..tiles }), seconds }]
         }
-        None => {
-            let axis = if target.is_cpu() && is_along_memory { None } else { best_outer_axis(&nest) };
-            across(nest, axis, target)
-        }
+        None => schedule(nest, target, temporaries),
     };
-    let span = tiles.map_or(LONGEST_SERIAL_SCAN, |tiles| tiles.size());
-    let is_whole = length <= span && (tiles.is_none() || nest.ranges[range].axes.len() == 1);
+    let span = tiles.map_or(if is_along_memory { SHORT_SCAN } else { LONGEST_COLUMN_SCAN }, |tiles| tiles.size());
+    let is_whole = length <= span && nest.ranges[range].axes.len() == 1;
     let pieces = if is_whole { None } else { split::split_scan(&nest, span, !is_along_memory, temporaries) };
-    let Some([totals, carries, pieces]) = pieces else { return vec![whole(nest, false)] };
-    let mut stages = if tiles.is_some() { vec![whole(totals, true)] } else { schedule(totals, target, temporaries) };
-    stages.extend(scan(carries, target, temporaries));
-    stages.push(whole(pieces, false));
-    stages
+    let Some([totals, carries, pieces]) = pieces else { return whole(nest, false, temporaries) };
+    let stages =
+        [whole(totals, true, temporaries), schedule(carries, target, temporaries), whole(pieces, false, temporaries)];
+    stages.into_iter().flatten().collect()
 }
 
 fn product(nest: Nest, target: &Target, temporaries: &mut Temporaries) -> Vec<Stage> {

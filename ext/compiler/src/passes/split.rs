@@ -1,7 +1,7 @@
 //! Cuts one long loop into pieces for separate tasks, with a later nest to join what they leave.
 
 use crate::function::{Fold, Function};
-use crate::nest::{Access, AxisId, Nest, OUTER, RangeId, Running, Store, Term, Walk, Window};
+use crate::nest::{Access, AxisId, Nest, OUTER, RangeId, Scan, Store, Term, Walk, Window};
 use crate::operations::Op;
 use crate::plan::{Place, Temporary};
 use crate::types::Type;
@@ -28,6 +28,7 @@ pub fn splittable(nest: &Nest) -> Option<RangeId> {
         let follows = term.operands().iter().any(|&operand| follows_a_fold[operand]);
         match *term {
             Term::Fold { range: own, .. } if is_top(own) && (follows || own != range) => return None,
+            Term::Scan(Scan { range: own, .. }) if own == range => return None,
             Term::Fold { range: own, .. } => follows_a_fold.push(follows || is_top(own)),
             _ => follows_a_fold.push(follows),
         }
@@ -57,6 +58,7 @@ impl Partials {
         temporaries.push(Temporary { ty, size: self.size, node: None });
         [&self.by_pieces, &self.by_range].map(|walk| Access {
             place,
+            buffer: place,
             ty,
             start: 0,
             is_aligned: true,
@@ -66,7 +68,7 @@ impl Partials {
 }
 
 fn outer_store(access: Access, value: usize) -> Store {
-    Store { access, value, mask: None, range: OUTER, running: None }
+    Store { access, value, mask: None, range: OUTER }
 }
 
 /// A copy of the nest with a new range, which has an iteration for each piece.
@@ -106,7 +108,8 @@ pub fn split_folds(
 
 /// The pieces' totals, an exclusive scan of those, and each piece's own scan, which starts from that.
 pub fn split_scan(nest: &Nest, span: usize, is_piece_major: bool, temporaries: &mut Temporaries) -> Option<[Nest; 3]> {
-    let (Store { value, range, .. }, fold) = (nest.stores[0].clone(), nest.stores[0].running.as_ref()?.fold.clone());
+    let scan = nest.lone_scan()?.clone();
+    let Scan { ref fold, range, value, .. } = scan;
     let mut last = nest.clone();
     let pieces = cut(&mut last, range, span);
     let (mut middle, joined, partials) = joining(nest, &last, &pieces, is_piece_major);
@@ -116,10 +119,11 @@ pub fn split_scan(nest: &Nest, span: usize, is_piece_major: bool, temporaries: &
     let mut first = Nest { is_ordered: matches!(fold.combine, Function::Snippet(_)), ..last.clone() };
     let total = first.add(Term::Fold { fold: fold.clone(), range, value, position: None });
     first.stores = vec![outer_store(totals_written, total)];
-    let (value, running) = (middle.add(Term::Load(totals)), Some(Running { fold, is_exclusive: true, carry: None }));
-    middle.stores = vec![Store { access: carries_written, value, mask: None, range: joined, running }];
-    let carry = last.add(Term::Load(carries));
-    last.stores.iter_mut().flat_map(|store| &mut store.running).for_each(|running| running.carry = Some(carry));
+    let value = middle.add(Term::Load(totals));
+    let value = middle.add(Term::Scan(Scan { range: joined, value, is_exclusive: true, ..scan.clone() }));
+    middle.stores = vec![Store { access: carries_written, value, mask: None, range: joined }];
+    let carry = Some(last.add(Term::Load(carries)));
+    last.stores[0].value = last.add(Term::Scan(Scan { carry, ..scan }));
     Some([first, middle, last].map(pruned))
 }
 

@@ -1,9 +1,11 @@
 //! Spreads a nest over a device's lanes and work-items, once an axis has been picked for neighbours to lie along.
 //! Sizes fall into few classes here, since each class is a kernel to build.
 
+use super::split;
 use crate::loops::{Capacity, Loops, Team};
 use crate::nest::{AxisId, Nest, RangeId, Term};
 use crate::target::Target;
+use crate::types::Type;
 
 /// No more, so that a work-item may have all the registers that it asks for.
 const GPU_GROUP: usize = 256;
@@ -11,9 +13,9 @@ const GPU_GROUP: usize = 256;
 pub const ELEMENTS_OF_A_MAP: usize = 4;
 const ELEMENTS_OF_A_ROW: [usize; 2] = [8, 32];
 /// The classes of a short loop that a GPU unrolls.
-const SHORT_LOOPS: [usize; 3] = [4, 16, 32];
-/// Below this much work, a kernel for a class of short loops does not pay.
-const WORTH_UNROLLING: usize = 1 << 18;
+const SHORT_LOOPS: [usize; 6] = [2, 3, 4, 8, 16, 32];
+/// Below this much work, a kernel for a narrow class of sizes does not pay.
+pub const WORTH_A_CLASS: usize = 1 << 20;
 /// The elements that a CPU's task keeps of a row, and the steps that it keeps of any other loop.
 const CPU_ROW: usize = 8192;
 const CPU_STEPS: usize = 256;
@@ -42,25 +44,48 @@ pub fn lanes(nest: &Nest, axis: AxisId, target: &Target) -> usize {
     if is_in_quads { 4 } else { 1 }
 }
 
+/// What a GPU's work-item takes of an elementwise kernel along this axis, before it is cut into windows.
+pub fn elements_of_a_map(nest: &Nest, axis: AxisId, target: &Target) -> usize {
+    let (size, group) = (nest.axes[axis].size, group_size(target));
+    let is_long =
+        size >= 4 * ELEMENTS_OF_A_MAP * group - group && size.saturating_mul(nest.count(nest.outer())) >= WORTH_A_CLASS;
+    // Single elements need twice as many loads in flight as vectors.
+    let is_light = nest.loads().count() <= 6 && lanes(nest, axis, target) == 1;
+    ELEMENTS_OF_A_MAP * if is_long && is_light { 2 } else { 1 }
+}
+
+/// For an elementwise kernel, whose one inner axis has a window.
+pub fn map(nest: &Nest, range: RangeId, target: &Target) -> Loops {
+    if target.is_cpu() {
+        return along(nest, range, target);
+    }
+    let (axis, group) = (nest.last_axis(range), group_size(target));
+    let mut loops = Loops::plain(nest, group).with_vector(axis, lanes(nest, axis, target));
+    let length = nest.axes[axis].length();
+    let each = ELEMENTS_OF_A_MAP.max(length.div_ceil(group).next_power_of_two());
+    let is_fixed = length == each * group && loops.tasks(nest).saturating_mul(length) >= WORTH_A_CLASS;
+    loops.capacities[range] = Some(Capacity { steps: each / loops.lanes, is_unrolled: true, is_exact: is_fixed });
+    let size = length.div_ceil(each).next_power_of_two().min(group);
+    with_team(nest, loops, Team { axis, size, is_interleaved: false }, target)
+}
+
 /// Neighbours share the loop over the range's last axis.
 pub fn along(nest: &Nest, range: RangeId, target: &Target) -> Loops {
     let (axis, group) = (nest.last_axis(range), group_size(target));
     let mut loops = serial(nest, target).with_vector(axis, lanes(nest, axis, target));
     let (length, is_single) = (nest.axes[axis].length(), nest.ranges[range].axes.len() == 1);
     if target.is_cpu() {
-        let capacity = Capacity { steps: CPU_ROW / loops.lanes, is_unrolled: false };
+        let capacity = Capacity { steps: CPU_ROW / loops.lanes, is_unrolled: false, is_exact: false };
         loops.capacities[range] = (is_single && length <= CPU_ROW).then_some(capacity);
         return share_tasks(nest, loops, target);
     }
     let is_innermost = nest.inner_ranges().iter().all(|&other| nest.ranges[other].depth <= nest.ranges[range].depth);
-    let is_walked_again = nest.folds().any(|(_, own)| own == range)
-        && (nest.ranges[range].depth > 1
-            || nest.stores.iter().any(|store| store.range == range)
-            || super::split::splittable(nest).is_none());
-    let held = match nest.folds().next() {
-        None => Some(ELEMENTS_OF_A_MAP),
-        Some(_) => ELEMENTS_OF_A_ROW.into_iter().find(|each| is_single && is_walked_again && length <= each * group),
-    };
+    let is_walked_again = nest.ranges[range].depth > 1 || split::splittable(nest).is_none();
+    // Each step of a scan goes through the whole team, so a small one is best where rows are plenty.
+    let is_scanned =
+        nest.scans().any(|scan| scan.range == range) && length >= 128 && loops.tasks(nest) >= saturation(target) / 8;
+    let mut classes = ELEMENTS_OF_A_ROW.into_iter().skip(usize::from(is_scanned && loops.lanes > 1));
+    let held = classes.find(|each| is_single && is_walked_again && length <= each * group);
     let each = held.unwrap_or(8 * loops.lanes);
     let mut size = length.div_ceil(each).next_power_of_two().min(group);
     if held.is_none() || !is_innermost {
@@ -68,7 +93,8 @@ pub fn along(nest: &Nest, range: RangeId, target: &Target) -> Loops {
             size *= 2;
         }
     }
-    loops.capacities[range] = held.map(|each| Capacity { steps: each / loops.lanes, is_unrolled: is_innermost });
+    loops.capacities[range] =
+        held.map(|each| Capacity { steps: each / loops.lanes, is_unrolled: is_innermost, is_exact: false });
     // Around a team's barriers, the loops of one group's tasks must be equally long.
     if nest.ranges[range].depth > 1 && nest.axes.iter().any(|axis| axis.window.is_some()) {
         size = size.max(32.min(group));
@@ -77,21 +103,23 @@ pub fn along(nest: &Nest, range: RangeId, target: &Target) -> Loops {
     with_team(nest, loops, Team { axis, size, is_interleaved: false }, target)
 }
 
-/// Neighbours take neighbouring tasks, along the last outer axis.
-pub fn across(nest: &Nest, target: &Target) -> Loops {
+/// Neighbours take neighbouring tasks, along the last outer axis. With `shares`, a GPU's work-item takes up to four
+/// of them even where they are no aligned vector, so that they share what they have in common.
+pub fn across(nest: &Nest, shares: bool, target: &Target) -> Loops {
     let loops = serial(nest, target);
     let Some(&axis) = nest.outer().last() else { return loops };
     if target.is_cpu() {
         return share_tasks(nest, loops.with_vector(axis, lanes(nest, axis, target)), target);
     }
+    let has_vectors = loops.tasks(nest) >= saturation(target) && nest.inner_ranges().len() == 1;
+    let own = if has_vectors { lanes(nest, axis, target) } else { 1 };
+    let loops = Loops { has_loose_lanes: shares && lanes(nest, axis, target) == 1, ..loops }.with_vector(axis, if shares { 4 } else { own });
     let tasks = loops.tasks(nest);
-    let has_vectors = tasks >= saturation(target) && nest.inner_ranges().len() == 1;
-    let loops = loops.with_vector(axis, if has_vectors { lanes(nest, axis, target) } else { 1 });
     let top = nest.inner_ranges().into_iter().filter(|&range| nest.ranges[range].depth == 1);
     let Some(range) = top.max_by_key(|&range| nest.count(&nest.ranges[range].axes)) else { return loops };
     let axis = nest.last_axis(range);
-    let wanted = (saturation(target) / tasks).min(nest.axes[axis].length() / 4).min(loops.group_size / 8);
-    if wanted < 4 || nest.is_ordered || nest.stores.iter().any(|store| store.running.is_some()) {
+    let wanted = (2 * saturation(target) / tasks).min(nest.axes[axis].length() / 4).min(loops.group_size / 8);
+    if wanted < 4 || nest.is_ordered || nest.scans().any(|scan| scan.range == range) {
         return loops;
     }
     let mut loops = with_team(nest, loops, Team { axis, size: 1 << wanted.ilog2(), is_interleaved: true }, target);
@@ -109,11 +137,15 @@ pub fn serial(nest: &Nest, target: &Target) -> Loops {
         let length = nest.count(&nest.ranges[range].axes);
         let is_innermost = ranges.iter().all(|&other| nest.ranges[other].depth <= nest.ranges[range].depth);
         loops.capacities[range] = if target.is_cpu() || !is_innermost {
-            let steps = if target.is_cpu() { CPU_STEPS } else { SHORT_LOOPS[2] };
-            (length <= steps).then_some(Capacity { steps, is_unrolled: false })
+            let steps = if target.is_cpu() { CPU_STEPS } else { SHORT_LOOPS[5] };
+            (length <= steps).then_some(Capacity { steps, is_unrolled: false, is_exact: false })
         } else {
-            let class = SHORT_LOOPS.into_iter().find(|&steps| length <= steps && work >= WORTH_UNROLLING);
-            class.map(|steps| Capacity { steps, is_unrolled: true })
+            let class = SHORT_LOOPS.into_iter().find(|&steps| length <= steps && work >= WORTH_A_CLASS);
+            class.map(|steps| Capacity {
+                steps,
+                is_unrolled: true,
+                is_exact: steps == length && nest.axes[nest.last_axis(range)].window.is_none(),
+            })
         };
     }
     if target.is_cpu() { share_tasks(nest, loops, target) } else { loops }
@@ -122,13 +154,16 @@ pub fn serial(nest: &Nest, target: &Target) -> Loops {
 /// A smaller group if its folds would not fit local memory.
 fn with_team(nest: &Nest, mut loops: Loops, mut team: Team, target: &Target) -> Loops {
     // Each type has an array, and so have positions.
-    let types = crate::types::Type::ALL.into_iter().filter(|&ty| nest.folds().any(|fold| nest.type_of(fold.0) == ty));
+    let types = Type::ALL.into_iter().filter(|&ty| nest.folds().any(|fold| nest.type_of(fold.0) == ty));
     let lanes = if loops.vector == Some(team.axis) { 1 } else { loops.lanes };
     let each = lanes * (types.map(|ty| ty.size().max(4)).sum::<usize>() + 12);
     while team.is_interleaved && loops.group_size * each > target.local_memory && loops.group_size > 1 {
         loops.group_size /= 2;
     }
     team.size = team.size.min(loops.group_size);
+    if target.loses_arrays_at_barriers {
+        loops.capacities.iter_mut().for_each(|capacity| _ = capacity.take_if(|it| !it.is_unrolled));
+    }
     Loops { team: Some(team), tasks_per_group: loops.group_size / team.size, ..loops }
 }
 

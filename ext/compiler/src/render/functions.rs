@@ -105,8 +105,13 @@ impl Helpers<'_> {
             ("D", &vector_of(Type::Double, lanes)),
         ];
         let bit_casts = types.map(|(letter, name)| (format!("as_{letter}"), format!("as_{name}")));
-        let exp = if words(text).any(|word| word == "EXP") { self.function(&Function::Row(Op::Exp, ty), lanes) } else { String::new() };
-        let replacements = bit_casts.iter().map(|(old, new)| (old.as_str(), new.as_str())).chain(types).chain([("EXP", &*exp)]);
+        let exp = if words(text).any(|word| word == "EXP") {
+            self.function(&Function::Row(Op::Exp, ty), lanes)
+        } else {
+            String::new()
+        };
+        let replacements =
+            bit_casts.iter().map(|(old, new)| (old.as_str(), new.as_str())).chain(types).chain([("EXP", &*exp)]);
         let text = substituted(text, &replacements.collect::<Vec<_>>());
         let is_test = Function::Row(op, ty).result() == Type::Bool && ty != Type::Bool;
         Some(if is_test && lanes > 1 { resized_mask(&text, ty.size(), Type::Int, lanes) } else { text })
@@ -220,7 +225,9 @@ fn resized_mask(mask: &str, size: usize, to: Type, lanes: usize) -> String {
 }
 
 fn own_maths(op: Op) -> Option<&'static str> {
-    include_str!("float_maths.cl").split("// == ").find_map(|part| part.strip_prefix(op.row().name).filter(|body| body.starts_with('\n')))
+    include_str!("float_maths.cl")
+        .split("// == ")
+        .find_map(|part| part.strip_prefix(op.row().name).filter(|body| body.starts_with('\n')))
 }
 
 /// For a driver without the build option. A double has bits enough that rounding twice does no harm;

@@ -18,6 +18,13 @@ impl Helpers<'_> {
     /// Takes a pointer, a stride and a count. Lanes past the count repeat the last.
     pub fn strided_load(&mut self, ty: Ty, is_adjacent: bool) -> String {
         let (vector, Ty { scalar, lanes }) = (spelled(ty), ty);
+        if !self.target.is_cpu() {
+            let loads: Vec<_> = (0..lanes).map(|lane| format!("from[min({lane}, count - 1) * stride]")).collect();
+            let body = format!("{{ return ({vector})({}); }}", loads.join(", "));
+            return self.helper(format!("load_apart_{vector}"), |_, name| {
+                format!("static inline {vector} {name}(global const {scalar} *from, long stride, int count) {body}\n")
+            });
+        }
         let partial = self.helper(format!("load_some_{vector}"), |_, name| {
             format!(
                 "static __attribute__((noinline)) void {name}({scalar} *to, global const {scalar} *from, long stride, int count) {{\n  \

@@ -121,6 +121,15 @@ impl Helpers<'_> {
                 let half = format!("{}.{}", self.expression(value), if *is_upper { "hi" } else { "lo" });
                 if ty == Type::Bool.into() { format!("({half} != 0)") } else { half }
             }
+            Expr::Lane(vector, lane) if ty.scalar == Type::Bool => {
+                format!("({}.s{lane:x} != 0)", self.expression(vector))
+            }
+            Expr::Lane(vector, lane) => format!("{}.s{lane:x}", self.expression(vector)),
+            Expr::Lanes(scalars) => {
+                let sign = if ty.scalar == Type::Bool { "-(int)" } else { "" };
+                let scalars: Vec<_> = scalars.iter().map(|it| format!("{sign}{}", self.expression(it))).collect();
+                format!("(({})({}))", spelled(ty), scalars.join(", "))
+            }
             Expr::Any(value) if value.ty().lanes > 1 => format!("any({})", self.bare(value)),
             Expr::Any(value) => self.expression(value),
             Expr::LaneNumbers(_) => {
@@ -182,6 +191,14 @@ impl Helpers<'_> {
             (_, Some(mask)) => {
                 format!("{}({}, {value}, {mask});", self.masked_store(ty), self.run_of(address, ty.lanes))
             }
+            (Spread::Adjacent { .. } | Spread::Strided { .. }, None) if !self.target.is_cpu() => {
+                format!(
+                    "{}({}, {value}, (int{})(-1));",
+                    self.masked_store(ty),
+                    self.run_of(address, ty.lanes),
+                    ty.lanes
+                )
+            }
             (Spread::Aligned, None) => format!("*(global {} *)({}) = {value};", spelled(ty), self.pointer(address)),
             (spread, None) => {
                 let helper = self.strided_store(ty, matches!(spread, Spread::Adjacent { .. }));
@@ -200,6 +217,7 @@ fn symbol(operator: Operator) -> Option<&'static str> {
         Operator::Divide => "/",
         Operator::Remainder => "%",
         Operator::Mask => "&",
+        Operator::Flip => "^",
         Operator::ShiftDown => ">>",
         Operator::Less => "<",
         Operator::Equal => "==",

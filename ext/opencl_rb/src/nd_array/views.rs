@@ -40,8 +40,10 @@ fn reshape(vm: &Vm, array: Given, shape: Shape) -> Outcome<NdArray> {
     array.home.with_session(vm, |session| session.reshape(&array.array, shape)).map(|view| array.derive(view))
 }
 
-fn permute(_: &Vm, array: Given, order: Vec<usize>) -> Outcome<NdArray> {
+/// Without an order, the reverse.
+fn permute(_: &Vm, array: Given, order: Option<Shape>) -> Outcome<NdArray> {
     let rank = array.array.shape().len();
+    let order = order.unwrap_or_else(|| (0..rank).rev().collect());
     if order.len() != rank || !(0..rank).all(|axis| order.contains(&axis)) {
         refuse!(Argument, "transpose needs all {rank} axes, not {order:?}");
     }
@@ -70,23 +72,26 @@ fn memory(vm: &Vm, array: Given, element: Element, is_for_user: bool) -> Outcome
     Ok((memory, array.array.layout.offset))
 }
 
-/// They must be of the first's context.
+/// `None` unless they are all arrays of one context.
 fn with_all<T>(
     vm: &Vm,
     values: RArray,
     work: impl FnOnce(&Session, &[&Array]) -> opencl_rb_core::Result<T>,
-) -> Outcome<T> {
-    let first = Given::from_ruby(values.entry(0)?)?;
-    let array = |at| Given::from_ruby(values.entry(at as isize)?).and_then(|given| companion(&first, &given).cloned());
-    let arrays = (0..values.len()).map(array).collect::<Outcome<Vec<_>>>()?;
-    first.home.with_session(vm, |session| work(session, &arrays.iter().collect::<Vec<_>>()))
+) -> Outcome<Option<T>> {
+    let Some(first) = Given::of(values.entry(0)?) else { return Ok(None) };
+    let array =
+        |at| Given::of(values.entry(at as isize).ok()?).and_then(|given| companion(&first, &given).ok().cloned());
+    let arrays: Option<Vec<_>> = (0..values.len()).map(array).collect();
+    arrays
+        .map(|arrays| first.home.with_session(vm, |session| work(session, &arrays.iter().collect::<Vec<_>>())))
+        .transpose()
 }
 
-fn eval(vm: &Vm, arrays: RArray) -> Outcome<()> {
-    with_all(vm, arrays, |session, arrays| session.eval(arrays))
+fn eval(vm: &Vm, arrays: RArray) -> Outcome<bool> {
+    with_all(vm, arrays, |session, arrays| session.eval(arrays)).map(|done| done.is_some())
 }
 
-fn explain(vm: &Vm, arrays: RArray) -> Outcome<String> {
+fn explain(vm: &Vm, arrays: RArray) -> Outcome<Option<String>> {
     with_all(vm, arrays, |session, arrays| session.plan(arrays, false).map(|plan| plan.explain()))
 }
 
