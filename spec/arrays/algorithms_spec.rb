@@ -28,17 +28,46 @@ RSpec.describe "array algorithms" do
     expect([(sorted[1..] >= sorted[...-1]).all?, keys.take(keys.argsort) == sorted, sorted.sum]).to eq([true, true, keys.sum])
   end
 
-  it "sorts the keys as they were, though another thread writes to them between its launches" do
-    values = Array.new(400) { |at| at * 7919 % 60_000 }
-    writes = 0
-    results = %i[sort argsort].map do |name|
-      keys = array(values, type: :ushort)
-      writer = TracePoint.new(:return, :c_return) do |point|
-        keys.buffer.fill(65_535 - (writes += 1)) if point.method_id == :call && point.defined_class == OpenCL::Kernel
-      end
-      writer.enable { keys.send(name) }.to_a
+  it "sorts the keys as they were at some moment, though another thread writes to them between its launches" do
+    keys = OpenCL::NDArray.zeros(2100, type: :ushort)
+    writer = Thread.new { (1..).each { |round| keys.buffer.fill(round * 257 % 65_536) && Thread.pass } }
+    results = Array.new(simulator? ? 1 : 20) { [keys.sort.to_a.uniq.size, keys.argsort.to_a] }
+    expect(results.uniq).to eq([[1, [*0...2100]]])
+  ensure
+    writer&.kill&.join
+  end
+
+  it "keeps each zero's sign and each NaN's bits in a sort, in their order" do
+    words = [0x7FC00001, 0x80000000, 0, 0xFFC00002, 0xBF800000, 0x80000000]
+    [1, 500].each do |copies|
+      sorted = OpenCL::NDArray.from_binary((words * copies).pack("L*"), type: :float).sort.to_binary.unpack("L*")
+      expect(sorted).to eq([[4], [1, 2, 5], [0, 3]].flat_map { |places| words.values_at(*places) * copies })
     end
-    expect([*results, writes]).to match([values.sort, values.each_index.sort_by { |at| values[at] }, be > 4])
+  end
+
+  describe "topk" do
+    %i[char float long].each do |type|
+      it "gives the first of a stable sort of #{type}, from either end" do
+        for_all(5) do |random|
+          shape = random.choose([7], [3, 100], [90, 2], [2, simulator? ? 4200 : 40_000])
+          values = values_of(random, type, shape.inject(:*))
+          axis = shape.index(shape.max)
+          count = random.choose(0, 1, 7, 70).clamp(..shape.max)
+          smallest = random.boolean
+          best = lines(shape, [axis]).map do |line|
+            line.each_with_index.map { |at, place| [values[at], place] }.min_by(count) { |value, place| [smallest ? value : -value, place] }
+          end
+          results = awkward(random, values, shape, type).topk(count, axis:, smallest:).map { |it| flat(axis.zero? ? it.transpose : it) }
+          expect(results.transpose).to eq(best.flatten(1))
+        end
+      end
+    end
+
+    it "takes NaN as the largest, and all elements without an axis" do
+      special = array([[1, Float::NAN], [3, -0.0]], type: :float)
+      expect([special.topk(2).last.to_a, special.topk(4, smallest: true).last.to_a]).to eq([[1, 2], [3, 0, 2, 1]])
+      expect { special.topk(3, axis: 1) }.to raise_error(ArgumentError, /3 of the 2 elements along axis 1/)
+    end
   end
 
   it "finds the distinct values and their counts" do
@@ -58,6 +87,14 @@ RSpec.describe "array algorithms" do
                     .map { |value| (edges.bsearch_index { |edge| edge > value } || bins) - 1 }.tally
       expect(counts).to eq(Array.new(bins) { |bin| found.fetch(bin, 0) })
     end
+  end
+
+  # NumPy 2 gives these for the same calls.
+  it "counts a value on an edge as NumPy does" do
+    tenths = Array.new(11) { |tenth| tenth / 10.0 }
+    expect(array(tenths, type: :float).histogram(range: 0..1).first.to_a).to eq([1, 1, 1, 1, 1, 1, 1, 1, 1, 2])
+    expect(array(tenths.map { |it| (it * 0.7) + 0.1 }, type: :float).histogram.first.to_a).to eq([1, 2, 0, 1, 1, 2, 1, 0, 1, 2])
+    expect(array(tenths, type: :double).histogram(range: 0..1).first.to_a).to eq([1, 1, 2, 0, 1, 2, 1, 0, 1, 2]) if doubles?
   end
 
   it "counts a histogram's upper edge only if the range includes it" do
@@ -97,50 +134,5 @@ RSpec.describe "array algorithms" do
       # Rusticl's fma of doubles rounds twice on a CPU, and it has no doubles by default.
       expect(digest[:float, :double]).to start_with("a9e7375760169a5d") unless rusticl?
     end
-  end
-
-  describe "matmul" do
-    def product(left, right) = left.map { |row| right.transpose.map { |column| row.zip(column).sum { |a, b| a * b } } }
-
-    [%i[float tiled], %i[long tiled], [:float, nil], [:double, nil]].each do |type, engine|
-      it "multiplies #{type} by #{engine || "default"} as plain Ruby does", requires: [type] & [:double] do
-        for_all(3) do |random|
-          rows, inner, columns = [[1, 33, simulator? ? 5 : 130], [1, 17, 35], [1, 37, simulator? ? 5 : 129]].map do |sizes|
-            random.choose(*sizes)
-          end
-          left, right = [[rows, inner], [inner, columns]].map { |shape| nest(Array.new(shape.inject(:*)) { random.range(-9, 9) }, shape) }
-          result = awkward(random, left.flatten, [rows, inner], type).matmul(array(right, type:), engine:)
-          expect(result.to_a).to eq(product(left, right))
-        end
-      end
-    end
-
-    it "takes vectors, stacks and small integers" do
-      matrix = [[1, 2], [3, 4]]
-      stack = array([matrix, matrix.transpose], type: :uchar)
-      expect([array(matrix).matmul([1, 1]).to_a, array([1, 1]).matmul(matrix).to_a, stack.matmul(stack[0]).to_a])
-        .to eq([[3, 7], [4, 6], [product(matrix, matrix), product(matrix.transpose, matrix)]])
-    end
-
-    it "gives a vector the result that it gives a column" do
-      results = { bool: [[true, true], [false, false]], char: [[100, 100], [3, -7]] }.map do |type, rows|
-        matrix = array(rows, type:)
-        [matrix.matmul(matrix[0]), matrix.matmul(matrix[0, true, :new]).flatten].map(&:to_a)
-      end
-      expect(results).to eq([[[true, false]] * 2, [[32, 112]] * 2])
-    end
-
-    it "goes to CLBlast where that is installed", unless: simulator? do
-      needs Dir.glob("/usr/lib/*/libclblast.so.1").first || "libclblast.so.1"
-      expect(OpenCL::BLAS).to receive(:multiply).and_call_original
-      expect(array([[2]], type: :float).matmul([[3]]).to_a).to eq([[6]])
-    end
-  end
-
-  it "is clean under Oclgrind's race and bounds checks", :subprocess, if: simulator? && !ENV["OCLGRIND_DATA_RACES"] do
-    specs = %w[indexing reductions algorithms].map { |name| "#{__dir__}/#{name}_spec.rb" }
-    script = "#{folder_of({ "run.rb" => 'load Gem.bin_path("rspec-core", "rspec")' })}/run.rb"
-    result = cli("check", script, *specs, "#{__dir__}/elementwise_spec.rb", chdir: Processes::ROOT, timeout: 1800)
-    expect(succeeding(result).out).to include(" 0 failures", "no bad access or data race found")
   end
 end

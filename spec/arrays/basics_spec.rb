@@ -17,6 +17,15 @@ RSpec.describe OpenCL::NDArray do
     expect(made.map(&:to_a)).to eq([[0, 0], [[true, true]], [7, 7], [0, 1, 2], [5, 3, 1], [0, 0.5], [0, 0.5, 1], [[1, 0], [0, 1]]])
   end
 
+  it "leaves a sequence's stop out, however its steps round" do
+    bounds = (1..12).to_a.product([0, 1, -7]).map { |count, start| [start, (start + (count * 0.1)).round(1), 0.1] }
+    expect((bounds + [[0, 0.9, 0.3], [1.3, 1, -0.1]]).map { |it| described_class.arange(*it).size }).to eq([*(1..12).flat_map { [_1] * 3 }, 3, 3])
+  end
+
+  it "promotes a signed integer with ulong to the device's widest real" do
+    expect((array([-1]) + array([3], type: :ulong))).to have_attributes(type: real, to_a: [2])
+  end
+
   it "is a buffer to kernels, and lies over one without a copy" do
     buffer = ints(1, 2, 3, 4)
     over = described_class.from_buffer(buffer, shape: [2, 2])
@@ -67,6 +76,10 @@ RSpec.describe OpenCL::NDArray do
     "an index outside" => [IndexError, /index -3 is out of range for axis 1 of size 2/, -> { matrix[0, -3] }],
     "a slice outside" => [IndexError, /index 2 /, -> { matrix[0..2] }],
     "too many indices" => [IndexError, /3 indices are too many/, -> { matrix[0, 0, 0] }],
+    "too many new axes" => [ArgumentError, /at most 32 dimensions/, -> { matrix[*[:new] * 31] }],
+    "too many axes from a take" => [ArgumentError, /at most 32/, -> { matrix.take(array(0).reshape([1] * 32), axis: 0) }],
+    "a bound that every element passes" => [RangeError, /1000 is out of range/, -> { array([1], type: :uchar).clamp(1000, 2000) }],
+    "evaluating what is no array" => [TypeError, /each array must be/, -> { described_class.eval(matrix, 1) }],
     "an index outside in take" => [IndexError, /index 4 is out of range/, -> { matrix.take([0, 4]) }],
     "a mask of another shape" => [IndexError, /mask of shape \[3\]/, -> { matrix[[true, false, true]] }],
     "a number out of range" => [RangeError, /300 is out of range for uchar/, -> { array([1], type: :uchar) + 300 }],

@@ -116,6 +116,22 @@ RSpec.describe "elementwise operations" do
       .to eq([true, true, false])
   end
 
+  it "compares with, and clamps to, numbers that the type cannot hold" do
+    tests = %i[< <= > >= eq ne]
+    answers = ->(subject, number) { stacked(tests.map { |name| subject.send(name, number).cast(:int) }).transpose }
+    below, above, unordered = [1, 1, 0, 0, 0, 1], [0, 0, 1, 1, 0, 1], [0, 0, 0, 0, 0, 1] # rubocop:disable Style/ParallelAssignment
+    expect(answers[array([(2**64) - 1]), 2**64] + answers[array([-128], type: :char), -(10**40)]).to eq([below, above])
+    expect(answers[array([3e38, Float::INFINITY, Float::NAN], type: :float), 1e300]).to eq([below, above, unordered])
+    expect([array([1, 200], type: :uchar).clamp(10, 1000), array([1], type: :uint).maximum(-5), (2**70) > array([1])].map(&:to_a))
+      .to eq([[10, 200], [1], [true]])
+  end
+
+  it "lets a snippet use any names, and any macros" do
+    preamble = "#define count 2\n#define INDEX\nint fetch(int rows) { return rows * count; }"
+    mixed = OpenCL::NDArray.elementwise("fetch(uniform) + quad", %i[uniform quad], preamble:)
+    expect(mixed.call(array([1, 2, 3]), 1).cumsum.to_a).to eq([3, 8, 15])
+  end
+
   it "takes any nonzero result of a boolean snippet as true" do
     itself = OpenCL::NDArray.elementwise("a", %i[a], type: :bool)
     expect([array([0.5, 0], type: :float), array([256, 0])].map { |values| itself.call(values).cast(:int).to_a }).to all(eq([1, 0]))

@@ -80,6 +80,51 @@ RSpec.describe "indexing arrays" do
     expect(a.to_a).to eq([(2**63) + 1, 5, 1])
   end
 
+  it "takes a mask beside other indices, to read and to write" do
+    cube = OpenCL::NDArray.arange(12).reshape(2, 3, 2)
+    mask = cube[true, true, 0] > 7
+    expect([cube[mask, 1].to_a, cube[1, cube[0] < 2].to_a, cube[true, [[true, false]] * 3].shape]).to eq([[9, 11], [6, 7], [2, 3]])
+    cube[mask, 1] = [-1, -2]
+    cube[true, [true, false, false]] = 0
+    expect(cube.to_a).to eq([[[0, 0], [2, 3], [4, 5]], [[0, 0], [8, -1], [10, -2]]])
+  end
+
+  it "writes only the elements that a mask chooses" do
+    flags = OpenCL::NDArray.zeros(4, type: :bool)
+    flags.buffer.write([7, 0, 9, 0])
+    flags[[false, true, false, false]] = true
+    expect(flags.buffer.to_a).to eq([7, 1, 9, 0])
+  end
+
+  it "drops a value's leading axes of one" do
+    row = OpenCL::NDArray.zeros(3)
+    row[true] = OpenCL::NDArray.ones(1, 1, 3)
+    row[0] = array([[5]], type: :float)
+    row[row < 2] = array([[[2, 3]]], type: :float)
+    expect(row.to_a).to eq([5, 2, 3])
+    expect { row[true] = OpenCL::NDArray.ones(2, 3) }.to raise_error(ArgumentError, /\[2, 3\] to shape \[3\]/)
+  end
+
+  it "refuses a write through any view of a frozen array, however old the view" do
+    base = array([[1, 2], [3, 4]])
+    views = [base[0], base.transpose, base.flatten[1..]]
+    views << base.freeze.reshape(4)
+    views.each { |view| expect { view[view > 1] = 0 }.to raise_error(FrozenError) }
+    expect { views.first.fill(0) }.to raise_error(FrozenError, /view of a frozen/)
+    expect([base.dup.fill(0).sum, base.sum, array([1]).tap { |it| it[0..].freeze }.fill(2).item]).to eq([0, 10, 2])
+  end
+
+  it "checks unknown indices in the launch that uses them, and not again until they change" do
+    values = array([10, 20, 30])
+    indices = array([2, -3], type: :short)
+    expect([launches { values.take(indices) }, launches { values.take(indices) }]).to eq([1, 0])
+    expect { values[..1].take(indices) }.to raise_error(IndexError, /index -3 .* size 2/)
+    indices[0] = 3
+    expect { values.take(indices) }.to raise_error(IndexError, /index 3 /)
+    expect { values.take(array([(2**64) - 1])) }.to raise_error(IndexError, /index 18446744073709551615 /)
+    expect { OpenCL::NDArray.zeros(0, 2).take(indices, axis: 1) }.to raise_error(IndexError, /index -3 /)
+  end
+
   it "assigns where a mask is true" do
     a = array([[1, 2], [3, 4]])
     a[a > 3] = 0

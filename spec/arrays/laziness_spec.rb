@@ -1,8 +1,6 @@
 # frozen_string_literal: true
 
 RSpec.describe "lazy arrays" do
-  def launches(&) = OpenCL.profile(&).rows.select { |row| row.bytes.zero? }.sum(&:calls)
-
   let(:a) { array([1, 2, 3], type: :int) }
 
   it "runs an expression, and a reduction of one, as one kernel" do
@@ -52,6 +50,29 @@ RSpec.describe "lazy arrays" do
     many = Array.new(60) { |number| array([number]) }.inject(:+)
     expect([total.to_source.size, doubled.to_source.size]).to all(be < 20_000)
     expect([total.to_a, doubled[0], many.item]).to eq([[3001, 3002, 3003], 2**60, 1770])
+  end
+
+  it "leaves reductions, scans, products and known indices lazy, and raises for their mistakes at once" do
+    matrix = array([[1, 2], [3, 4]])
+    lazies = nil
+    expect(launches { lazies = [matrix.sum(axis: 0), matrix.cumsum, matrix.matmul(matrix), matrix.take([3]), matrix[matrix.argmin(axis: 0)]] })
+      .to eq(0)
+    matrix.fill(0)
+    expect(lazies.map(&:to_a)).to eq([[4, 6], [[1, 3], [6, 10]], [[7, 10], [15, 22]], [4], [[1, 2], [1, 2]]])
+  end
+
+  it "keeps a lazy result whose input's buffer is released" do
+    total = OpenCL.buffer(:int, [1, 2, 3, 4]) { |buffer| OpenCL::NDArray.from_buffer(buffer, shape: [2, 2]).sum(axis: 0) }
+    expect(total.to_a).to eq([4, 6])
+  end
+
+  it "writes through a view of a lazy array to that array, and not to its copy or its twin" do
+    lazy, twin = Array.new(2) { a + 1 }
+    copy = lazy.dup
+    later = lazy * 2
+    OpenCL::NDArray.eval(twin, lazy[1..], copy)
+    lazy[1..][0] = 0
+    expect([lazy, twin, copy, later].map(&:to_a)).to eq([[2, 0, 4], [2, 3, 4], [2, 3, 4], [4, 6, 8]])
   end
 
   it "takes dropped arrays' memory back" do

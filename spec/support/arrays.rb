@@ -6,6 +6,8 @@ module Arrays
 
   def array(...) = OpenCL.array(...)
 
+  def launches(&) = OpenCL.profile(&).rows.select { |row| row.bytes.zero? }.sum(&:calls)
+
   def range_of(type) = type.start_with?("u") ? 0...(2**INTEGERS[type]) : -(2**(INTEGERS[type] - 1))...(2**(INTEGERS[type] - 1))
 
   def wrap(value, type) = ((value - range_of(type).begin) % (2**INTEGERS[type])) + range_of(type).begin

@@ -8,7 +8,10 @@ use opencl_rb_compiler::operations::Op;
 use opencl_rb_compiler::plan::Plan;
 use opencl_rb_compiler::shape::{self, Shape};
 use opencl_rb_compiler::source;
-use opencl_rb_compiler::types::Type;
+use opencl_rb_compiler::types::{Constant, Type};
+use opencl_rb_core::commands::order::Order;
+use opencl_rb_core::commands::transfer;
+use opencl_rb_core::driver::geometry::Window;
 use opencl_rb_core::held::Held;
 use opencl_rb_core::memory::Memory;
 use opencl_rb_core::{Result, refuse};
@@ -151,6 +154,15 @@ impl Session<'_> {
 
     pub fn share(&self, array: &Array) -> Result<Held<Memory>> {
         self.with_stored(array, Stored::share)
+    }
+
+    /// Its first element. It waits.
+    pub fn first(&self, array: &Array) -> Result<Constant> {
+        let (memory, mut bytes, size) = (self.peek(array)?.get()?, [0; 8], array.ty.size());
+        let window = Window::Bytes { offset: array.layout.offset * size, length: size };
+        transfer::read(&Order::on(&self.queue()?, self.host), &memory, window, &mut bytes[..size])?;
+        let unused = if array.ty.is_signed() { 64 - 8 * size } else { 0 };
+        Ok(Constant { ty: array.ty, bits: (i64::from_le_bytes(bytes) << unused >> unused) as u64 })
     }
 
     /// What `eval` would run. For an array that is stored, what would copy it.

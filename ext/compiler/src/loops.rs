@@ -1,6 +1,6 @@
 //! Who runs which of a nest's loops.
 
-use crate::nest::{AxisId, Nest};
+use crate::nest::{Access, AxisId, Nest};
 
 /// The work-items of one group that share a task's loop over an axis.
 #[derive(Clone, Copy, Debug)]
@@ -67,6 +67,14 @@ impl Loops {
     /// How many steps one work-item takes along the axis.
     pub fn steps(&self, nest: &Nest, axis: AxisId) -> usize {
         nest.axes[axis].length().div_ceil(self.lanes_along(axis) * self.team_along(axis).map_or(1, |team| team.size))
+    }
+
+    /// An axis that one work-item's unrolled loop walks in aligned fours, each of which it can load at once.
+    pub fn quad_axis(&self, nest: &Nest, access: &Access) -> Option<AxisId> {
+        let is_in_fours =
+            |range: &usize| self.capacities[*range].is_some_and(|it| it.is_exact && it.steps.is_multiple_of(4));
+        let mut axes = (1..nest.ranges.len()).filter(is_in_fours).map(|range| nest.last_axis(range));
+        axes.find(|&axis| access.comes_in_quads(axis) && self.vector != Some(axis) && self.team_along(axis).is_none())
     }
 
     pub fn tasks(&self, nest: &Nest) -> usize {

@@ -15,10 +15,12 @@ use crate::runtime::wait::Host;
 const GPU_PATIENCE: f64 = 2.5;
 const CPU_PATIENCE: f64 = 20.0;
 /// Work of which nothing is known is taken to fill new memory at this rate.
-const GPU_BYTES_PER_SECOND: f64 = 1.8e12;
+const GPU_BYTES_PER_SECOND: f64 = 3e12;
 const CPU_BYTES_PER_SECOND: f64 = 1e10;
 /// The new buffers, however small, that pay for a second of collecting.
 const LOANS_PER_SECOND: f64 = 2e6;
+/// Less garbage than this is left until there are many buffers.
+const WORTH_COLLECTING: usize = 4 << 20;
 /// How many collections of the young a full one costs.
 const FULL_COST: f64 = 10.0;
 
@@ -52,7 +54,8 @@ impl Collector {
     pub fn collect_if_due<T>(&self, host: &dyn Host, pool: &Pool<T>, bytes: usize) -> Result<bool> {
         let seconds = host.collection_seconds();
         let is_paid_for = self.nanoseconds_of_work.load(Relaxed) as f64 / 1e9 >= self.patience * seconds;
-        let is_due = self.is_due(pool, bytes, seconds, false) || is_paid_for;
+        let has_grown = pool.stock().0.saturating_add(bytes) >= self.marks.lock()[0].0 + WORTH_COLLECTING;
+        let is_due = self.is_due(pool, bytes, seconds, false) || (is_paid_for && has_grown);
         if is_due {
             self.collect(host, pool, false)?;
             // What an old object held at a collection of the young now needs a full one.
@@ -133,6 +136,6 @@ mod tests {
 
     #[test]
     fn garbage_stays_within_a_few_buffers_and_what_grew_old_within_the_budget() {
-        assert_eq!([0, 1].map(peak_buffers), [3, 11]);
+        assert_eq!([0, 1].map(peak_buffers), [5, 13]);
     }
 }

@@ -8,7 +8,9 @@ module OpenCL
 
       def lazy_reduce(array, fold, axis, keepdims) = Arrays.reduce(array, fold, Shapes.axes(axis, array.ndim), keepdims)
 
-      def reduce(array, fold, axis, keepdims) = result(lazy_reduce(array, fold, axis, keepdims), keepdims)
+      def reduce(array, fold, axis, keepdims)
+        axis.nil? && !keepdims ? Arrays.total(array, fold) : result(lazy_reduce(array, fold, axis, keepdims), keepdims)
+      end
 
       # A Ruby value where no axis is left.
       def result(array, keepdims) = keepdims || array.ndim.positive? ? array : array.item

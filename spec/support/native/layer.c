@@ -171,8 +171,17 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t size,
     driver->clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
     if (has(is_pocl(platform) ? "pocl_is_gpu" : "other_is_gpu")) *(cl_device_type *)value = CL_DEVICE_TYPE_GPU;
   }
+  if (name == CL_DEVICE_MAX_COMPUTE_UNITS && has("many_units")) *(cl_uint *)value = 132;
+  if (name == CL_DEVICE_LOCAL_MEM_SIZE && has("small_limits")) *(cl_ulong *)value = 16 << 10;
   if (name == CL_DEVICE_VERSION && getenv("LAYER_VERSION")) memcpy((char *)value + strlen("OpenCL "), getenv("LAYER_VERSION"), 3);
   if (name == CL_DRIVER_VERSION && has("upgraded_driver")) *(char *)value = '9';
+  return status;
+}
+
+/* As where each kernel takes many registers: the device's largest group is too large for it. */
+static cl_int small_groups(cl_kernel k, cl_device_id d, cl_kernel_work_group_info name, size_t size, void *value, size_t *needed) {
+  cl_int status = driver->clGetKernelWorkGroupInfo(k, d, name, size, value, needed);
+  if (!status && value && name == CL_KERNEL_WORK_GROUP_SIZE) *(size_t *)value = 32;
   return status;
 }
 
@@ -252,6 +261,7 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch *target, cl_uint *our_
   if (has("dying_launches")) ours.clEnqueueNDRangeKernel = dying_launch;
   if (has("no_device_queues")) ours.clCreateCommandQueueWithProperties = no_device_queue;
   if (has("logs_waits")) ours.clWaitForEvents = logged_wait;
+  if (has("small_limits")) ours.clGetKernelWorkGroupInfo = small_groups;
   if (has("named_nvidia")) ours.clGetPlatformInfo = nvidias_name;
   if (has("aborts_on_overlap")) {
     ours.clCreateSubBuffer = disjoint_sub_buffer;

@@ -14,6 +14,7 @@ use super::written::{independent, index_type, source};
 use crate::array::Array;
 use crate::elementwise::Operand;
 use crate::launch::Value;
+use crate::layout::Layout;
 use crate::runtime::Session;
 
 /// Bins that a work-group counts in local memory.
@@ -24,14 +25,11 @@ const EDGES_AT_A_TIME: usize = 1 << 20;
 impl Session<'_> {
     /// The row-major positions of the true or nonzero elements. It waits for their count.
     pub fn nonzero(&self, array: &Array) -> Result<Array> {
-        let (size, index, mut count) = (array.size(), index_type(array.size()), [0; 8]);
-        let ranks =
-            self.in_order(&self.scan(&self.cast(array, Type::Bool)?, Fold::of(Op::Add, index), None, false)?)?.0;
-        if let Some(last) = size.checked_sub(1) {
-            let window = Window::Bytes { offset: last * index.size(), length: index.size() };
-            transfer::read(&Order::on(&self.queue()?, self.host), &ranks, window, &mut count[..index.size()])?;
-        }
-        let count = u64::from_le_bytes(count) as usize;
+        let (size, index) = (array.size(), index_type(array.size()));
+        let ranks = self.scan(&self.cast(array, Type::Bool)?, Fold::of(Op::Add, index), None, false)?;
+        let last = |offset| self.first(&ranks.view(Layout { offset, ..Layout::dense(Default::default()) }));
+        let count = size.checked_sub(1).map(last).transpose()?.map_or(0, |count| count.bits as usize);
+        let ranks = self.in_order(&ranks)?.0;
         let positions = self.allocate(Type::Long, count)?;
         if count > 0 {
             self.run_written(|target| {

@@ -18,6 +18,9 @@ use crate::runtime::Session;
 const EACH: usize = 8;
 /// Beyond this a CPU's radix sort does less work.
 const LONGEST_CPU_ROW: usize = 1024;
+/// Roughly, on one compute unit.
+const GPU_SECONDS_PER_KEY: f64 = 0.8e-9;
+const CPU_SECONDS_PER_KEY: f64 = 4e-9;
 
 struct ShortRows<'a> {
     ty: Type,
@@ -91,6 +94,8 @@ impl Session<'_> {
             })?;
             if let Some((values, range)) = launching {
                 launch(&queue, self.host, &kernels[0], &values, range)?;
+                let each = if self.target().is_cpu() { CPU_SECONDS_PER_KEY } else { GPU_SECONDS_PER_KEY };
+                self.context()?.collector.note_work(array.size() as f64 * each / self.target().compute_units as f64);
                 return Ok(Array::owning(out.clone(), ty, shape, bounds));
             }
         }

@@ -14,8 +14,8 @@ use crate::types::Type;
 
 /// A sum of reals adds this many steps in a row, at most.
 const RUN: usize = 16;
-/// A GPU unrolls a loop of up to this much work, so that several loads are in flight.
-const LIGHT_BODY: usize = 12;
+/// For a body of up to so many items, the steps that go together.
+const BATCHES: [(usize, usize); 2] = [(4, 8), (16, 4)];
 
 struct Tasks<'a> {
     writer: Writer<'a>,
@@ -263,6 +263,18 @@ impl<'a> Tasks<'a> {
         writer.only_if(iteration.is_inside.clone(), |writer| total.add(writer, &value, position.as_ref()));
     }
 
+    /// A place past the end repeats the last. Without a branch, the loads of several steps can start at once.
+    fn clamped(&mut self, wanted: Expr, end: &Expr, lanes: usize) -> (Expr, Expr) {
+        let wanted = self.writer.name_index("wanted", wanted);
+        (self.writer.name_index("i", wanted.least(end - lanes)), self.writer.name("is_inside", wanted.is_below(end)))
+    }
+
+    /// How many steps of a GPU's light loop go together. It divides a sum's run.
+    fn batch(&self, pass: &Pass) -> Option<usize> {
+        let mut sizes = BATCHES.into_iter().filter(|_| !self.writer.target.is_cpu() && pass.is_innermost());
+        sizes.find(|(items, _)| pass.body.len() <= *items).map(|(_, steps)| steps)
+    }
+
     /// Loops over the axes, and has `body` write what happens inside.
     fn walk(
         &mut self,
@@ -293,7 +305,7 @@ impl<'a> Tasks<'a> {
         match loops.capacities[pass.range] {
             Some(Capacity { steps, is_exact: true, .. }) => {
                 let back =
-                    self.writer.name_index("back", if is_shared { &begin + &stride * steps - &end } else { 0.into() });
+                    if is_shared { self.writer.name_index("back", &begin + &stride * steps - &end) } else { 0.into() };
                 self.repeat("step", [0.into(), steps.into(), 1.into()], Unroll::Fully, |tasks, step| {
                     let at = tasks.writer.name_index("i", first - back + &step * stride);
                     let is_inside = is_shared.then(|| tasks.writer.name("is_inside", begin.is_below(&at + 1)));
@@ -302,16 +314,11 @@ impl<'a> Tasks<'a> {
             }
             Some(Capacity { steps, is_unrolled: true, .. }) => {
                 let mut write = |tasks: &mut Self, step: Expr| {
-                    let wanted = tasks.writer.name_index("wanted", &first + &step * &stride);
-                    let (is_inside, step) = (tasks.writer.name("is_inside", wanted.is_below(&end)), Some(step));
-                    if is_shared {
-                        // Without a branch, every step's loads can start at once.
-                        let at = tasks.writer.name_index("i", wanted.least(&end - lanes));
-                        enter(tasks, at, Iteration { step, is_inside: Some(is_inside), ..Iteration::default() });
-                    } else {
-                        tasks.only_if(is_inside, |tasks| {
-                            enter(tasks, wanted, Iteration { step, ..Iteration::default() })
-                        });
+                    let (at, is_inside) = tasks.clamped(&first + &step * &stride, &end, lanes);
+                    let iteration = Iteration { step: Some(step), ..Iteration::default() };
+                    match is_shared {
+                        true => enter(tasks, at, Iteration { is_inside: Some(is_inside), ..iteration }),
+                        false => tasks.only_if(is_inside, |tasks| enter(tasks, at, iteration)),
                     }
                 };
                 // A team's scan has a loop of its own, around which not every compiler unrolls.
@@ -322,15 +329,27 @@ impl<'a> Tasks<'a> {
             }
             capacity => {
                 let step = capacity.map(|_| self.writer.name_index("step", 0.into()));
-                let is_light = !self.writer.target.is_cpu() && pass.is_innermost() && pass.body.len() <= LIGHT_BODY;
+                // A step past the end would recall what was never kept, so such a loop is left to the compiler.
+                let (batch, unroll) = if capacity.is_some() { (None, self.batch(pass).map_or(1, |_| 4)) } else { (self.batch(pass), 1) };
                 let mut run = |tasks: &mut Self, from: Expr, to: Expr| {
                     tasks.repeat(
                         "i",
-                        [from, to, stride.clone()],
-                        Unroll::By(if is_light { 4 } else { 1 }),
-                        |tasks, at| {
-                            enter(tasks, at, Iteration { step: step.clone(), ..Iteration::default() });
-                            step.iter().for_each(|step| tasks.writer.assign(step, step + 1));
+                        [from, to, &stride * batch.unwrap_or(1)],
+                        Unroll::By(unroll),
+                        |tasks, at| match batch {
+                            Some(batch) => tasks.repeat(
+                                "turn",
+                                [0.into(), batch.into(), 1.into()],
+                                Unroll::Fully,
+                                |tasks, turn| {
+                                    let (at, is_inside) = tasks.clamped(at + turn * &stride, &end, lanes);
+                                    enter(tasks, at, Iteration { is_inside: Some(is_inside), ..Iteration::default() });
+                                },
+                            ),
+                            None => {
+                                enter(tasks, at, Iteration { step: step.clone(), ..Iteration::default() });
+                                step.iter().for_each(|step| tasks.writer.assign(step, step + 1));
+                            }
                         },
                     )
                 };

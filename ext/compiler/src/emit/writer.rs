@@ -209,11 +209,30 @@ impl<'a> Writer<'a> {
         Expr::Load(address.into(), Ty { scalar: ty.storage(), lanes }).cast(ty)
     }
 
+    /// Loads the four around each lane's element, and picks that. Once the loop is unrolled, four steps share the load.
+    fn load_from_quads(&mut self, access: &Access, axis: AxisId, lanes: usize) -> Expr {
+        let (Address { buffer, index, spread }, within) = (self.address(access, false), &self.coordinates[axis] & 3);
+        let mut element = |lane: usize| {
+            let apart = match &spread {
+                Spread::Strided { stride, count } => (count - 1).least(lane) * stride,
+                _ => 0.into(),
+            };
+            let address = Address { buffer: buffer.clone(), index: &index - &within + apart, spread: Spread::Aligned };
+            let four = self.name("four", Expr::Load(address.into(), Ty { scalar: access.ty.storage(), lanes: 4 }));
+            let own = |at: usize| Expr::Lane(four.clone().into(), at);
+            self.name("one", (1..4).fold(own(0), |others, at| within.is(at).select(&own(at), &others)))
+        };
+        if lanes == 1 { element(0) } else { Expr::Lanes((0..lanes).map(element).collect()) }.cast(access.ty)
+    }
+
     /// Any term but a fold, its position, a scan or a product: those get their values from whoever runs them.
     pub fn compute(&mut self, id: TermId) {
         let lanes = self.lanes_of(self.dependence[id]);
         let value = match &self.nest.terms[id] {
-            Term::Load(access) => Self::load(self.address(access, false), access.ty, lanes),
+            Term::Load(access) => match self.loops.quad_axis(self.nest, access) {
+                Some(axis) => self.load_from_quads(access, axis, lanes),
+                None => Self::load(self.address(access, false), access.ty, lanes),
+            },
             Term::Gather { access, .. } => Self::load(self.gathering_address(id, access), access.ty, lanes),
             Term::Number(slot, ty) => {
                 let number = self.parameter(("number", *slot, 0), None, ty.storage(), Argument::Number(*slot));

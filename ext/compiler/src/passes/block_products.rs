@@ -57,10 +57,6 @@ pub fn block(mut nest: Nest, target: &Target) -> Option<Stage> {
 }
 
 fn for_gpu(nest: &Nest, product: &Product, target: &Target) -> Blocking {
-    if let Ok(v) = std::env::var("ORB_BLOCK") {
-        let n: Vec<usize> = v.split(',').map(|x| x.parse().unwrap()).collect();
-        return gpu_class([n[0], n[1]], [n[2], n[3]], n[4], n[5]);
-    } // TUNING
     let ([rows, columns], size) = (sides(nest, product), product.left.access.ty.size());
     let is_plenty = |class: &Blocking| 3 * tiles(nest, product, class.tile) >= 2 * target.compute_units;
     let classes = [

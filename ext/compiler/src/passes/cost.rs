@@ -15,10 +15,11 @@ struct Rates {
     operations: f64,
     /// What stays near at hand between two reads.
     cache: f64,
+    cache_of_a_task: f64,
 }
 
-const GPU: Rates = Rates { bytes: 20e9, operations: 150e9, cache: 16e6 };
-const CPU: Rates = Rates { bytes: 8e9, operations: 6e9, cache: 1e6 };
+const GPU: Rates = Rates { bytes: 25e9, operations: 200e9, cache: 16e6, cache_of_a_task: 128e3 };
+const CPU: Rates = Rates { bytes: 8e9, operations: 6e9, cache: 1e6, cache_of_a_task: 1e6 };
 /// What a GPU's work-item takes over an operation, and over a load among a few others, when nothing hides the wait.
 const GPU_STEP_SECONDS: f64 = 2e-9;
 const GPU_LOAD_SECONDS: f64 = 60e-9;
@@ -34,7 +35,8 @@ fn rates(target: &Target) -> &'static Rates {
 /// For work that keeps `busy` of the device's units busy.
 pub fn seconds(target: &Target, operations: f64, bytes: f64, busy: f64) -> f64 {
     let units = busy.clamp(1.0, target.compute_units as f64);
-    LAUNCH_SECONDS + (operations / rates(target).operations).max(bytes / rates(target).bytes) / units
+    // Arithmetic and memory overlap, but not wholly.
+    LAUNCH_SECONDS + (operations / rates(target).operations).hypot(bytes / rates(target).bytes) / units
 }
 
 pub fn bytes_of<'a>(nest: &Nest, accesses: impl Iterator<Item = &'a Access>) -> usize {
@@ -73,10 +75,15 @@ pub fn estimate(nest: &Nest, loops: &Loops, target: &Target) -> f64 {
     tally.add(&order(nest, loops, target), 1.0, None);
     let items = loops.tasks(nest) as f64 * loops.team.map_or(1, |team| team.size) as f64;
     let once = bytes_of(nest, nest.accesses()) as f64;
-    let bytes = once + 0.3 * (tally.far_bytes * items - once).max(0.0);
+    // What a task reads again is still in a cache, unless it reads much.
+    let is_long = once / loops.tasks(nest) as f64 > rates(target).cache_of_a_task;
+    let bytes = once + (tally.far_bytes * items - once).max(0.0) * if is_long { 1.0 } else { 0.3 };
     let in_flight = (items * loops.lanes as f64 / target.compute_units as f64 / GPU_ELEMENTS_IN_FLIGHT).min(1.0);
     // Memory is slower in the short runs that a few neighbouring tasks read.
-    let run = loops.team.filter(|team| team.is_interleaved).map_or(f64::MAX, |_| (loops.tasks_per_group * loops.lanes) as f64);
+    let run = loops
+        .team
+        .filter(|team| team.is_interleaved)
+        .map_or(f64::MAX, |_| (loops.tasks_per_group * loops.lanes) as f64);
     let bytes = if target.is_cpu() { bytes } else { bytes * (1.0 + 6.0 / run) / in_flight.max(0.5) };
     let in_bulk = seconds(target, tally.operations * items, bytes, loops.groups(nest) as f64);
     let alone = LAUNCH_SECONDS + tally.operations * GPU_STEP_SECONDS + tally.loads * GPU_LOAD_SECONDS;
@@ -154,6 +161,7 @@ impl Tally<'_> {
             // Each cache line that 32 neighbours touch takes a turn.
             let lines = (bytes_apart(by_team.or(self.nest.outer().last().copied())) * lanes / 4.0).clamp(1.0, 32.0);
             let loads = if self.loops.has_loose_lanes { lanes } else { 1.0 };
+            let loads = if self.loops.quad_axis(self.nest, access).is_some() { loads / 4.0 } else { loads };
             self.operations += times * loads * (3.0 + lines.max(3.0));
             self.loads += times;
         }

@@ -3,6 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::cost::LAUNCH_SECONDS;
 use super::lower::{Lowered, Root, lower};
 use super::schedule::{schedule, seconds};
 use crate::graph::{Graph, Id, Node, Operation};
@@ -221,7 +222,8 @@ impl Grouping<'_> {
         let rows = folded.into_iter().filter(|&outer| outer != 0).map(|outer| Root { node, inner: own_axes(outer) });
         let by_rows: Vec<_> = rows.filter_map(|root| self.kernel(vec![root], homes)?.0).collect();
         // By rows is the usual way, so it gets the benefit of the doubt.
-        let weight = |kernel: &Kernel| kernel.seconds * if kernel.roots[0].inner == 0 { 2.0 } else { 1.0 };
+        let weight =
+            |it: &Kernel| if it.roots[0].inner == 0 { it.seconds * 1.1 + 2.0 * LAUNCH_SECONDS } else { it.seconds };
         by_rows.into_iter().chain(by_element).min_by(|one, other| weight(one).total_cmp(&weight(other)))
     }
 

@@ -113,7 +113,8 @@ pub fn across(nest: &Nest, shares: bool, target: &Target) -> Loops {
     }
     let has_vectors = loops.tasks(nest) >= saturation(target) && nest.inner_ranges().len() == 1;
     let own = if has_vectors { lanes(nest, axis, target) } else { 1 };
-    let loops = Loops { has_loose_lanes: shares && lanes(nest, axis, target) == 1, ..loops }.with_vector(axis, if shares { 4 } else { own });
+    let loops = Loops { has_loose_lanes: shares && lanes(nest, axis, target) == 1, ..loops }
+        .with_vector(axis, if shares { 4 } else { own });
     let tasks = loops.tasks(nest);
     let top = nest.inner_ranges().into_iter().filter(|&range| nest.ranges[range].depth == 1);
     let Some(range) = top.max_by_key(|&range| nest.count(&nest.ranges[range].axes)) else { return loops };

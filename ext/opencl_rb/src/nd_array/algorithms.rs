@@ -41,6 +41,19 @@ fn reduce(vm: &Vm, array: Given, fold: Value, axes: Vec<usize>, keeps_axes: bool
     array.home.make(vm, |session| session.reduce(&array.array, fold, &axes, keeps_axes))
 }
 
+/// Over all axes, to a Ruby value. Its buffer then goes back to the pool at once.
+fn total(vm: &Vm, array: Given, fold: Value) -> Outcome<Value> {
+    let (fold, axes) = (fold_of(fold, array.array.ty)?, (0..array.array.shape().len()).collect::<Vec<_>>());
+    let total =
+        array.home.with_session(vm, |session| session.first(&session.reduce(&array.array, fold, &axes, false)?))?;
+    Ok(match (total.as_real(), total.ty) {
+        (Some(real), _) => vm.ruby.into_value(real),
+        (_, Type::Bool) => vm.ruby.into_value(total.bits != 0),
+        (_, Type::Ulong) => vm.ruby.into_value(total.bits),
+        _ => vm.ruby.into_value(total.bits as i64),
+    })
+}
+
 fn scan(vm: &Vm, array: Given, fold: Value, axis: Option<usize>, is_exclusive: bool) -> Outcome<NdArray> {
     let fold = fold_of(fold, array.array.ty)?;
     array.home.make(vm, |session| session.scan(&array.array, fold, axis, is_exclusive))
@@ -72,6 +85,6 @@ fn histogram(vm: &Vm, array: Given, edges: Given) -> Outcome<NdArray> {
 pub fn init(arrays: RModule) -> Result<(), Error> {
     expose!(arrays => reduce(array, fold, axes, keeps_axes), scan(array, fold, axis, is_exclusive), matmul(left, right));
     expose!(arrays => sort(array, axis, gives_positions), topk(array, axis, count, is_largest));
-    expose!(arrays => nonzero(array), histogram(array, edges));
+    expose!(arrays => total(array, fold), nonzero(array), histogram(array, edges));
     Ok(())
 }
