@@ -2,7 +2,7 @@
 
 # The array specs again, on Oclgrind, which checks every access and can pass for other devices.
 RSpec.describe "array kernels", :subprocess do
-  before { skip "runs in the pass on Oclgrind" unless simulator? }
+  next unless simulator?
 
   def checked(names, *faults, env: {})
     script = folder_of({ "run.rb" => <<~RUBY })

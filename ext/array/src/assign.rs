@@ -108,7 +108,9 @@ impl Session<'_> {
             obstacles = self.obstacles(target)?;
         }
         self.move_readers(&obstacles, target.ty)?;
-        let Obstacles { memory, version, is_shared, .. } = obstacles;
+        let Obstacles { memory, version, is_shared, readers } = obstacles;
+        // Their snapshots would be copied a second time.
+        drop(readers);
         let is_clear = || {
             let is_clear =
                 |stored: &mut Stored| stored.version == version && stored.readers_of(&target.layout).is_empty();

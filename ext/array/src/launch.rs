@@ -171,7 +171,7 @@ impl Session<'_> {
             let missing: Vec<_> = (first..sources.len()).filter(shares).collect();
             let (text, names) = source::join(&missing.iter().map(|&at| sources[at]).collect::<Vec<_>>(), target);
             let foreign = Some(names[0].as_str()).filter(|_| !sources[first].foreign.is_empty());
-            let (program, private_bytes) = self.host.build(&text, target.build_options(), foreign)?;
+            let (program, private_bytes) = self.host.build(&text, &target.build_options(), foreign)?;
             for (at, drivers_name) in missing.into_iter().zip(names.iter().cloned()) {
                 let parameters = sources[at].parameters.iter().map(parameter).collect();
                 let description = Description {

@@ -157,6 +157,7 @@ fn target_of(device: &Device) -> Result<Target> {
         saturating_casts_crash: quirks.saturating_casts_crash,
         misrounds_ties: quirks.misrounds_ties,
         mishandles_restrict: quirks.mishandles_restrict,
+        misruns_optimized_vectors: quirks.misruns_optimized_vectors,
         loses_arrays_at_barriers: quirks.loses_arrays_at_barriers,
         is_fast_math: false,
     })

@@ -32,6 +32,8 @@ pub struct Target {
     pub misrounds_ties: bool,
     /// It ignores the option that silences warnings, and cannot run what `restrict` leaves in an inlined function.
     pub mishandles_restrict: bool,
+    /// It turns a vector of truths into 255s where its optimizer asks for 1s.
+    pub misruns_optimized_vectors: bool,
     /// A private array that stays in memory does not outlast a barrier.
     pub loses_arrays_at_barriers: bool,
     /// The user prefers speed to correct rounding.
@@ -54,6 +56,7 @@ impl Target {
             saturating_casts_crash: false,
             misrounds_ties: false,
             mishandles_restrict: false,
+            misruns_optimized_vectors: false,
             loses_arrays_at_barriers: false,
             is_fast_math: false,
         }
@@ -77,7 +80,12 @@ impl Target {
         (2 * self.vector_bytes / ty.size()).clamp(2, 16)
     }
 
-    pub fn build_options(&self) -> &'static str {
-        if self.can_round_correctly && !self.is_fast_math { "-w -cl-fp32-correctly-rounded-divide-sqrt" } else { "-w" }
+    pub fn build_options(&self) -> String {
+        let options = [
+            (true, "-w"),
+            (self.can_round_correctly && !self.is_fast_math, " -cl-fp32-correctly-rounded-divide-sqrt"),
+            (self.misruns_optimized_vectors, " -cl-opt-disable"),
+        ];
+        options.iter().filter(|(applies, _)| *applies).map(|(_, option)| *option).collect()
     }
 }

@@ -180,6 +180,8 @@ quirks! {
     misrounds_ties: Rusticl;
     /// It cannot run what `restrict` leaves in an inlined function, ignores `-w`, and rejects `-g`.
     mishandles_restrict: Oclgrind;
+    /// It turns a vector of truths into 255s where its optimizer asks for 1s.
+    misruns_optimized_vectors: Oclgrind;
     /// Its compiler takes PTX in `asm` statements.
     accepts_inline_ptx: Nvidia;
     /// A debugger finds the source only if `-s` names its file.
