@@ -29,7 +29,7 @@ module OpenCL
       @rows = @rows.sort_by { |row| -row.seconds }.freeze
     end
 
-    # @param name [String, Symbol] a kernel's, or "read", "write", "copy", "fill", "map" or "migrate"
+    # @param name [String, Symbol] a kernel's, or "read", "write", "copy", "fill", "map", "migrate" or "clblast"
     # @return [Row, nil]
     def [](name) = rows.find { |row| row.name == name.to_s }
 
