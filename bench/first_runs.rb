@@ -16,13 +16,14 @@ if ARGV == ["--child"]
 end
 
 caches = %w[OPENCL_RB_CACHE_DIR POCL_CACHE_DIR CUDA_CACHE_PATH].to_h { |name| [name, "#{Bench::SCRATCH}/#{name}"] }
-cold, warm = Array.new(2) { IO.popen(caches, [*Bench::RUBY, __FILE__, "--child"], &:readlines).map { |line| Float(line) } }
+cold, warm = Array.new(2) { IO.popen(caches, [*Bench::RUBY, __FILE__, "--child"], &:readlines).map { Float(_1) } }
 jax = Bench::ProgramPeer.new("JAX", shrink)
 theirs = Bench::Programs::NAMES.map { |name| jax.ask(:prepare, name).fetch("first") }
 
 Bench.heading("First steps")
 columns = [cold, warm, theirs]
-[*Bench::Programs::NAMES.zip(*columns), ["geometric mean", *columns.map { Bench.geometric_mean(_1) }]].each do |name, *own, other|
-  cells = %w[empty warm].zip(own).map { |kind, time| "#{kind} #{Bench.duration(time)} (#{format("%.2f", other / time)}x)" }
+means = ["geometric mean", *columns.map { |column| Bench.geometric_mean(column) }]
+[*Bench::Programs::NAMES.zip(*columns), means].each do |name, *own, other|
+  cells = %w[empty warm].zip(own).map { |kind, time| "#{kind} #{Bench.duration(time)} (#{(other / time).round(2)}x)" }
   puts "#{name.ljust(16)} #{cells.map { |cell| cell.ljust(28) }.join} JAX #{Bench.duration(other)}"
 end

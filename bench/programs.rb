@@ -8,15 +8,16 @@ require_relative "harness"
 %w[chart ours peer].each { |part| require_relative "programs/#{part}" }
 
 options = {}
-OptionParser.new { |parser| ["--chart FILE", "--alone", "--profile"].each { |flag| parser.on(flag) } }.parse!(into: options)
+OptionParser.new { |parser| ["--chart FILE", "--alone", "--profile"].each { parser.on(_1) } }.parse!(into: options)
 shrink = OpenCL.device.gpu? ? 1 : 8
 names = shrink == 1 ? %w[CuPy PyTorch torch.compile JAX] : %w[NumPy JAX]
 peers = options[:alone] ? [] : names.map { |name| Bench::ProgramPeer.new(name, shrink) }
 
-# Enough steps for the wait at the end not to count.
-repeats = ->(seconds) { (0.05 / seconds).ceil.clamp(2, 2000) }
-# On a CPU, the last one's idle threads must first stop spinning.
-pause = shrink == 1 ? 0 : 0.15
+# Takes enough steps for the wait at the end not to count. On a CPU, the last one's idle threads first stop spinning.
+measurement = lambda do |&timer|
+  count = (0.05 / Array.new(2) { timer[2] }.last).ceil.clamp(2, 2000)
+  -> { sleep(shrink == 1 ? 0 : 0.15).then { timer[count] } }
+end
 Bench.heading("Whole programs")
 
 rows = (ARGV.empty? ? Bench::Programs::NAMES : ARGV).to_h do |name|
@@ -26,9 +27,9 @@ rows = (ARGV.empty? ? Bench::Programs::NAMES : ARGV).to_h do |name|
   GC.start
   OpenCL.context.trim
 
-  timers = [->(count) { Bench.ours(count) { step.call }.call }, *peers.map { |peer| ->(count) { peer.ask(:time, count) } }]
-  own, *others = timers.map { |timer| repeats[timer[2] && timer[2]].then { |count| -> { sleep(pause) && timer[count] } } }
-  times = Bench.compare(name, own, peers.map(&:name).zip(others).to_h, rounds: 7)
+  own = measurement.call { |count| Bench.ours(count) { step.call }.call }
+  others = peers.to_h { |peer| [peer.name, measurement.call { |count| peer.ask(:time, count) }] }
+  times = Bench.compare(name, own, others, rounds: 7)
   peak = [OpenCL.context.memory_usage[:allocated], peers.find { |peer| peer.name == "CuPy" }&.ask(:memory)]
   puts(OpenCL.profile { 10.times { step.call } }) if options[:profile]
   [name, { ratios: times.drop(1).map { |time| time / times.first }, peak: }]
@@ -37,8 +38,8 @@ end
 unless peers.empty?
   best = rows.map { |name, row| [name, *row[:ratios].zip(names).min] }
   mean = Bench.geometric_mean(best.map { |row| row[1] })
-  puts format("\nGeometric mean: %<mean>.2fx the best peer of each; the lowest are %<lowest>s",
-              mean:, lowest: best.min_by(2) { |row| row[1] }.map { |name, ratio| "#{name} (#{ratio.round(2)}x)" }.join(" and "))
+  lowest = best.min_by(2) { |row| row[1] }.map { |name, ratio| "#{name} (#{ratio.round(2)}x)" }.join(" and ")
+  puts format("\nGeometric mean: %<mean>.2fx the best peer of each; the lowest are %<lowest>s", mean:, lowest:)
   names.each_with_index do |name, at|
     puts format("  %<mean>.2fx %<name>s", name:, mean: Bench.geometric_mean(rows.values.map { |row| row[:ratios][at] }))
   end
@@ -48,5 +49,5 @@ end
 
 if shrink == 1
   puts "\nPeak device memory in MiB, ours and CuPy's"
-  rows.each { |name, row| puts "  #{name.ljust(12)} #{row[:peak].compact.map { |bytes| (bytes / 1_048_576.0).round(1) }.join(" / ")}" }
+  rows.each { |name, row| puts "  #{name.ljust(12)} #{row[:peak].compact.map { _1.fdiv(2**20).round(1) }.join(" / ")}" }
 end

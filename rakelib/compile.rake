@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
+sources = FileList["ext/*/src/**/*.{rs,cl}", "ext/*/Cargo.toml", "Cargo.{toml,lock}"]
 Toolbox::SUPPORTED_RUBIES.union([Toolbox::THIS_RUBY]).each do |version|
-  file Toolbox.extension(version) => FileList["ext/*/src/**/*.{rs,cl}", "ext/*/Cargo.toml", "Cargo.{toml,lock}"] do |task|
+  file Toolbox.extension(version) => sources do |task|
     environment = { **(version == Toolbox::THIS_RUBY ? {} : Toolbox::UNBUNDLED), "RUBY" => Toolbox.ruby(version) }
     sh environment, "cargo", "build", "--release", "--locked"
     mkdir_p File.dirname(task.name)

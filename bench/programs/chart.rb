@@ -37,9 +37,10 @@ module Bench
 
     def bar(name, ratio, peer, number)
       y = TOP + (ROW * number)
+      colour = ratio < 1 ? "#c0504d" : "#2e7d5b"
       left, right = [EVEN, place(ratio)].sort
       %(<text x="110" y="#{y + 13}" text-anchor="end">#{name}</text>) +
-        %(<rect x="#{left}" y="#{y + 2}" width="#{right - left}" height="#{ROW - 5}" fill="#{ratio < 1 ? "#c0504d" : "#2e7d5b"}"/>) +
+        %(<rect x="#{left}" y="#{y + 2}" width="#{right - left}" height="#{ROW - 5}" fill="#{colour}"/>) +
         %(<text x="#{right + 5}" y="#{y + 13}">#{format("%.2f", ratio)}× #{peer}</text>)
     end
   end

@@ -33,7 +33,8 @@ module Bench
     # @return [Float] the seconds of its first step
     def prepare(program, ours)
       first, theirs = ask(:prepare, program).values_at("first", "samples")
-      abort("#{program}: the results differ from #{name}'s") unless ours.size == theirs.size && ours.zip(theirs).all? { agree?(_1, _2) }
+      agrees = ours.size == theirs.size && ours.zip(theirs).all? { |own, other| agree?(own, other) }
+      abort("#{program}: the results differ from #{name}'s") unless agrees
       first
     end
 

@@ -19,7 +19,8 @@ RSpec.describe OpenCL::NDArray do
 
   it "leaves a sequence's stop out, however its steps round" do
     bounds = (1..12).to_a.product([0, 1, -7]).map { |count, start| [start, (start + (count * 0.1)).round(1), 0.1] }
-    expect((bounds + [[0, 0.9, 0.3], [1.3, 1, -0.1]]).map { |it| described_class.arange(*it).size }).to eq([*(1..12).flat_map { [_1] * 3 }, 3, 3])
+    sizes = (bounds + [[0, 0.9, 0.3], [1.3, 1, -0.1]]).map { |it| described_class.arange(*it).size }
+    expect(sizes).to eq([*(1..12).flat_map { [_1] * 3 }, 3, 3])
   end
 
   it "promotes a signed integer with ulong to the device's widest real" do

@@ -5,7 +5,10 @@ RSpec.describe "what arrays take" do
   def kernels_built
     OpenCL::Context.open do |context|
       sources = []
-      allow(context).to receive(:build).and_wrap_original { |build, source, **options| build.call(source.tap { sources << source }, **options) }
+      allow(context).to receive(:build).and_wrap_original do |build, source, **options|
+        sources << source
+        build.call(source, **options)
+      end
       yield context
       sources.sum { |source| source.scan("kernel void").size }
     end
@@ -34,7 +37,8 @@ RSpec.describe "what arrays take" do
       rows, depth, columns = Array.new(3) { random.rand(1..400) }
       x, weights = [[rows, depth], [depth, columns]].map { |shape| storage[0...shape.inject(:*)].reshape(shape) }
       powers = x.matmul(weights).tanh.then { |it| (it - it.max(axis: 1, keepdims: true)).exp }
-      (powers / powers.sum(axis: 1, keepdims: true)).to_source.gsub(/orb\d+_/, "orb_").split(/^}\n(?=#undef|static|\n|\z)/).grep(/kernel .*void/)
+      source = (powers / powers.sum(axis: 1, keepdims: true)).to_source
+      source.gsub(/orb\d+_/, "orb_").split(/^}\n(?=#undef|static|\n|\z)/).grep(/kernel .*void/)
     end
     expect(kernels.flatten.uniq.size).to be_between(3, 30)
   end
@@ -83,7 +87,11 @@ RSpec.describe "what arrays take" do
       OpenCL::Context.open do |context|
         kept = OpenCL::NDArray.ones(70_000, context:)
         lazies = apart { [(kept.dup * 2) + 1, kept * 3] }
-        growth = lazies.map { |lazy| context.memory_usage[:allocated].then { |before| lazy.eval && (context.trim.memory_usage[:allocated] - before) } }
+        growth = lazies.map do |lazy|
+          before = context.memory_usage[:allocated]
+          lazy.eval
+          context.trim.memory_usage[:allocated] - before
+        end
         expect([growth.map(&:positive?), *lazies.map(&:sum), kept.sum]).to eq([[false, true], 210_000, 210_000, 70_000])
       end
     end

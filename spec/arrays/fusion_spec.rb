@@ -32,7 +32,10 @@ RSpec.describe "the kernels of an expression" do
     "the differences of lazy work" => [1, -> { (random(999) * 2).then { |it| it[1..] - it[..-2] } }],
     "a product of lazy work" => [2, -> { random(200, 300).exp.matmul(random(300, 100)) }]
   }.each do |what, (count, expression)|
-    it("are #{count} for #{what}") { expect(instance_exec(&expression).then { |it| [kernels_in(it), launches { it.eval }] }).to eq([count] * 2) }
+    it "are #{count} for #{what}" do
+      result = instance_exec(&expression)
+      expect([kernels_in(result), launches { result.eval }]).to eq([count] * 2)
+    end
   end
 
   it "compute equal subexpressions once, and what several results share" do

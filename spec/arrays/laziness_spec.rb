@@ -55,7 +55,8 @@ RSpec.describe "lazy arrays" do
   it "leaves reductions, scans, products and known indices lazy, and raises for their mistakes at once" do
     matrix = array([[1, 2], [3, 4]])
     lazies = nil
-    expect(launches { lazies = [matrix.sum(axis: 0), matrix.cumsum, matrix.matmul(matrix), matrix.take([3]), matrix[matrix.argmin(axis: 0)]] })
+    make = -> { [matrix.sum(axis: 0), matrix.cumsum, matrix.matmul(matrix), matrix.take([3]), matrix[matrix.argmin(axis: 0)]] }
+    expect(launches { lazies = make.call })
       .to eq(0)
     matrix.fill(0)
     expect(lazies.map(&:to_a)).to eq([[4, 6], [[1, 3], [6, 10]], [[7, 10], [15, 22]], [4], [[1, 2], [1, 2]]])

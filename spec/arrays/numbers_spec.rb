@@ -37,7 +37,8 @@ RSpec.describe "the numbers of arrays" do
   it "has one switch for fast maths, which takes kernels of its own" do
     sources = [true, false].map do |is_on|
       OpenCL::NDArray.fast_math = is_on
-      expect([OpenCL::NDArray.fast_math?, (y / x).exp2.log2.minimum(50).sum]).to match([is_on, be_within(0.1).percent_of((y / x).minimum(50).sum)])
+      expect(OpenCL::NDArray.fast_math?).to be(is_on)
+      expect((y / x).exp2.log2.minimum(50).sum).to be_within(0.1).percent_of((y / x).minimum(50).sum)
       (y / x).to_source
     end
     expect(sources.map { |source| source.include?("FP_CONTRACT OFF") }).to eq([false, true])

@@ -18,10 +18,14 @@ class RandomProgram
 
     def axes = shape.zip(strides).map { |side, stride| Array.new(side) { _1 * stride } }
 
-    def broadcast(wider) = view(wider.zip(([[0]] * (wider.size - shape.size)) + axes).map { |side, adds| adds.size == side ? adds : [0] * side })
+    def broadcast(wider)
+      view(wider.zip(([[0]] * (wider.size - shape.size)) + axes).map { |side, adds| adds.size == side ? adds : [0] * side })
+    end
 
     # The elements of each line along +along+, in row-major order of the other axes.
-    def lines(along) = view(axes.values_at(*(shape.each_index.to_a - along), *along)).values.each_slice(shape.values_at(*along).inject(1, :*))
+    def lines(along)
+      view(axes.values_at(*(shape.each_index.to_a - along), *along)).values.each_slice(shape.values_at(*along).inject(1, :*))
+    end
   end
 
   EXACT = 2**22
@@ -64,7 +68,9 @@ class RandomProgram
 
   # One that broadcasts to the shape.
   def partner(shape)
-    fitting = @pairs.select { |_, it| it.shape.size <= shape.size && it.shape.reverse.zip(shape.reverse).all? { |own, side| [1, side].include?(own) } }
+    fitting = @pairs.select do |_, it|
+      it.shape.size <= shape.size && it.shape.reverse.zip(shape.reverse).all? { |own, side| [1, side].include?(own) }
+    end
     fitting.any? && @random.range(0, 3).positive? ? pick(fitting) : fresh(shape.map { |side| pick([1, side, side]) })
   end
 
@@ -100,7 +106,9 @@ class RandomProgram
     [array.reshape(shape), array.contiguous? ? Model.new(model.storage, model.places, shape) : Model.of(model.values, shape)]
   end
 
-  def folded(model, axes, &) = Model.of(model.lines(axes).map(&), model.shape.each_with_index.map { |side, axis| axes.include?(axis) ? 1 : side })
+  def folded(model, axes, &)
+    Model.of(model.lines(axes).map(&), model.shape.each_with_index.map { |side, axis| axes.include?(axis) ? 1 : side })
+  end
 
   def reduce(array, model)
     axes = Array.new(pick([1, 1, 2])) { any_axis(model) }.uniq.sort

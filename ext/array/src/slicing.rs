@@ -110,7 +110,10 @@ fn run(
 mod tests {
     use super::*;
 
-    fn sliced(indices: &[Index]) -> Result<(Vec<usize>, Vec<i64>, usize, Vec<usize>)> {
+    /// A shape, its strides, its offset, and the axes of the lists.
+    type Sliced = (Vec<usize>, Vec<i64>, usize, Vec<usize>);
+
+    fn sliced(indices: &[Index]) -> Result<Sliced> {
         let (layout, lists) = slice(&Layout::dense([3, 4, 5][..].into()), indices)?;
         Ok((layout.shape.to_vec(), layout.strides.to_vec(), layout.offset, lists))
     }

@@ -102,7 +102,8 @@ module OpenCL
       # Rounding may put the last step on +stop+, or a hair before it.
       def steps_before(start, stop, step)
         steps = (stop - start).quo(step)
-        slack = [start, stop, step].any?(Float) ? (start.abs + stop.abs + (stop - start).abs) / step.abs * Float::EPSILON : 0
+        epsilon = [start, stop, step].any?(Float) ? Float::EPSILON : 0
+        slack = (start.abs + stop.abs + (stop - start).abs) / step.abs * epsilon
         steps.positive? ? [(steps - [slack, 0.5].min).ceil, 1].max : 0
       end
 

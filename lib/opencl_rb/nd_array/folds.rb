@@ -15,7 +15,9 @@ module OpenCL
       # A Ruby value where no axis is left.
       def result(array, keepdims) = keepdims || array.ndim.positive? ? array : array.item
 
-      def scan(array, fold, axis, exclusive) = Arrays.scan(array, fold, axis && Shapes.axis(axis, array.ndim), exclusive)
+      def scan(array, fold, axis, exclusive)
+        Arrays.scan(array, fold, axis && Shapes.axis(axis, array.ndim), exclusive)
+      end
     end
     private_constant :Folds
   end

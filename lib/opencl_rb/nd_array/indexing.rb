@@ -35,7 +35,9 @@ module OpenCL
 
       after = view.shape.drop(axis + mask.ndim)
       value = runtime.operand(value, type) if value.is_a?(Array)
-      value = spread(companion(value), mask, view.shape.first(axis), after) if value.is_a?(NDArray) && value.ndim > after.size
+      if value.is_a?(NDArray) && value.ndim > after.size
+        value = spread(companion(value), mask, view.shape.first(axis), after)
+      end
       Arrays.assign(view, value, Arrays.slice(mask, [false, *[:new] * after.size]).first)
     end
 

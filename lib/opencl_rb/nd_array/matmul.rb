@@ -12,8 +12,12 @@ module OpenCL
     def matmul(other, engine: nil)
       return Arrays.matmul(self, other) if engine.nil? && other.is_a?(NDArray) && ndim > 1 && other.ndim > 1
 
-      other = companion(other)
-      engine = Check.choice(engine, ENGINES, "engine:")
+      multiply(companion(other), Check.choice(engine, ENGINES, "engine:"))
+    end
+
+    private
+
+    def multiply(other, engine)
       unless ndim.positive? && other.ndim.positive? && shape.last == other.shape[other.ndim == 1 ? 0 : -2]
         raise ArgumentError, "cannot multiply shapes #{shape} and #{other.shape}: the inner sizes differ"
       end
@@ -23,13 +27,12 @@ module OpenCL
       engine == :tiled || empty? || other.empty? ? Arrays.matmul(self, other) : by_clblast(other)
     end
 
-    private
-
     def by_clblast(other)
       type = Arrays.common_type(self, [self, other])
       unless Types.real?(type) && [ndim, other.ndim].all?(2) && BLAS.available? &&
              !Native.has_quirk(context.device, :simulates)
-        raise UnsupportedError, "engine: :clblast needs CLBlast installed, a real device, and two :float or :double matrices"
+        raise UnsupportedError, "engine: :clblast needs CLBlast installed, a real device, " \
+                                "and two :float or :double matrices"
       end
 
       sizes = [*shape, other.shape.last]

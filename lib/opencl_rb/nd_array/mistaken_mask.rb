@@ -57,7 +57,7 @@ module OpenCL
         # Whether the value on top of the stack goes on to be an index.
         def index?(steps)
           steps.inject(0) do |above, step|
-            call = call_in(step) or next above + (step.first.match?(PUSHES) ? 1 : GROWTH.fetch(step.first) { return false })
+            call = call_in(step) or next above + (growth(step.first) or return false)
             taken = call[:orig_argc] + call.fetch(:kw_arg, []).size
             next above - taken if taken < above
 
@@ -66,9 +66,11 @@ module OpenCL
           false
         end
 
+        def growth(name) = name.match?(PUSHES) ? 1 : GROWTH[name]
+
         # Ruby 3.1 also pushes a boolean for each constant that it looks up.
         def literals(steps, value)
-          [*steps, []].each_cons(2).count { |step, (following)| step == [:putobject, value] && following != :getconstant }
+          [*steps, []].each_cons(2).count { |step, (after)| step == [:putobject, value] && after != :getconstant }
         end
 
         def spreads?(steps) = steps.any? { |name, *| name.match?(/splat|concat(to)?array|pushtoarray/) }

@@ -330,13 +330,11 @@ impl<'a> Tasks<'a> {
             capacity => {
                 let step = capacity.map(|_| self.writer.name_index("step", 0.into()));
                 // A step past the end would recall what was never kept, so such a loop is left to the compiler.
-                let (batch, unroll) = if capacity.is_some() { (None, self.batch(pass).map_or(1, |_| 4)) } else { (self.batch(pass), 1) };
+                let (batch, unroll) =
+                    if capacity.is_some() { (None, self.batch(pass).map_or(1, |_| 4)) } else { (self.batch(pass), 1) };
                 let mut run = |tasks: &mut Self, from: Expr, to: Expr| {
-                    tasks.repeat(
-                        "i",
-                        [from, to, &stride * batch.unwrap_or(1)],
-                        Unroll::By(unroll),
-                        |tasks, at| match batch {
+                    tasks.repeat("i", [from, to, &stride * batch.unwrap_or(1)], Unroll::By(unroll), |tasks, at| {
+                        match batch {
                             Some(batch) => tasks.repeat(
                                 "turn",
                                 [0.into(), batch.into(), 1.into()],
@@ -350,8 +348,8 @@ impl<'a> Tasks<'a> {
                                 enter(tasks, at, Iteration { step: step.clone(), ..Iteration::default() });
                                 step.iter().for_each(|step| tasks.writer.assign(step, step + 1));
                             }
-                        },
-                    )
+                        }
+                    })
                 };
                 if !totals.iter().any(Accumulator::has_runs) {
                     return run(self, first, end.clone());

@@ -32,12 +32,15 @@ struct Kernel {
     seconds: f64,
 }
 
+/// A nest's roots with their axes, and the nodes that it computes.
+type Description = (Vec<(Id, Axes)>, Vec<Id>);
+
 struct Grouping<'a> {
     graph: &'a Graph,
     target: &'a Target,
     is_live: Vec<bool>,
     /// By the nest's own description, as most kernels stay the same from one trial to the next.
-    estimates: FxHashMap<(Vec<(Id, Axes)>, Vec<Id>), f64>,
+    estimates: FxHashMap<Description, f64>,
 }
 
 /// `None` for a graph that breaks the rules of its nodes.
