@@ -4,7 +4,7 @@
 
 require_relative "harness"
 
-python = Bench.python
+python = Bench.python(variables: Bench::KEEP_MEMORY)
 operands = ->(size) { Array.new(3) { |seed| OpenCL::NDArray.random(size, seed:) } }
 expression = ->(a, b, c) { ((((a * a) + (b * b)).sqrt * 0.5) + c).eval }
 compare = lambda do |title, size, repeats, peers, more = {}, &work|

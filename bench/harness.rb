@@ -11,14 +11,16 @@ module Bench
   SOURCE = File.read("#{__dir__}/kernels.cl")
   PYTHON = ENV.fetch("PYTHON", "python3")
   RUBY = [RbConfig.ruby, "-I#{File.expand_path("../lib", __dir__)}"].freeze
+  # Freed memory stays in a peer's process, so that its temporaries are touched already, as the pool's are.
+  KEEP_MEMORY = { "MALLOC_MMAP_MAX_" => "0", "MALLOC_TRIM_THRESHOLD_" => (2**40).to_s }.freeze
   SCRATCH = Dir.mktmpdir("opencl_rb-bench")
   at_exit { FileUtils.rm_rf(SCRATCH) }
 
   # A peer program, which answers each request with the seconds that it took.
   class Peer
-    def initialize(*command, source: SOURCE)
+    def initialize(*command, source: SOURCE, variables: {})
       # PyOpenCL's wheel brings a loader of its own, which knows neither layers nor every driver.
-      @pipe = IO.popen({ "LD_PRELOAD" => "libOpenCL.so.1", "PYTHONWARNINGS" => "ignore" },
+      @pipe = IO.popen({ "LD_PRELOAD" => "libOpenCL.so.1", "PYTHONWARNINGS" => "ignore", **variables },
                        [*command, OpenCL.device.name, source], "r+")
     end
 

@@ -49,5 +49,7 @@ end
 
 if shrink == 1
   puts "\nPeak device memory in MiB, ours and CuPy's"
-  rows.each { |name, row| puts "  #{name.ljust(12)} #{row[:peak].compact.map { _1.fdiv(2**20).round(1) }.join(" / ")}" }
+  peaks = rows.transform_values { |row| row[:peak].compact.map { |bytes| bytes.fdiv(2**20).round(1) } }
+  peaks["highest"] = peaks.values.transpose.map(&:max)
+  peaks.each { |name, peak| puts "  #{name.ljust(12)} #{peak.join(" / ")}" }
 end

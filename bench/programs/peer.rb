@@ -7,8 +7,7 @@ module Bench
   class ProgramPeer
     SAMPLES = 1000
     VARIABLES = {
-      # Freed memory stays in the process, so that NumPy's temporaries are touched already, as the pool's are.
-      "MALLOC_MMAP_MAX_" => "0", "MALLOC_TRIM_THRESHOLD_" => (2**40).to_s,
+      **KEEP_MEMORY,
       # Those of a shell may hold OpenBLAS to an older processor.
       "OPENBLAS_CORETYPE" => nil, "OPENBLAS_L2_SIZE" => nil,
       "XLA_PYTHON_CLIENT_PREALLOCATE" => "false", "PYTHONWARNINGS" => "ignore"

@@ -3,17 +3,21 @@
 //! The host's collector knows nothing of the pool. A collection is due once the device has been given several times
 //! as much work as the collection takes, so the garbage stays both small and cheap.
 
+use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 
 use crate::Result;
 use crate::pool::Pool;
-use crate::runtime::wait::Host;
+use crate::queue::Queue;
+use crate::runtime::wait::{Host, await_turn};
 
-/// The device's seconds of work that pay for a second of collecting. A GPU works on meanwhile, and a CPU cannot.
-const GPU_PATIENCE: f64 = 2.5;
-const CPU_PATIENCE: f64 = 20.0;
+/// The device's seconds of work that pay for a second of collecting. A CPU cannot work on meanwhile. A GPU can, so it
+/// gets the least that keeps it busy.
+const GPU_PATIENCE: RangeInclusive<f64> = 2.5..=12.0;
+const CPU_PATIENCE: RangeInclusive<f64> = 20.0..=20.0;
 /// Work of which nothing is known is taken to fill new memory at this rate.
 const GPU_BYTES_PER_SECOND: f64 = 3e12;
 const CPU_BYTES_PER_SECOND: f64 = 1e10;
@@ -23,63 +27,113 @@ const LOANS_PER_SECOND: f64 = 2e6;
 const WORTH_COLLECTING: usize = 4 << 20;
 /// How many collections of the young a full one costs.
 const FULL_COST: f64 = 10.0;
+/// The seconds by the clock that pay for a second of full collections.
+const FULL_PATIENCE: f64 = 100.0;
+/// Collections that take less of the time than this are not what keeps a device waiting.
+const NOTICEABLE_SHARE: f64 = 0.1;
 
 pub struct Collector {
-    patience: f64,
+    limits: RangeInclusive<f64>,
+    patience: Mutex<f64>,
     /// Since the last collection.
     nanoseconds_of_work: AtomicU64,
-    /// The new bytes that pay for a second of collecting.
     bytes_per_second: f64,
-    /// The bytes and the buffers in use after the last collection, and after the last full one.
-    marks: Mutex<[(usize, usize); 2]>,
+    /// After the last collection, and after the last full one.
+    marks: Mutex<[Mark; 2]>,
+}
+
+/// What was in use, and when.
+#[derive(Clone, Copy)]
+struct Mark {
+    bytes: usize,
+    loans: usize,
+    time: Instant,
 }
 
 impl Collector {
     pub(crate) fn new(is_cpu: bool) -> Self {
-        let (patience, rate) =
+        let (limits, bytes_per_second) =
             if is_cpu { (CPU_PATIENCE, CPU_BYTES_PER_SECOND) } else { (GPU_PATIENCE, GPU_BYTES_PER_SECOND) };
-        Self { patience, nanoseconds_of_work: 0.into(), bytes_per_second: patience * rate, marks: Mutex::default() }
+        let marks = Mutex::new([Mark { bytes: 0, loans: 0, time: Instant::now() }; 2]);
+        Self { patience: Mutex::new(*limits.start()), limits, nanoseconds_of_work: 0.into(), bytes_per_second, marks }
     }
 
     pub fn note_work(&self, seconds: f64) {
         self.nanoseconds_of_work.fetch_add((seconds * 1e9) as u64, Relaxed);
     }
 
+    /// For when memory has become dearer than time.
+    pub(crate) fn lose_patience(&self) {
+        *self.patience.lock() = *self.limits.start();
+    }
+
     /// Whether copying this much takes about as long as finding out that nobody wants it.
     pub fn is_cheaper_than_copying(&self, host: &dyn Host, bytes: usize) -> bool {
-        bytes > 0 && 4.0 * bytes as f64 >= host.collection_seconds() * self.bytes_per_second
+        bytes > 0 && 4.0 * bytes as f64 >= host.collection_seconds() * self.limits.start() * self.bytes_per_second
     }
 
     /// For a request that the pool cannot serve. Says whether anything was collected.
-    pub fn collect_if_due<T>(&self, host: &dyn Host, pool: &Pool<T>, bytes: usize) -> Result<bool> {
+    pub fn collect_if_due<T>(
+        &self,
+        host: &dyn Host,
+        pool: &Pool<T>,
+        bytes: usize,
+        queue: Option<&Queue>,
+    ) -> Result<bool> {
         let seconds = host.collection_seconds();
-        let is_paid_for = self.nanoseconds_of_work.load(Relaxed) as f64 / 1e9 >= self.patience * seconds;
-        let has_grown = pool.stock().0.saturating_add(bytes) >= self.marks.lock()[0].0 + WORTH_COLLECTING;
-        let is_due = self.is_due(pool, bytes, seconds, false) || (is_paid_for && has_grown);
-        if is_due {
-            self.collect(host, pool, false)?;
-            // What an old object held at a collection of the young now needs a full one.
-            if self.is_due(pool, 0, seconds * FULL_COST, true) {
-                self.collect(host, pool, true)?;
-            }
+        let [last, last_full] = *self.marks.lock();
+        let is_full_paid_for = last_full.time.elapsed().as_secs_f64() >= FULL_PATIENCE * FULL_COST * seconds;
+        let is_paid_for = self.nanoseconds_of_work.load(Relaxed) as f64 / 1e9 >= *self.patience.lock() * seconds;
+        let has_grown_past = |mark: usize, more| pool.stock().0.saturating_add(more) >= mark + WORTH_COLLECTING;
+        if !(self.is_due(pool, bytes, seconds, false) || (is_paid_for && has_grown_past(last.bytes, bytes))) {
+            return Ok(false);
         }
-        Ok(is_due)
+        match queue.filter(|_| self.limits.start() < self.limits.end()) {
+            Some(queue) => self.collect_watching(host, pool, queue)?,
+            None => self.collect(host, pool, false)?,
+        }
+        // What an old object held at a collection of the young now needs a full one.
+        if self.is_due(pool, 0, seconds * FULL_COST, true)
+            || (is_full_paid_for && has_grown_past(last_full.bytes * 2, 0))
+        {
+            self.collect(host, pool, true)?;
+        }
+        Ok(true)
+    }
+
+    /// Collects the young, and learns from whether the queue had work enough to last.
+    fn collect_watching<T>(&self, host: &dyn Host, pool: &Pool<T>, queue: &Queue) -> Result<()> {
+        await_turn(host, None)?;
+        let (work, previous) = (queue.marker()?, self.marks.lock()[0].time);
+        queue.flush()?;
+        let began = Instant::now();
+        self.collect(host, pool, false)?;
+        let share = began.elapsed().div_duration_f64(previous.elapsed());
+        self.adapt(share > NOTICEABLE_SHARE && work.has_ended());
+        Ok(())
+    }
+
+    fn adapt(&self, kept_device_waiting: bool) {
+        let mut patience = self.patience.lock();
+        let factor = if kept_device_waiting { 1.2 } else { 0.99 };
+        *patience = (*patience * factor).clamp(*self.limits.start(), *self.limits.end());
     }
 
     fn is_due<T>(&self, pool: &Pool<T>, bytes: usize, seconds: f64, is_full: bool) -> bool {
         let ((lent, _), loans) = (pool.stock(), pool.loans());
         let mark = &mut self.marks.lock()[usize::from(is_full)];
-        *mark = (mark.0.min(lent), mark.1.min(loans));
-        let allowance =
-            pool.budget.min((seconds * self.bytes_per_second) as usize) + if is_full { mark.0 / 2 } else { 0 };
-        lent.saturating_add(bytes) > mark.0 + allowance
-            || (!is_full && (loans - mark.1) as f64 > seconds * LOANS_PER_SECOND)
+        (mark.bytes, mark.loans) = (mark.bytes.min(lent), mark.loans.min(loans));
+        let paying_bytes = (seconds * *self.patience.lock() * self.bytes_per_second) as usize;
+        let allowance = pool.budget.min(paying_bytes) + if is_full { mark.bytes / 2 } else { 0 };
+        lent.saturating_add(bytes) > mark.bytes + allowance
+            || (!is_full && (loans - mark.loans) as f64 > seconds * LOANS_PER_SECOND)
     }
 
     pub fn collect<T>(&self, host: &dyn Host, pool: &Pool<T>, is_full: bool) -> Result<()> {
         host.collect_garbage(is_full)?;
         self.nanoseconds_of_work.store(0, Relaxed);
-        self.marks.lock()[..=usize::from(is_full)].fill((pool.stock().0, pool.loans()));
+        let mark = Mark { bytes: pool.stock().0, loans: pool.loans(), time: Instant::now() };
+        self.marks.lock()[..=usize::from(is_full)].fill(mark);
         Ok(())
     }
 }
@@ -122,11 +176,13 @@ mod tests {
         }
     }
 
-    fn peak_buffers(missed: usize) -> usize {
-        let (pool, collector) = (Pool::new(1 << 30, usize::MAX, false), Collector::new(false));
+    /// Over a hundred allocations, each of which `before` precedes.
+    fn peak_buffers(budget: usize, missed: usize, before: impl Fn(&Collector)) -> usize {
+        let (pool, collector) = (Pool::new(budget, usize::MAX, false), Collector::new(false));
         let host = Forgetful { pool: &pool, missed, young_and_old: Default::default() };
         let allocate = |_| {
-            collector.collect_if_due(&host, &pool, BUFFER).unwrap();
+            before(&collector);
+            collector.collect_if_due(&host, &pool, BUFFER, None).unwrap();
             pool.lend_new(BUFFER);
             host.young_and_old.borrow_mut()[0] += 1;
             pool.loans()
@@ -134,8 +190,25 @@ mod tests {
         (0..100).map(allocate).max().unwrap()
     }
 
+    fn last_full_collection_was(ago: Duration) -> impl Fn(&Collector) {
+        move |collector| collector.marks.lock()[1].time = Instant::now() - ago
+    }
+
     #[test]
     fn garbage_stays_within_a_few_buffers_and_what_grew_old_within_the_budget() {
-        assert_eq!([0, 1].map(peak_buffers), [5, 13]);
+        let peak = |missed| peak_buffers(1 << 30, missed, last_full_collection_was(Duration::ZERO));
+        assert_eq!([0, 1].map(peak), [5, 13]);
+    }
+
+    #[test]
+    fn what_grew_old_goes_in_time_however_large_the_budget() {
+        let peak = |seconds| peak_buffers(1 << 40, 1, last_full_collection_was(Duration::from_secs(seconds)));
+        assert_eq!([0, 1].map(peak), [24, 5]);
+    }
+
+    #[test]
+    fn a_device_that_waits_for_collections_gets_fewer_up_to_a_limit() {
+        let peak = |waits| peak_buffers(1 << 40, 0, |collector| collector.adapt(waits));
+        assert_eq!([false, true].map(peak), [5, 26]);
     }
 }

@@ -69,10 +69,16 @@ impl Context {
         }
     }
 
+    /// Gives the driver back what lies idle, and keeps less garbage from here on.
+    pub fn trim(&self) {
+        self.pool.trim();
+        self.collector.lose_patience();
+    }
+
     /// Gives the driver back all the memory that nothing needs.
     pub fn reclaim(&self, host: &dyn Host) -> Result<()> {
         host.collect_garbage(true)?;
-        self.pool.trim();
+        self.trim();
         // Commands hold on to their memory until they end. Behind a user event, they might never.
         match self
             .home()

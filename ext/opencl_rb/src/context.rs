@@ -84,7 +84,7 @@ impl NativeContext {
     }
 
     fn trim_pool(&self, _: &Vm) -> Outcome<()> {
-        self.get()?.pool.trim();
+        self.get()?.trim();
         Ok(())
     }
 }

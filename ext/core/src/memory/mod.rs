@@ -118,8 +118,9 @@ impl Memory {
 
     /// The same, after a collection if one is due.
     pub fn recycled_or_collected(context: &Arc<Context>, host: &dyn Host, size: usize) -> Result<Option<Arc<Self>>> {
+        let collect = || context.collector.collect_if_due(host, &context.pool, size, context.home().as_deref());
         match Self::recycled(context, size) {
-            None if context.collector.collect_if_due(host, &context.pool, size)? => Ok(Self::recycled(context, size)),
+            None if collect()? => Ok(Self::recycled(context, size)),
             found => Ok(found),
         }
     }
