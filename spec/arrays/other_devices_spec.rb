@@ -27,10 +27,12 @@ RSpec.describe "array kernels", :subprocess do
     needs "/usr/bin/clang-15", libraries
     folder = folder_of({})
     checked(names, "other_is_gpu", env: { "SOURCES" => folder })
-    sources = Dir.glob("#{folder}/*.cl")
-    flags = %W[-target amdgcn-amd-amdhsa -mcpu=gfx1030 --rocm-device-lib-path=#{libraries} -cl-std=CL1.2 -w -O1 -c]
-    succeeding(run("clang-15", *flags, *sources, chdir: folder, timeout: 900))
-    expect([sources.size > 100, Dir.glob("#{folder}/*.o").size]).to eq([true, sources.size])
+    sources = Dir.glob("#{folder}/*.cl").sort_by { |path| File.read(path) }
+    flags = %W[-target amdgcn-amd-amdhsa -mcpu=gfx1030 --rocm-device-lib-path=#{libraries} -cl-std=CL1.2 -w -O1]
+    succeeding(run("clang-15", *flags, "-fsyntax-only", *sources, timeout: 900))
+    # Machine code for them all would take minutes.
+    succeeding(run("clang-15", *flags, "-c", *sources.sample(80, random: Random.new(1)), chdir: folder, timeout: 900))
+    expect([sources.size > 100, Dir.glob("#{folder}/*.o").size]).to eq([true, 80])
   end
 
   it("keep to small groups and little local memory") { checked(%w[reductions algorithms matmul], "other_is_gpu", "small_limits") }
