@@ -13,10 +13,13 @@ shrink = OpenCL.device.gpu? ? 1 : 8
 names = shrink == 1 ? %w[CuPy PyTorch torch.compile JAX] : %w[NumPy JAX]
 peers = options[:alone] ? [] : names.map { |name| Bench::ProgramPeer.new(name, shrink) }
 
-# Takes enough steps for the wait at the end not to count. On a CPU, the last one's idle threads first stop spinning.
+# Each turn takes the steps that fill 50 ms at the last turn's pace, so the wait at its end does not count.
+# On a CPU, the idle threads of whoever went before first stop spinning.
 measurement = lambda do |&timer|
-  count = (0.05 / Array.new(2) { timer[2] }.last).ceil.clamp(2, 2000)
-  -> { sleep(shrink == 1 ? 0 : 0.15).then { timer[count] } }
+  count = 2
+  turn = -> { timer[count].tap { |pace| count = (0.05 / pace).ceil.clamp(2, 4000) } }
+  3.times { turn.call }
+  -> { sleep(shrink == 1 ? 0 : 0.15).then { turn.call } }
 end
 Bench.heading("Whole programs")
 

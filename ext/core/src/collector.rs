@@ -27,8 +27,8 @@ const LOANS_PER_SECOND: f64 = 2e6;
 const WORTH_COLLECTING: usize = 4 << 20;
 /// How many collections of the young a full one costs.
 const FULL_COST: f64 = 10.0;
-/// The seconds by the clock that pay for a second of full collections.
-const FULL_PATIENCE: f64 = 100.0;
+/// The collections of the young beside which a full one hardly counts.
+const YOUNG_PER_FULL: usize = 80;
 /// Collections that take less of the time than this are not what keeps a device waiting.
 const NOTICEABLE_SHARE: f64 = 0.1;
 
@@ -48,13 +48,15 @@ struct Mark {
     bytes: usize,
     loans: usize,
     time: Instant,
+    /// All so far.
+    collections: usize,
 }
 
 impl Collector {
     pub(crate) fn new(is_cpu: bool) -> Self {
         let (limits, bytes_per_second) =
             if is_cpu { (CPU_PATIENCE, CPU_BYTES_PER_SECOND) } else { (GPU_PATIENCE, GPU_BYTES_PER_SECOND) };
-        let marks = Mutex::new([Mark { bytes: 0, loans: 0, time: Instant::now() }; 2]);
+        let marks = Mutex::new([Mark { bytes: 0, loans: 0, time: Instant::now(), collections: 0 }; 2]);
         Self { patience: Mutex::new(*limits.start()), limits, nanoseconds_of_work: 0.into(), bytes_per_second, marks }
     }
 
@@ -82,7 +84,7 @@ impl Collector {
     ) -> Result<bool> {
         let seconds = host.collection_seconds();
         let [last, last_full] = *self.marks.lock();
-        let is_full_paid_for = last_full.time.elapsed().as_secs_f64() >= FULL_PATIENCE * FULL_COST * seconds;
+        let is_full_paid_for = last.collections.saturating_sub(last_full.collections) >= YOUNG_PER_FULL;
         let is_paid_for = self.nanoseconds_of_work.load(Relaxed) as f64 / 1e9 >= *self.patience.lock() * seconds;
         let has_grown_past = |mark: usize, more| pool.stock().0.saturating_add(more) >= mark + WORTH_COLLECTING;
         if !(self.is_due(pool, bytes, seconds, false) || (is_paid_for && has_grown_past(last.bytes, bytes))) {
@@ -132,8 +134,9 @@ impl Collector {
     pub fn collect<T>(&self, host: &dyn Host, pool: &Pool<T>, is_full: bool) -> Result<()> {
         host.collect_garbage(is_full)?;
         self.nanoseconds_of_work.store(0, Relaxed);
-        let mark = Mark { bytes: pool.stock().0, loans: pool.loans(), time: Instant::now() };
-        self.marks.lock()[..=usize::from(is_full)].fill(mark);
+        let (bytes, loans, mut marks) = (pool.stock().0, pool.loans(), self.marks.lock());
+        let mark = Mark { bytes, loans, time: Instant::now(), collections: marks[0].collections + 1 };
+        marks[..=usize::from(is_full)].fill(mark);
         Ok(())
     }
 }
@@ -190,20 +193,16 @@ mod tests {
         (0..100).map(allocate).max().unwrap()
     }
 
-    fn last_full_collection_was(ago: Duration) -> impl Fn(&Collector) {
-        move |collector| collector.marks.lock()[1].time = Instant::now() - ago
-    }
-
     #[test]
     fn garbage_stays_within_a_few_buffers_and_what_grew_old_within_the_budget() {
-        let peak = |missed| peak_buffers(1 << 30, missed, last_full_collection_was(Duration::ZERO));
+        let peak = |missed| peak_buffers(1 << 30, missed, |_| ());
         assert_eq!([0, 1].map(peak), [5, 13]);
     }
 
     #[test]
     fn what_grew_old_goes_in_time_however_large_the_budget() {
-        let peak = |seconds| peak_buffers(1 << 40, 1, last_full_collection_was(Duration::from_secs(seconds)));
-        assert_eq!([0, 1].map(peak), [24, 5]);
+        let peak = |more| peak_buffers(1 << 40, 1, |collector| collector.marks.lock()[0].collections += more);
+        assert_eq!([0, YOUNG_PER_FULL].map(peak), [24, 5]);
     }
 
     #[test]
