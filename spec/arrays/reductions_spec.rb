@@ -26,6 +26,33 @@ RSpec.describe "reductions and scans" do
     end
   end
 
+  describe "a variance too long for the caches", unless: simulator? do
+    # Each block of 16 has the same deviations, and the blocks' means drift.
+    def drifting(size) = OpenCL::NDArray.arange(size).then { |at| ((at % 16) + (at / (size / 4))).cast(:float) + 30_000.25 }.eval
+
+    { [6_400_000] => nil, [1_600_000, 3] => 0, [20, 3, 320, 320] => [0, 2, 3] }.each do |shape, axis|
+      it "is as accurate as in two passes, for #{shape}" do
+        values = drifting(shape.inject(:*)).reshape(shape)
+        mean = values.mean(axis:, keepdims: true).eval
+        expected = (values - mean).square.mean(axis:, keepdims: true).to_a
+        [values, values * 1].each { |it| expect(it.var(axis:, keepdims: true, ddof: 0)).to match_values(expected).within(1e-4) }
+      end
+    end
+
+    it "reads its input once" do
+      variance = drifting(6_400_000).var(keepdims: true, ddof: 0)
+      expect(variance.explain.scan(/reads (\d+)/).sum { |(bytes)| Integer(bytes) }).to be_between(25_600_000, 26_000_000)
+      expect(variance).to match_values([21.25 + 1.25]).within(1e-4)
+    end
+
+    it "is never negative, and is NaN beside an infinity" do
+      values = OpenCL::NDArray.full([6_400_000], 0.1).eval
+      expect(values.stddev).to be_between(0, 1e-7)
+      values[5] = Float::INFINITY
+      expect(values.var).to be_nan
+    end
+  end
+
   it "reduces several axes, keeps dimensions, and takes dot products" do
     cube = OpenCL::NDArray.arange(8).reshape(2, 2, 2)
     expect([cube.sum(axis: [0, -1]).to_a, cube.sum(keepdims: true).to_a, cube.dot([1, 2], axis: 2).to_a])

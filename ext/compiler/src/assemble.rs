@@ -5,8 +5,9 @@ use crate::graph::{Graph, Id, Operation};
 use crate::loops::{Scheme, Stage};
 use crate::nest::{Access, Nest, OUTER, Term};
 use crate::passes::cost::bytes_of;
+use crate::passes::deviations::in_one_pass;
 use crate::passes::group::{Grouped, group};
-use crate::passes::simplify::{Simplified, simplify};
+use crate::passes::simplify::simplify;
 use crate::plan::{Argument, Place, Plan, Step};
 use crate::render::render;
 use crate::shape;
@@ -14,8 +15,15 @@ use crate::target::Target;
 
 /// Every output must have elements. `None` for a graph that breaks the rules of its nodes.
 pub fn compile(graph: &Graph, target: &Target) -> Option<Plan> {
-    let Simplified { graph, renamed } = simplify(graph, target);
-    let Grouped { temporaries, stages } = group(&graph, target)?;
+    let (mut graph, mut renamed) = simplify(graph, target);
+    let mut grouped = group(&graph, target)?;
+    if let Some((other, renamed_again)) = in_one_pass(&graph)
+        && let Some(its) = group(&other, target).filter(|its| its.seconds() < grouped.seconds())
+    {
+        (graph, grouped) = (other, its);
+        renamed.iter_mut().for_each(|id| *id = renamed_again[*id]);
+    }
+    let Grouped { temporaries, stages } = grouped;
     let (mut plan, mut kept) = (Plan::default(), Vec::new());
     for stage in &stages {
         let mut step = step(stage, target)?;

@@ -34,6 +34,8 @@ pub enum Operation {
     /// One of the numbers that are given at each run.
     Number(usize),
     Literal(Constant),
+    /// A number that follows from the shapes. Like them it is an argument, and no part of a kernel.
+    Count(Constant),
     /// Each element's row-major position.
     Position,
     /// Its operands broadcast.
@@ -97,6 +99,29 @@ pub struct Graph {
     pub outputs: Vec<Output>,
     /// Whether any buffer is too long for 32-bit indices.
     pub has_wide_buffers: bool,
+}
+
+impl Graph {
+    pub(crate) fn push(&mut self, operation: Operation, operands: &[Id], ty: Type, shape: Shape) -> Id {
+        self.nodes.push(Node { operation, operands: operands.into(), ty, shape });
+        self.nodes.len() - 1
+    }
+
+    /// A copy, and what each node has become in it. `replace` is given the copy so far, a node, and what those before
+    /// it have become. It may add others in the node's place.
+    pub(crate) fn rewritten(&self, mut replace: impl FnMut(&mut Self, Id, &[Id]) -> Option<Id>) -> (Self, Vec<Id>) {
+        let (mut graph, mut renamed) =
+            (Self { has_wide_buffers: self.has_wide_buffers, ..Self::default() }, Vec::new());
+        for (id, node) in self.nodes.iter().enumerate() {
+            renamed.push(replace(&mut graph, id, &renamed).unwrap_or_else(|| {
+                let operands: SmallVec<[Id; 3]> = node.operands.iter().map(|&operand| renamed[operand]).collect();
+                graph.push(node.operation.clone(), &operands, node.ty, node.shape.clone())
+            }));
+        }
+        let rename = |it: &Output| Output { node: renamed[it.node], mask: it.mask.map(|id| renamed[id]), ..it.clone() };
+        graph.outputs = self.outputs.iter().map(rename).collect();
+        (graph, renamed)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

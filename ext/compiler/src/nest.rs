@@ -130,6 +130,7 @@ pub enum Term {
     },
     Number(usize, Type),
     Literal(Constant),
+    Count(Constant),
     /// Without a type, it has that of indices.
     Position(Walk, Option<Type>),
     Apply(Function, SmallVec<[TermId; 3]>),
@@ -333,7 +334,7 @@ impl Nest {
         match &self.terms[term] {
             Term::Load(access) | Term::Gather { access, .. } => access.ty,
             Term::Number(_, ty) => *ty,
-            Term::Literal(constant) => constant.ty,
+            Term::Literal(constant) | Term::Count(constant) => constant.ty,
             Term::Position(_, ty) => ty.unwrap_or_else(|| self.index_type()),
             Term::Apply(function, _) => function.result(),
             Term::Fold { fold, .. } | Term::Scan(Scan { fold, .. }) => fold.ty(),

@@ -239,6 +239,7 @@ impl<'a> Writer<'a> {
                 Expr::from(&number).cast(*ty)
             }
             Term::Literal(constant) => Expr::Constant(*constant),
+            Term::Count(count) => (&self.parameter(("amount", id, 0), None, count.ty, Argument::Fixed(*count))).into(),
             Term::Position(walk, ty) => {
                 let first = self.distance(None, walk, 0.into());
                 let mut position = self.name_index("position", first);

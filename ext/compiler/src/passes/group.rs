@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::cost::LAUNCH_SECONDS;
 use super::lower::{Lowered, Root, lower};
 use super::schedule::{schedule, seconds};
+use super::spread::WORTH_A_CLASS;
 use crate::graph::{Graph, Id, Node, Operation};
 use crate::loops::Stage;
 use crate::nest::{Axes, Nest, Term};
@@ -22,6 +23,12 @@ pub struct Grouped {
     /// The first have the numbers of the nodes, whether or not those are stored.
     pub temporaries: Vec<Temporary>,
     pub stages: Vec<Stage>,
+}
+
+impl Grouped {
+    pub fn seconds(&self) -> f64 {
+        seconds(&self.stages)
+    }
 }
 
 #[derive(Clone)]
@@ -168,6 +175,7 @@ impl Grouping<'_> {
         let accesses = nest.accesses().map(|access| 16 + index * access.walk.0.len()).sum::<usize>();
         let numbers = nest.terms.iter().map(|term| match term {
             Term::Number(_, ty) => ty.size().max(4),
+            Term::Count(count) => count.ty.size(),
             Term::Gather { .. } | Term::Position(..) => 32,
             _ => 0,
         });
@@ -201,7 +209,10 @@ impl Grouping<'_> {
             let earliest =
                 kernels.iter().rposition(feeds).unwrap_or(0).max(kernels.len().saturating_sub(MERGING_REACH));
             let merged = (earliest..kernels.len()).rev().find_map(|at| {
-                let both = self.kernel([&kernels[at].roots[..], &alone.roots].concat(), &homes)?.0?;
+                let roots =
+                    [Some(alone.roots[0].clone()), self.in_rows_of(node, &kernels[at]).filter(|_| feeds(&kernels[at]))];
+                let with = |root| self.kernel([&kernels[at].roots[..], &[root]].concat(), &homes)?.0;
+                let both = roots.into_iter().flatten().find_map(with)?;
                 (self.fits(&both.nest) && both.seconds < kernels[at].seconds + alone.seconds).then_some((at, both))
             });
             match merged {
@@ -210,6 +221,15 @@ impl Grouping<'_> {
             }
         }
         Some(kernels)
+    }
+
+    /// A small node, with the tasks of a kernel that goes by rows.
+    fn in_rows_of(&self, node: Id, kernel: &Kernel) -> Option<Root> {
+        let (own, first) = (&self.graph.nodes[node], &kernel.roots[0]);
+        let sides = &self.graph.nodes[first.node].shape;
+        let is_outer = |axis: usize| first.inner >> axis & 1 == 0 && sides.get(axis).is_some_and(|&side| side > 1);
+        let inner = (0..own.shape.len()).filter(|&axis| !is_outer(axis)).fold(0, |axes, axis| axes | 1 << axis);
+        (own.size() < WORTH_A_CLASS).then_some(Root { node, inner })
     }
 
     /// A task takes one element of the node, or all those that share a fold.
@@ -290,6 +310,16 @@ mod tests {
             let x = program.input(&[1 << 20]);
             let shared = program.map(Op::Exp, &[x]);
             vec![shared, program.map(Op::Negate, &[shared]), program.map(Op::Add, &[shared, x])]
+        };
+        assert_eq!(counts(both), [1, 1]);
+    }
+
+    #[test]
+    fn a_small_map_joins_the_kernel_that_sums_its_rows() {
+        let both = |program: &mut Program| {
+            let (x, other) = (program.input(&[256, 10]), program.input(&[256, 64]));
+            let sums = program.reduce(Op::Add, x, &[1]);
+            vec![sums, program.map(Op::Multiply, &[other, sums])]
         };
         assert_eq!(counts(both), [1, 1]);
     }

@@ -218,6 +218,7 @@ impl Lowering<'_> {
             Operation::Scan { fold, axis, is_exclusive } => return self.scan(id, fold, *axis, *is_exclusive, map),
             Operation::Number(slot) => Term::Number(*slot, node.ty),
             Operation::Literal(constant) => Term::Literal(*constant),
+            Operation::Count(constant) => Term::Count(*constant),
             Operation::Position if map.iter().any(|at| at.start != 0) => return None,
             Operation::Position => Term::Position(walk(map, &shape::row_major(&node.shape)), Some(node.ty)),
             Operation::Map(Function::Row(Op::Copy, _)) => return self.broadcast_term(node.operands[0], map),

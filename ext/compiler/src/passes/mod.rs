@@ -1,6 +1,7 @@
-//! From a graph to stages: `simplify`, then `group`, which tries its choices out by `lower` and `schedule`.
+//! From a graph to stages: `simplify` and `deviations`, then `group`, which tries its choices out by `lower` and `schedule`.
 
 pub mod cost;
+pub mod deviations;
 pub mod group;
 pub mod order;
 pub mod simplify;

@@ -3,51 +3,37 @@
 use smallvec::SmallVec;
 
 use crate::function::{Fold, Function};
-use crate::graph::{Graph, Id, Node, Operation, Output};
+use crate::graph::{Graph, Id, Node, Operation};
 use crate::operations::Op;
 use crate::shape::{self, Shape};
 use crate::target::Target;
-use crate::types::{Constant, Type};
+use crate::types::Constant;
 
 /// The smallest group that a GPU's tiled product works with.
 pub const SMALLEST_TILING_GROUP: usize = 64;
 
-pub struct Simplified {
-    pub graph: Graph,
-    /// What each of the old nodes has become.
-    pub renamed: Vec<Id>,
+/// With what each of the old nodes has become.
+pub fn simplify(old: &Graph, target: &Target) -> (Graph, Vec<Id>) {
+    old.rewritten(|graph, id, renamed| {
+        let operands = old.nodes[id].operands.iter().map(|&operand| renamed[operand]).collect();
+        replace(graph, Node { operands, ..old.nodes[id].clone() }, target)
+    })
 }
 
-pub fn simplify(old: &Graph, target: &Target) -> Simplified {
-    let (mut graph, mut renamed) = (Graph { has_wide_buffers: old.has_wide_buffers, ..Graph::default() }, Vec::new());
-    for node in &old.nodes {
-        let operands = node.operands.iter().map(|&operand| renamed[operand]).collect();
-        renamed.push(rewrite(&mut graph, Node { operands, ..node.clone() }, target));
-    }
-    let rename = |it: &Output| Output { node: renamed[it.node], mask: it.mask.map(|id| renamed[id]), ..it.clone() };
-    graph.outputs = old.outputs.iter().map(rename).collect();
-    Simplified { graph, renamed }
-}
-
-fn rewrite(graph: &mut Graph, node: Node, target: &Target) -> Id {
+fn replace(graph: &mut Graph, node: Node, target: &Target) -> Option<Id> {
     let has_empty_operand = node.operands.iter().any(|&operand| graph.nodes[operand].size() == 0);
-    match &node.operation {
+    Some(match &node.operation {
         Operation::Reduce(fold) if has_empty_operand && !fold.finds_position => {
             filled(graph, fold.identity, node.shape)
         }
         Operation::Product if has_empty_operand => filled(graph, Constant::integer(node.ty, 0), node.shape),
         Operation::Product if is_thin(graph, &node, target) => sum_of_products(graph, &node),
-        _ => push(graph, node.operation, &node.operands, node.ty, node.shape),
-    }
-}
-
-fn push(graph: &mut Graph, operation: Operation, operands: &[Id], ty: Type, shape: Shape) -> Id {
-    graph.nodes.push(Node { operation, operands: operands.into(), ty, shape });
-    graph.nodes.len() - 1
+        _ => return None,
+    })
 }
 
 fn filled(graph: &mut Graph, value: Constant, shape: Shape) -> Id {
-    push(graph, Operation::Literal(value), &[], value.ty, shape)
+    graph.push(Operation::Literal(value), &[], value.ty, shape)
 }
 
 /// As a reduction it fuses on both sides, and wastes no tile.
@@ -70,28 +56,29 @@ fn sum_of_products(graph: &mut Graph, product: &Node) -> Id {
         let (stack, strides) = (sides.len() - 2, shape::row_major(&sides));
         let axes = || (0..stack).map(Some).chain(order.map(|axis| axis.map(|axis| stack + axis)));
         let view = Operation::View(axes().map(|axis| axis.map_or(0, |axis| strides[axis])).collect(), 0);
-        push(graph, view, &[factor], product.ty, axes().map(|axis| axis.map_or(1, |axis| sides[axis])).collect())
+        graph.push(view, &[factor], product.ty, axes().map(|axis| axis.map_or(1, |axis| sides[axis])).collect())
     };
     let factors =
         [spread(product.operands[0], [Some(0), None, Some(1)]), spread(product.operands[1], [None, Some(1), Some(0)])];
     let depth = graph.nodes[factors[0]].shape.last().copied();
     let with_last = |side| product.shape.iter().copied().chain(side).collect::<SmallVec<_>>();
     let terms =
-        push(graph, Operation::Map(Function::Row(Op::Multiply, product.ty)), &factors, product.ty, with_last(depth));
-    let sums = push(graph, Operation::Reduce(Fold::of(Op::Add, product.ty)), &[terms], product.ty, with_last(Some(1)));
-    push(graph, Operation::View(shape::row_major(&product.shape), 0), &[sums], product.ty, product.shape.clone())
+        graph.push(Operation::Map(Function::Row(Op::Multiply, product.ty)), &factors, product.ty, with_last(depth));
+    let sums = graph.push(Operation::Reduce(Fold::of(Op::Add, product.ty)), &[terms], product.ty, with_last(Some(1)));
+    graph.push(Operation::View(shape::row_major(&product.shape), 0), &[sums], product.ty, product.shape.clone())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::testing::Program;
+    use crate::types::Type;
 
     fn simplified_product(left: &[usize], right: &[usize]) -> Vec<Node> {
         let mut program = Program::default();
         let (left, right) = (program.input(left), program.input(right));
         let product = program.product(left, right);
-        simplify(&program.finish(&[product]), &Target::cpu()).graph.nodes
+        simplify(&program.finish(&[product]), &Target::cpu()).0.nodes
     }
 
     #[test]
