@@ -43,6 +43,19 @@ RSpec.describe "what arrays take" do
     expect(kernels.flatten.uniq.size).to be_between(3, 30)
   end
 
+  it "collects the young once at most for an evaluation, however many buffers it takes", :subprocess, unless: simulator? do
+    script = <<~RUBY
+      results = -> { Array.new(4) { |value| OpenCL::NDArray.full([2**24], value) * 2 } }
+      kept = OpenCL::NDArray.eval(*results.call)
+      lazies = results.call
+      GC.start
+      before = GC.stat(:minor_gc_count)
+      OpenCL::NDArray.eval(*lazies)
+      p GC.stat(:minor_gc_count) - before <= 1, (kept + lazies).map { |array| array[-1] }
+    RUBY
+    expect(ruby(script).lines).to eq(["true", ([0.0, 2.0, 4.0, 6.0] * 2).inspect])
+  end
+
   it "keeps its kernels within a limit in bytes", :subprocess do
     script = <<~RUBY
       builds = 0

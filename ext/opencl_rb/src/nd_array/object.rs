@@ -1,5 +1,6 @@
 //! What an array's Ruby object holds, and Ruby as the host of arrays.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -53,7 +54,7 @@ impl DataTypeFunctions for NdArray {
 
 impl Home {
     pub fn with_session<T>(&self, vm: &Vm, work: impl FnOnce(&Session) -> Result<T>) -> Outcome<T> {
-        let host = RubyHost { vm, keeper: vm.ruby.get_inner(self.keeper) };
+        let host = RubyHost { vm, keeper: vm.ruby.get_inner(self.keeper), has_collected: Cell::new(false) };
         Ok(work(&Session { runtime: &self.runtime, host: &host })?)
     }
 
@@ -81,6 +82,7 @@ impl Wrapped<NdArray> {
 struct RubyHost<'a> {
     vm: &'a Vm<'a>,
     keeper: Value,
+    has_collected: Cell<bool>,
 }
 
 impl Host for RubyHost<'_> {
@@ -97,7 +99,8 @@ impl Host for RubyHost<'_> {
     }
 
     fn collect_garbage(&self, is_full: bool) -> Result<()> {
-        self.vm.collect_garbage(is_full)
+        // A second within one call would find nothing, and age the call's own arrays until only a full one frees them.
+        if self.has_collected.replace(true) && !is_full { Ok(()) } else { self.vm.collect_garbage(is_full) }
     }
 }
 
