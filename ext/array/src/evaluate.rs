@@ -16,7 +16,7 @@ use opencl_rb_core::kernel::function::Kernel;
 use opencl_rb_core::memory::Memory;
 use opencl_rb_core::queue::Queue;
 use opencl_rb_core::runtime::wait::Host;
-use opencl_rb_core::{Error, Result};
+use opencl_rb_core::{Error, Result, refuse};
 use smallvec::SmallVec;
 
 use crate::capture::Capture;
@@ -184,8 +184,11 @@ impl<'a> Run<'a> {
                 Argument::Fixed(constant) => Value::Number(constant),
             })
         };
-        let values: Option<SmallVec<[_; 32]>> = step.arguments.iter().zip(&step.source.parameters).map(value).collect();
-        let values = values.ok_or_else(|| Error::Internal("a plan names a buffer that its run lacks".into()))?;
+        let mut values = SmallVec::<[_; 64]>::new();
+        for given in step.arguments.iter().zip(&step.source.parameters) {
+            let Some(value) = value(given) else { refuse!(Internal, "a plan names a buffer that its run lacks") };
+            values.push(value);
+        }
         launch(queue, host, &self.kernels[at], &values, (step.groups, step.group_size))
     }
 
