@@ -6,13 +6,18 @@ module OpenCL
   module Aside
     class << self
       def run
+        waiting = callers
         value, error = Thread.new do
+          Thread.current[:opencl_rb_callers] = waiting
           [yield, nil]
         rescue Exception => e # rubocop:disable Lint/RescueException -- it is raised again, in the caller
           [nil, e]
         end.value || raise(Error, "a thread of opencl_rb's was killed at its work")
         error ? raise(error.tap { error.set_backtrace([*error.backtrace, *caller]) }) : value
       end
+
+      # Of this thread, or of the one that waits for it.
+      def callers = Thread.current[:opencl_rb_callers] || caller_locations(1, 40)
 
       def in_trap_handler?
         Mutex.new.synchronize { false }

@@ -32,6 +32,12 @@ module OpenCL
       value
     end
 
+    def checked(value)
+      return value if value in true | false | nil
+
+      raise TypeError, "checked: takes true, false or nil, not #{describe(value)}"
+    end
+
     # A value, or Arrays of them, as one Array. Arrays that share their rows can be far longer than they look.
     def list(value, name)
       if value.is_a?(Array) && value.any?(Array) && flat_size(value, name, {}.compare_by_identity, 1) > LONGEST_LIST

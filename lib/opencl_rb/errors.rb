@@ -44,6 +44,34 @@ module OpenCL
   # A binary or dump is damaged, or was made for another device.
   class InvalidBinaryError < Error; end
 
+  # A kernel went outside its memory. The access was not made, and the context goes on working.
+  class BoundsError < Error
+    # @return [String] the kernel's name
+    attr_reader :kernel
+    # @return [String] the name of the parameter or array that the pointer came from
+    attr_reader :argument
+    # @return [Integer] in that memory's elements, as the kernel declares them
+    attr_reader :index, :size
+    # @return [Integer, Array<Integer>] the global id of the lowest work-item that strayed
+    attr_reader :work_item
+    # @return [String]
+    attr_reader :file
+    # @return [Integer]
+    attr_reader :line
+
+    def initialize(message = nil, kernel: nil, argument: nil, index: nil, size: nil, work_item: nil, file: nil,
+                   line: nil)
+      super(message)
+      @kernel = kernel
+      @argument = argument
+      @index = index
+      @size = size
+      @work_item = work_item
+      @file = file
+      @line = line
+    end
+  end
+
   # An isolated launch died.
   class KernelCrashError < Error
     # @return [String, nil] such as "SIGSEGV"; nil if the driver reported the fault

@@ -11,7 +11,7 @@ module OpenCL
     MOST_IDLE_HELPERS = 2
 
     # What a loader or a driver showed when a helper opened it. +platforms+ maps names to device names.
-    Sight = Struct.new(:path, :platforms, :error, :crash, keyword_init: true) do
+    Sight = Struct.new(:path, :platforms, :has_device, :error, :crash, keyword_init: true) do
       def usable? = !platforms.nil? && platforms.any?
 
       def verdict

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "kernel/parameter"
+require_relative "kernel/unchecked_access"
 
 module OpenCL
   # A function to launch. One object may be called from many threads.
@@ -23,7 +24,9 @@ module OpenCL
       @drivers_name = drivers_name
       @declarations = build.signatures.declarations(drivers_name)
       @parameters = @declarations.map { |declaration| Factory.make(Parameter, declaration) }.freeze
-      description = [name, drivers_name, @declarations.map(&:plan), build.uneven_groups?(program.context)]
+      @bounds = Bounds.new(build, name, drivers_name)
+      description = [name, drivers_name, @declarations.map(&:plan), build.uneven_groups?(program.context),
+                     build.checked, @bounds.prints?]
       super(program.context, Native::Kernel.create(program.context, program, description))
     end
 
@@ -34,6 +37,7 @@ module OpenCL
     #   @param offset [Integer, Array<Integer>] the first global id
     #   @param queue [CommandQueue]
     #   @param after [Event, Array<Event>] what to wait for
+    #   @option more [Boolean] :checked check its bounds, or do not, whatever the build says
     #   @option more [Array<Buffer>] :svm shared virtual memory that the kernel reaches through stored pointers
     #   @option more [Boolean] :isolate run in a process of its own, and wait; a crash changes no buffer
     #   @option more [Numeric] :timeout wait this many seconds at most; only an isolated launch is then stopped
@@ -42,12 +46,15 @@ module OpenCL
 
     # Like {#call}, with an event.
     # @return [Event]
-    def enqueue(*arguments, global:, local: nil, offset: nil, queue: nil, after: nil, svm: nil, **unknown)
+    def enqueue(*arguments, global:, local: nil, offset: nil, queue: nil, after: nil, svm: nil, checked: nil, **unknown)
       Check.no_keywords(unknown, self, :enqueue, name)
       route = Route.for(context, queue, after)
-      event = @native.enqueue(self, route, arguments, [global, local, offset], svm && indirect(svm))
-      Factory.make(Event, context, event)
+      range = [global, local, offset, Check.checked(checked)]
+      Factory.make(Event, context, @native.enqueue(self, route, arguments, range, svm && indirect(svm), true))
     end
+
+    # @return [Array<UncheckedAccess>] what bounds checks cannot follow
+    def unchecked_accesses = @native.ensure_live || @bounds.unchecked
 
     # @return [String] the kernel's +__attribute__+s
     def attributes = Queries.text(@native.info(0x1195))
@@ -61,14 +68,14 @@ module OpenCL
     def call_in_full(arguments, keywords) = launch(arguments, **keywords.to_h)
 
     def launch(arguments, global: nil, local: nil, offset: nil, queue: nil, after: nil, svm: nil, isolate: false,
-               timeout: nil, **unknown)
+               timeout: nil, checked: nil, **unknown)
       Check.no_keywords(unknown, self, :launch, name)
       raise ArgumentError, "#{name}: missing keyword: :global" if global.nil?
-      unless offset || queue || after || svm || isolate || timeout || Recorder.current
+      unless offset || queue || after || svm || isolate || timeout || !checked.nil? || Recorder.current
         return @native.call(self, context.queue, arguments, global, local)
       end
 
-      launch_with(arguments, [global, local, offset], svm,
+      launch_with(arguments, [global, local, offset, Check.checked(checked)], svm,
                   { queue:, after:, isolate:, timeout: Check.timeout(timeout) })
     end
 
@@ -79,11 +86,11 @@ module OpenCL
           @native.record(self, steps, arguments, range, indirect(svm))
         end
       end
-      return isolated(arguments, range, svm, keywords) if keywords[:isolate]
+      return isolated(arguments, range.first(3), svm, keywords) if keywords[:isolate]
 
       route = Route.for(context, keywords[:queue], keywords[:after])
-      event = @native.enqueue(self, route, arguments, range, svm && indirect(svm))
-      Scope.around(event) { event.wait(keywords[:timeout]) if keywords[:timeout] }
+      event = @native.enqueue(self, route, arguments, range, svm && indirect(svm), !keywords[:timeout].nil?)
+      Scope.around(event) { event.wait(keywords[:timeout]) } if event
     rescue TimeoutError => e
       raise TimeoutError, "#{name}: #{e.message}"
     end
@@ -103,6 +110,11 @@ module OpenCL
     # The extension's question before a first launch, where the driver would overflow its stack unawares.
     def private_bytes = @build.signatures.private_bytes(@drivers_name)
 
+    # Its questions before a first checked launch.
+    def proof = @bounds.proof
+
+    def twin(sites) = @bounds.twin(sites)
+
     # The extension's question about an argument that it does not know.
     def adapt(index, value)
       parameter = parameters[index]
@@ -115,7 +127,7 @@ module OpenCL
     end
 
     def adapt_struct(index, parameter, value)
-      value = NamedStructs[parameter.type]&.new(value) || value if value.is_a?(Hash)
+      value = @build.signatures.struct_for(parameter.type.to_s)&.new(value) || value if value.is_a?(Hash)
       return value unless value.respond_to?(:type) && value.type.is_a?(StructType)
 
       layout = ElementType.for(value.type)

@@ -19,10 +19,13 @@ module OpenCL
 
       def any_device?
         Native.ensure_unforked
-        found.any? { |platform| devices_of(platform).any? { |device| Features.recent_enough?(device) } }
+        seen = seen_by_helper unless @found
+        seen.nil? ? found.any? { |it| devices_of(it).any? { |device| Features.recent_enough?(device) } } : seen
       rescue Error, ArgumentError, ThreadError
         false
       end
+
+      def load_machinery = Aside.run { require_relative "machinery" }
 
       # One broken platform must not hide the others.
       def devices_of(platform)
@@ -54,10 +57,23 @@ module OpenCL
 
       def found = @found || @searched.fetch { search }
 
-      def search
+      # Holds for as long as the environment stays the same.
+      def current_search
         Native.require_spare_descriptors(DESCRIPTORS_TO_SEARCH)
-        require_relative "machinery"
-        adopt(*Search.new.choice).tap do |platforms|
+        load_machinery
+        @search&.current? ? @search : @search = Search.new
+      end
+
+      def seen_by_helper = Aside.run { current_search.finds_device? }
+
+      def note_first_use
+        own = File.expand_path("..", __dir__)
+        frame = Aside.callers.find { |it| !it.path.start_with?("<internal:", "#{own}/opencl_rb/") }
+        Native.note_first_use(Text.utf8("#{frame.path}:#{frame.lineno}")) if frame
+      end
+
+      def search
+        adopt(*current_search.choice.tap { note_first_use }).tap do |platforms|
           @failure = NoPlatformError.new("no OpenCL platform was found") if platforms.empty?
         end
       rescue UnavailableError => e

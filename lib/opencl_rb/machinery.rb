@@ -3,12 +3,12 @@
 # What is needed only once there is a device. The first use of OpenCL loads it, which keeps +require+ quick.
 
 %w[
-  text comments options envelope cache flattener source debugging heredoc log_parser recipe recursion compiler
-  build_failure progress linker_check builder dump probe layout_check signatures kernel_names private_arrays spirv
-  stack_probe
+  text comments options envelope cache headers header_folder source debugging heredoc log_parser recipe recursion
+  compiler build_failure progress linker_check builder dump probe layout_check reader struct_reader signatures
+  kernel_names private_arrays spirv stack_probe lazy
 ].each { |part| require_relative "program/#{part}" }
 
 %w[
   buffer/host_data callbacks context/allocator context/buffer_maker device/features image/maker isolation
-  kernel/declaration kernel/tuner numo_bridge loader/libraries loader/search loader/standard_input
+  kernel/bounds kernel/declaration kernel/tuner numo_bridge loader/libraries loader/search loader/standard_input
 ].each { |part| require_relative part }

@@ -15,7 +15,7 @@ module OpenCL
       native = Native::Program.import(Route.context(context), Check.positive(address, "a handle"))
       compiler = Compiler.new(context)
       signatures = Signatures.new({ "kernels" => compiler.describe(native) }, nil, nil)
-      new(context.context, native, Build.new(nil, nil, compiler.log(native), signatures))
+      new(context.context, native, Build.new(nil, nil, compiler.log(native), signatures, Settings.checked))
     end
 
     def initialize(context, native, build)
@@ -29,7 +29,7 @@ module OpenCL
     def log = @build.log
 
     # @return [Array<Diagnostic>] the log's warnings
-    def diagnostics = LogParser.new((@build.recipe.code if @build.recipe&.text?), @build.source).parse(log)
+    def diagnostics = LogParser.for(@build.recipe, @build.source).parse(log)
 
     # @return [String, nil] the OpenCL C that it was built from, without its headers
     def source = @build.source&.text
@@ -48,6 +48,15 @@ module OpenCL
 
     # @return [Array<Kernel>]
     def kernels = kernel_names.map { |name| self[name] }
+
+    # A struct of the source's, laid out as the device's compiler does it.
+    # @param name [String, Symbol] its typedef or its tag
+    # @raise [KeyError] listing the names that there are
+    # @return [StructType]
+    def struct(name)
+      @native.ensure_live
+      @build.signatures.struct(Check.string(name, "a struct's name").scrub.delete_prefix("struct "))
+    end
 
     # @return [Hash{Device => String}] the driver's own bytes; empty for a device that has none
     def binaries = Progress.showing("fetching binaries") { context.devices.zip(@native.binaries).to_h }

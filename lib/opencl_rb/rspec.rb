@@ -62,6 +62,8 @@ module OpenCL
       end
     end
 
+    Native.check_all_by_default(true)
+
     ::RSpec.configure do |config|
       config.include Helpers
       config.extend GroupHelpers

@@ -10,6 +10,12 @@ module OpenCL
 
       def debug? = text("OPENCL_RB_DEBUG") == "1"
 
+      # @return [Boolean, nil]
+      def checked
+        value = text("OPENCL_RB_CHECKED") or return
+        { "1" => true, "0" => false }.fetch(value) { raise ArgumentError, "OPENCL_RB_CHECKED=#{value} must be 1 or 0" }
+      end
+
       def isolate? = text("OPENCL_RB_ISOLATE") != "0"
 
       def helper_idle_seconds = number("OPENCL_RB_HELPER_IDLE", 30)

@@ -4,7 +4,9 @@ require_relative "device/selection"
 
 module OpenCL
   class << self
-    # Whether there is a device to run on. Never raises.
+    include SourceBuilds
+
+    # Whether there is a device to run on. Never raises, and loads no driver, so the process may still fork.
     def available? = Loader.any_device?
 
     # @raise [UnavailableError] if there is none, with the reason
@@ -29,7 +31,7 @@ module OpenCL
     end
 
     # Each of these is the default {Context}'s method of the same name.
-    %i[array buffer build build_binary build_file build_spirv built_in_kernels command_queue compile finish image
+    %i[array buffer build_binary build_spirv built_in_kernels command_queue compile finish image
        image_formats link load_program pinned pipe pooled_buffer queue record sampler svm user_event].each do |name|
       class_eval "def #{name}(...) = context.#{name}(...)", __FILE__, __LINE__ # def buffer(...) = context.buffer(...)
     end
@@ -81,5 +83,9 @@ module OpenCL
         Factory.make(Profile, trace.spans, value)
       end
     end
+
+    private
+
+    def context_to_build_in = context.context
   end
 end

@@ -5,6 +5,7 @@ require_relative "struct_type/layout"
 module OpenCL
   # A C struct, as a buffer's type or a kernel's argument. Its layout is compared with the device
   # compiler's when it first meets a kernel's parameter.
+  # @see Program#struct
   # @see OpenCL.struct
   class StructType
     include LayoutAccess
@@ -36,9 +37,9 @@ module OpenCL
       def inspect = "#<#{type} #{@fields.map { |name, value| "#{name}: #{value.inspect}" }.join(", ")}>"
     end
 
-    def initialize(name, fields)
-      @layout = Layout.new(self, name, fields)
-      NamedStructs.add(self)
+    def initialize(name, fields, placement = nil)
+      @layout = Layout.new(self, name, fields, placement)
+      NamedStructs.add(self) unless placement
     end
 
     # @return [String]

@@ -72,7 +72,7 @@ pub fn launch(
     (groups, size): Range,
 ) -> Result<()> {
     let (global, local) = ([groups.saturating_mul(size)], [size]);
-    if groups == 0 || quick::launch(kernel, queue, values.iter().copied(), &global, &local).is_some() {
+    if groups == 0 || quick::launch(kernel, queue, values.iter().copied(), (&global, &local), Some(false)).is_some() {
         return Ok(());
     }
     let argument = |(value, parameter): (&Value, &Parameter)| match *value {
@@ -174,12 +174,8 @@ impl Session<'_> {
             let (program, private_bytes) = self.host.build(&text, &target.build_options(), foreign)?;
             for (at, drivers_name) in missing.into_iter().zip(names.iter().cloned()) {
                 let parameters = sources[at].parameters.iter().map(parameter).collect();
-                let description = Description {
-                    name: sources[at].label.into(),
-                    drivers_name,
-                    parameters,
-                    allows_uneven_groups: false,
-                };
+                let description =
+                    Description { name: sources[at].label.into(), drivers_name, parameters, ..Description::default() };
                 await_turn(self.host, None)?;
                 let kernel = unlocked(self.host, || Kernel::new(&program, description))?;
                 if private_bytes.is_some() {

@@ -1,10 +1,11 @@
 //! Turns a graph of array operations into OpenCL C, and a plan for launching it.
 //!
 //! A `Graph` goes through `passes`, which give a `Nest` of loops for each kernel. `emit` writes each in the typed
-//! `ir`, and `render` turns that into text. Nothing here knows a driver or Ruby.
+//! `ir`, and `render` turns that into text. `c` reads users' own kernels. Nothing here knows a driver or Ruby.
 
 #![forbid(unsafe_code)]
 
+pub mod c;
 pub mod function;
 pub mod graph;
 pub mod ir;

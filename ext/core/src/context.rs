@@ -83,7 +83,7 @@ impl Context {
         match self
             .home()
             .filter(|_| !self.has_open_user_events())
-            .map(|home| home.finish(host, Some(PATIENCE_FOR_RELEASES)))
+            .map(|home| home.drain(host, Some(PATIENCE_FOR_RELEASES)))
         {
             None | Some(Ok(()) | Err(Error::Timeout(_))) => await_releases(host, PATIENCE_FOR_RELEASES),
             Some(failure) => failure,
@@ -95,5 +95,6 @@ impl Context {
         self.members.release_all();
         self.pool.trim();
         self.stages.clear();
+        self.reports.clear();
     }
 }

@@ -1,14 +1,17 @@
 //! What a context shares with its queues and events.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 use crate::Result;
 use crate::account::{Account, Capacity};
 use crate::driver;
 use crate::driver::device::Device;
+use crate::driver::system::exit::flush_c_output;
+use crate::reports::{Reports, Waiters};
 use crate::runtime::job::Stragglers;
 use crate::runtime::members::Members;
+use crate::runtime::wait::Host;
 
 pub struct ContextState {
     pub driver: Arc<driver::context::Context>,
@@ -18,6 +21,9 @@ pub struct ContextState {
     pub(crate) open_user_events: AtomicUsize,
     /// Abandoned calls that may yet enqueue something. No later command may overtake them.
     pub(crate) stragglers: Stragglers,
+    pub reports: Reports,
+    /// Whether a kernel that prints has been launched.
+    pub(crate) has_printed: AtomicBool,
 }
 
 impl ContextState {
@@ -34,6 +40,8 @@ impl ContextState {
             account,
             open_user_events: 0.into(),
             stragglers: Stragglers::default(),
+            reports: Reports::default(),
+            has_printed: false.into(),
         })
     }
 
@@ -44,6 +52,15 @@ impl ContextState {
 
     pub(crate) fn has_open_user_events(&self) -> bool {
         self.open_user_events.load(SeqCst) > 0
+    }
+
+    /// Ends a wait of the user's: shows what kernels have printed, and raises an overrun that concerns it.
+    #[inline]
+    pub(crate) fn end_wait(&self, host: &dyn Host, concerns: impl Fn(&Waiters) -> bool) -> Result<()> {
+        if self.has_printed.load(SeqCst) {
+            flush_c_output();
+        }
+        if self.reports.is_busy() { self.reports.conclude(host, concerns) } else { Ok(()) }
     }
 
     /// Refuses an object that another context made.

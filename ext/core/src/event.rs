@@ -8,7 +8,7 @@ use once_cell::sync::OnceCell;
 
 use crate::context_state::ContextState;
 use crate::driver::constants::{CL_COMPLETE, CL_EVENT_COMMAND_TYPE, CL_PROFILING_COMMAND_QUEUED};
-use crate::driver::error::status_name;
+use crate::driver::error::{advice_for, status_name};
 use crate::runtime::wait::{Bell, Host, Wait};
 use crate::{Error, Result, driver};
 
@@ -99,16 +99,23 @@ impl Event {
         match self.status()? {
             code if code < 0 => {
                 self.is_reported.store(true, SeqCst);
+                let (status, advice) = (status_name(code), advice_for(code));
                 let message =
-                    format!("a command failed, or an event that it waited for did: {} ({code})", status_name(code));
+                    format!("a command failed, or an event that it waited for did: {status} ({code}){advice}");
                 Err(Error::Driver { code, function: "clWaitForEvents", message })
             }
             status => Ok(status == CL_COMPLETE),
         }
     }
 
-    /// The driver's own wait cannot be interrupted, so this polls and then sleeps until a callback.
+    /// A wait of the user's, which also raises an overrun on its queue.
     pub fn wait(&self, host: &dyn Host, timeout: Option<Duration>) -> Result<()> {
+        self.await_success(host, timeout)?;
+        self.context.end_wait(host, |waiters| waiters.include_queue(|queue| self.driver.is_of_queue(queue.address())))
+    }
+
+    /// The driver's own wait cannot be interrupted, so this polls and then sleeps until a callback.
+    pub(crate) fn await_success(&self, host: &dyn Host, timeout: Option<Duration>) -> Result<()> {
         self.wait_until(host, timeout, || self.is_complete())
     }
 

@@ -22,6 +22,7 @@ pub mod pool;
 pub mod program;
 pub mod queue;
 pub mod recording;
+pub mod reports;
 pub mod runtime;
 pub mod stages;
 pub mod trace;

@@ -129,6 +129,7 @@ impl Queue {
 
     /// An event that ends with everything enqueued so far.
     pub(crate) fn marker(&self) -> Result<Arc<Event>> {
+        self.context.reports.close_pages()?;
         Ok(Event::new(self.current().marker()?, &self.context))
     }
 
@@ -137,6 +138,7 @@ impl Queue {
         if Arc::ptr_eq(other, self.current()) {
             return Ok(());
         }
+        self.context.reports.close_pages()?;
         let marker = other.marker()?;
         other.flush()?;
         Place { after: &[marker], ..Place::on(self.current()) }.barrier().map(drop)
@@ -161,10 +163,28 @@ impl Queue {
     }
 
     pub fn finish(&self, host: &dyn Host, timeout: Option<Duration>) -> Result<()> {
+        self.drain(host, timeout)?;
+        self.end_wait(host, None)
+    }
+
+    /// Ends a wait of the user's on this queue, and perhaps for an allocation.
+    #[inline]
+    pub(crate) fn end_wait(&self, host: &dyn Host, allocation: Option<u64>) -> Result<()> {
+        if matches!(self.role, Role::Side) {
+            return Ok(());
+        }
+        self.context.end_wait(host, |waiters| {
+            waiters.include_queue(|queue| std::ptr::eq(queue, &*self.plain))
+                || allocation.is_some_and(|allocation| waiters.memory.contains(&allocation))
+        })
+    }
+
+    /// Like `finish`, but leaves an overrun for a wait of the user's.
+    pub(crate) fn drain(&self, host: &dyn Host, timeout: Option<Duration>) -> Result<()> {
         self.context.stragglers.wait(host, timeout)?;
         await_turn(host, timeout)?;
         let last = self.last_command();
-        let outcome = self.marker()?.wait(host, timeout);
+        let outcome = self.marker()?.await_success(host, timeout);
         if outcome.is_ok() {
             self.drained.fetch_max(last, Relaxed);
         }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::commands::buffer::{Copy, Fill};
 use crate::commands::order::{Command, Order, Use};
@@ -9,7 +10,7 @@ use crate::driver::command_buffer::CommandBuffer;
 use crate::driver::kernel::BoundLaunch;
 use crate::driver::queue::{Enqueued, Place};
 use crate::event::Event;
-use crate::kernel::launch::Launch;
+use crate::kernel::checked_launch::CheckedLaunch;
 use crate::memory::Memory;
 use crate::queue::Queue;
 use crate::runtime::wait::Host;
@@ -19,19 +20,23 @@ use crate::{Result, trace};
 const BATCH: usize = 50;
 
 pub enum Step {
-    Launch(Box<Launch>, Arc<BoundLaunch>),
+    Launch(Box<CheckedLaunch>, Arc<BoundLaunch>),
     Fill(Fill),
     Copy(Copy),
 }
 
 impl Step {
-    pub fn launch(launch: Launch, queue: &Queue) -> Result<Self> {
-        launch.bind(queue).map(|bound| Self::Launch(launch.into(), bound.into()))
+    pub fn launch(launch: CheckedLaunch, queue: &Queue) -> Result<Self> {
+        launch.plain.bind(queue).map(|bound| Self::Launch(launch.into(), bound.into()))
+    }
+
+    fn as_launch(&self) -> Option<&CheckedLaunch> {
+        if let Self::Launch(launch, _) = self { Some(launch) } else { None }
     }
 
     fn label(&self) -> &str {
         match self {
-            Self::Launch(launch, _) => launch.name(),
+            Self::Launch(launch, _) => launch.plain.name(),
             Self::Fill(_) => "fill",
             Self::Copy(_) => "copy",
         }
@@ -39,7 +44,7 @@ impl Step {
 
     fn uses(&self) -> Result<Vec<Use<'_>>> {
         Ok(match self {
-            Self::Launch(launch, _) => launch.uses().into_vec(),
+            Self::Launch(launch, _) => launch.plain.uses().into_vec(),
             Self::Fill(fill) => fill.uses()?.into(),
             Self::Copy(copy) => copy.uses()?.into(),
         })
@@ -77,6 +82,10 @@ pub struct Recording {
     claims: Claims,
     /// Each batch has its own, so that a replay's cost grows only with its steps.
     batch_claims: Vec<Claims>,
+    /// Until no step needs its twin any more.
+    may_need_twins: AtomicBool,
+    /// A step that prints.
+    printer: Option<usize>,
     pub queue: Arc<Queue>,
 }
 
@@ -88,7 +97,8 @@ impl Recording {
             steps.iter().map(|step| if let Step::Launch(_, bound) = step { Some(bound.clone()) } else { None });
         let command_buffer =
             launches.collect::<Option<_>>().and_then(|launches| CommandBuffer::of(&queue.plain, launches));
-        Ok(Arc::new(Self { command_buffer, steps, claims, batch_claims, queue }))
+        let printer = steps.iter().position(|step| step.as_launch().is_some_and(|launch| launch.plain.prints()));
+        Ok(Arc::new(Self { command_buffer, steps, claims, batch_claims, may_need_twins: true.into(), printer, queue }))
     }
 
     pub fn has_command_buffer(&self) -> bool {
@@ -107,7 +117,11 @@ impl Recording {
         if !after.is_empty() {
             Order { after, ..order }.barrier()?;
         }
+        if let Some(launch) = self.printer.and_then(|step| self.steps[step].as_launch()) {
+            launch.plain.prepare_output(host)?;
+        }
         match &self.command_buffer {
+            _ if self.needs_twins() => self.replay_with_twins(&Order { after, ..order })?,
             // A trace wants each step's time, and a traced queue is not the one recorded on.
             Some(buffer) if !trace::is_on() && !(Order { after, ..order }).must_withhold() => {
                 let command = Command { uses: &uses, extra_load: self.steps.len(), ..Command::default() };
@@ -120,6 +134,28 @@ impl Recording {
             _ => self.replay_steps(&Order { after, ..order })?,
         }
         wants_event.then(|| order.marker()).transpose()
+    }
+
+    fn needs_twins(&self) -> bool {
+        self.may_need_twins.load(Relaxed) && {
+            let needs_twins = self.steps.iter().filter_map(Step::as_launch).any(CheckedLaunch::may_need_twin);
+            self.may_need_twins.store(needs_twins, Relaxed);
+            needs_twins
+        }
+    }
+
+    fn replay_with_twins(self: &Arc<Self>, order: &Order) -> Result<()> {
+        for (index, step) in self.steps.iter().enumerate() {
+            match step.as_launch() {
+                Some(launch) if launch.needs_twin(order)? => launch.run_twin(order, false)?,
+                _ => {
+                    let (uses, recording) = (step.uses()?, self.clone());
+                    let command = Command { label: step.label(), uses: &uses, ..Command::default() };
+                    order.submit_cancellable(command, move |place| recording.steps[index].enqueue(place))?
+                }
+            };
+        }
+        Ok(())
     }
 
     fn replay_steps(self: &Arc<Self>, order: &Order) -> Result<()> {

@@ -14,6 +14,8 @@ pub enum Error {
     Range(String),
     #[error("{0}")]
     Index(String),
+    #[error("{}", .0.message)]
+    Bounds(Box<Overrun>),
     #[error("divided by 0")]
     ZeroDivision,
     #[error("{0}")]
@@ -31,7 +33,7 @@ pub enum Error {
     Internal(String),
     #[error(
         "OpenCL was in use before this process forked, and its drivers do not survive a fork; \
-         fork before the first use of OpenCL, or spawn a new process"
+         fork before the first use of OpenCL (a build can wait, with `lazy: true`), or spawn a new process"
     )]
     Forked,
     #[error("{message}")]
@@ -39,6 +41,20 @@ pub enum Error {
     /// The host has an exception of its own on the way.
     #[error("interrupted")]
     Interrupted,
+}
+
+/// A kernel's access outside its memory, which was not made.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Overrun {
+    pub message: String,
+    pub kernel: String,
+    pub argument: String,
+    pub index: i64,
+    pub size: u64,
+    /// Its global id in each of the launch's dimensions.
+    pub work_item: Vec<u64>,
+    pub file: Option<String>,
+    pub line: Option<u32>,
 }
 
 /// Returns early with a formatted error of the given variant.
@@ -54,13 +70,7 @@ const NVIDIA_FAULT: i32 = -9999;
 
 impl Error {
     pub fn driver(function: &'static str, code: i32) -> Self {
-        let advice = match code {
-            NVIDIA_FAULT | codes::CL_INVALID_COMMAND_QUEUE => {
-                "; a kernel may have read or written out of bounds (`opencl_rb check` finds where)"
-            }
-            _ => "",
-        };
-        let message = format!("{function} failed with {} ({code}){advice}", status_name(code));
+        let message = format!("{function} failed with {} ({code}){}", status_name(code), advice_for(code));
         Self::Driver { code, function, message }
     }
 
@@ -81,6 +91,20 @@ impl Error {
             _ => {}
         }
         self
+    }
+}
+
+/// What to add to a message about a status by which drivers tell of a lost context.
+pub fn advice_for(code: i32) -> &'static str {
+    match code {
+        NVIDIA_FAULT | codes::CL_INVALID_COMMAND_QUEUE => {
+            "; the context may be lost to a kernel that went out of bounds. Run the program again with \
+             `checked: true` on its builds, or OPENCL_RB_CHECKED=1, to find where"
+        }
+        codes::CL_OUT_OF_RESOURCES => {
+            "; if a kernel may have gone out of bounds, `checked: true` on its build finds where"
+        }
+        _ => "",
     }
 }
 

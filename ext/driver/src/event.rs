@@ -128,6 +128,10 @@ impl Event {
         self.live_queue().map_or(Ok(()), |queue| flush_without_waiting(&queue, &self.context))
     }
 
+    pub fn is_of_queue(&self, address: usize) -> bool {
+        self.live_queue().is_some_and(|queue| queue.raw().address() == address)
+    }
+
     fn live_queue(&self) -> Option<Arc<Handle>> {
         self.queue.as_ref()?.0.upgrade()
     }

@@ -166,6 +166,8 @@ quirks! {
     links_at_first_launch: Pocl;
     /// It names a file after each kernel, and aborts if that name is too long.
     names_files_after_kernels: Pocl(0..6);
+    /// It builds on another machine, which has none of our files.
+    builds_elsewhere: PoclRemote;
     /// A kernel with a built-in function's name gets the prefix `_cl_`.
     renames_built_ins: Pocl, PoclRemote;
     /// A link forgets that its parts asked for argument info. Other drivers reject the flag there.

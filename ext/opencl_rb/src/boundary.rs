@@ -1,13 +1,14 @@
 //! The one boundary that every method crosses: errors and panics become Ruby exceptions here.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
 
 use magnus::{
     Exception, ExceptionClass, IntoValue, Module, RClass, RModule, Ruby, TypedData, Value, kwargs, value::ReprValue,
 };
 use opencl_rb_core::Error;
 use opencl_rb_core::driver::constants::CL_OUT_OF_HOST_MEMORY;
-use opencl_rb_core::driver::error::{is_out_of_memory, status_name};
+use opencl_rb_core::driver::error::{Overrun, is_out_of_memory, status_name};
 use opencl_rb_core::runtime::job::panic_error;
 
 use crate::fault::{Fault, Outcome};
@@ -57,6 +58,13 @@ pub fn cross<T: IntoValue>(ruby: &Ruby, call: impl FnOnce(&Vm) -> Outcome<T>) ->
     }
 }
 
+/// The line of the user's that first used OpenCL.
+pub static FIRST_USE: OnceLock<String> = OnceLock::new();
+
+fn fork_message(error: &Error) -> String {
+    FIRST_USE.get().map_or_else(|| error.to_string(), |place| format!("{error}. OpenCL was first used at {place}"))
+}
+
 #[cold]
 fn exception(ruby: &Ruby, error: Error) -> Result<magnus::Error, magnus::Error> {
     let ours = |name| ruby.class_object().const_get::<_, RModule>("OpenCL")?.const_get::<_, ExceptionClass>(name);
@@ -71,12 +79,20 @@ fn exception(ruby: &Ruby, error: Error) -> Result<magnus::Error, magnus::Error> 
         Error::Type(_) => ruby.exception_type_error(),
         Error::Range(_) => ruby.exception_range_error(),
         Error::Index(_) => ruby.exception_index_error(),
+        Error::Bounds(overrun) => {
+            let Overrun { message, kernel, argument, index, size, work_item, file, line } = (**overrun).clone();
+            let work_item =
+                if let [only] = *work_item { only.into_value_with(ruby) } else { work_item.into_value_with(ruby) };
+            let details = kwargs!(ruby, "kernel" => kernel, "argument" => argument, "index" => index, "size" => size,
+                "work_item" => work_item, "file" => file, "line" => line);
+            return Ok(ours("BoundsError")?.funcall::<_, _, Exception>("new", (message, details))?.into());
+        }
+        Error::Forked => return Ok(magnus::Error::new(ours("ForkError")?, fork_message(&error))),
         Error::ZeroDivision => ruby.exception_zero_div_error(),
         Error::Released(_) => ours("ReleasedError")?,
         Error::Unsupported(_) => ours("UnsupportedError")?,
         Error::Timeout(_) => ours("TimeoutError")?,
         Error::Loader(_) => ours("LoaderError")?,
-        Error::Forked => ours("ForkError")?,
         Error::Internal(_) | Error::Interrupted => ours("Error")?,
         Error::Shortage(message) => return with_status(message, CL_OUT_OF_HOST_MEMORY, None),
         Error::Driver { code, function, message } => return with_status(message, *code, Some(*function)),

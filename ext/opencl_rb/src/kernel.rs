@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use magnus::value::ReprValue;
 use magnus::{IntoValue, RArray, RModule, RString, Ruby, Value};
+use opencl_rb_core::commands::order::Order;
 use opencl_rb_core::element::Element;
+use opencl_rb_core::kernel::checked_launch::CheckedLaunch;
+use opencl_rb_core::kernel::checks::Policy;
 use opencl_rb_core::kernel::function::{Description, Kernel};
 use opencl_rb_core::kernel::launch::Launch;
 use opencl_rb_core::kernel::signature::{Argument, Kind, Parameter};
@@ -22,6 +25,7 @@ use crate::fault::Outcome;
 use crate::held::Held;
 use crate::queue::Route;
 use crate::recorder::NativeRecorder;
+use crate::twin::RubyAuthor;
 use crate::values::FromRuby;
 use crate::vm::Vm;
 use crate::wrapped::Wrapped;
@@ -65,12 +69,14 @@ impl FromRuby for Parameter {
 
 impl FromRuby for Description {
     fn from_ruby(value: Value) -> Outcome<Self> {
-        let [name, drivers_name, parameters, allows_uneven_groups] = FromRuby::from_ruby(value)?;
+        let [name, drivers_name, parameters, allows_uneven_groups, checked, prints] = FromRuby::from_ruby(value)?;
         Ok(Self {
             name: FromRuby::from_ruby(name)?,
             drivers_name: FromRuby::from_ruby(drivers_name)?,
             parameters: FromRuby::from_ruby(parameters)?,
             allows_uneven_groups: FromRuby::from_ruby(allows_uneven_groups)?,
+            checked: FromRuby::from_ruby(checked)?,
+            prints: FromRuby::from_ruby(prints)?,
         })
     }
 }
@@ -87,8 +93,8 @@ fn create(
     Ok(NativeKernel { held, home: context.home.clone() })
 }
 
-/// `global:`, `local:` and `offset:`.
-type Sizes = [Value; 3];
+/// `global:`, `local:`, `offset:` and `checked:`.
+type Keywords = [Value; 4];
 type Indirect = Vec<Arc<Memory>>;
 
 impl NativeKernel {
@@ -101,29 +107,35 @@ impl NativeKernel {
         Ok(())
     }
 
+    /// Without an owner, the kernel is one of the gem's own.
     #[inline]
     fn prepare(
         &self,
-        owner: Value,
-        queue: &Queue,
+        vm: &Vm,
+        (owner, queue): (Value, &Arc<Queue>),
         arguments: RArray,
-        sizes: Sizes,
+        [global, local, offset, checked]: Keywords,
         indirect: Indirect,
-    ) -> Outcome<Launch> {
+    ) -> Outcome<CheckedLaunch> {
         let kernel = self.get()?;
         let call = Call { kernel: &kernel, owner };
-        let (arguments, range) = (call.arguments(arguments)?, call.range(sizes)?);
+        let (arguments, range) = (call.arguments(arguments)?, call.range([global, local, offset])?);
         if kernel.needs_private_bytes() && !owner.is_nil() {
             kernel.learn_private_bytes(owner.funcall("private_bytes", ())?);
         }
-        Ok(Launch::new(kernel, queue, arguments, range, indirect)?)
+        let (policy, local) = (kernel.checks.policy(FromRuby::from_ruby(checked)?), range.local.clone());
+        let launch = Launch::new(kernel, queue, arguments, range, indirect)?;
+        if owner.is_nil() {
+            return Ok(CheckedLaunch::unchecked(launch));
+        }
+        Ok(CheckedLaunch::new(launch, local, policy, &Order::on(queue, vm), &RubyAuthor { vm, owner })?)
     }
 
     /// A launch without an event.
     #[inline]
     fn call(&self, vm: &Vm, owner: Value, route: Route, arguments: RArray, global: Value, local: Value) -> Outcome<()> {
-        let launch =
-            self.prepare(owner, &route.queue, arguments, [global, local, vm.ruby.qnil().as_value()], Vec::new())?;
+        let nil = vm.ruby.qnil().as_value();
+        let launch = self.prepare(vm, (owner, &route.queue), arguments, [global, local, nil, nil], Vec::new())?;
         Ok(launch.run(&route.order(vm), false).map(drop)?)
     }
 
@@ -133,23 +145,25 @@ impl NativeKernel {
         owner: Value,
         route: Route,
         arguments: RArray,
-        sizes: Sizes,
+        keywords: Keywords,
         indirect: Indirect,
+        wants_event: bool,
     ) -> Outcome<Option<NativeEvent>> {
-        Ok(self.prepare(owner, &route.queue, arguments, sizes, indirect)?.run(&route.order(vm), true)?.map(Into::into))
+        let launch = self.prepare(vm, (owner, &route.queue), arguments, keywords, indirect)?;
+        Ok(launch.run(&route.order(vm), wants_event)?.filter(|_| wants_event).map(Into::into))
     }
 
     fn record(
         &self,
-        _: &Vm,
+        vm: &Vm,
         owner: Value,
         recorder: Wrapped<NativeRecorder>,
         arguments: RArray,
-        sizes: Sizes,
+        keywords: Keywords,
         indirect: Indirect,
     ) -> Outcome<()> {
         let home = self.home.get()?;
-        recorder.add(Step::launch(self.prepare(owner, &home, arguments, sizes, indirect)?, &home)?)
+        recorder.add(Step::launch(self.prepare(vm, (owner, &home), arguments, keywords, indirect)?, &home)?)
     }
 
     /// Checks a launch without running it. Gives each value's bytes, each local size, else `nil`; and the
@@ -160,9 +174,10 @@ impl NativeKernel {
         owner: Value,
         route: Route,
         arguments: RArray,
-        sizes: Sizes,
+        [global, local, offset]: [Value; 3],
     ) -> Outcome<(RArray, Option<Vec<usize>>)> {
-        let launch = self.prepare(owner, &route.queue, arguments, sizes, Vec::new())?;
+        let keywords = [global, local, offset, vm.ruby.qfalse().as_value()];
+        let launch = self.prepare(vm, (owner, &route.queue), arguments, keywords, Vec::new())?.plain;
         let values = vm.ruby.ary_from_iter(launch.arguments().iter().map(|argument| match argument {
             Argument::Value(bytes) => Some(vm.ruby.str_from_slice(bytes).as_value()),
             Argument::Local(size) => Some(size.into_value_with(vm.ruby)),
@@ -178,6 +193,10 @@ impl NativeKernel {
             approved.push(layout);
         }
         Ok(())
+    }
+
+    fn checks_all(&self, _: &Vm, checked: Option<bool>) -> Outcome<bool> {
+        Ok(self.get()?.checks.policy(checked) == Policy::Always)
     }
 
     fn export(&self, _: &Vm) -> Outcome<usize> {
@@ -204,8 +223,9 @@ impl NativeKernel {
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = NativeKernel::define(ruby, native, "Kernel")?;
     expose!(class => create(context, program, description));
-    expose!(class, NativeKernel: call(owner, route, arguments, global, local), enqueue(owner, route, arguments, sizes, indirect));
-    expose!(class, NativeKernel: record(owner, recorder, arguments, sizes, indirect), rehearse(owner, route, arguments, sizes));
+    expose!(class, NativeKernel: call(owner, route, arguments, global, local), checks_all(checked));
+    expose!(class, NativeKernel: enqueue(owner, route, arguments, keywords, indirect, wants_event));
+    expose!(class, NativeKernel: record(owner, recorder, arguments, keywords, indirect), rehearse(owner, route, arguments, sizes));
     expose!(class, NativeKernel: approve(index, layout), export(), info(name), work_group_info(device, name));
     expose!(class, NativeKernel: max_group_size(device), sub_group_info(device, name, input));
     Ok(())

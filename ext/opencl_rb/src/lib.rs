@@ -30,8 +30,11 @@ mod sampler;
 mod scope;
 mod scratch;
 mod snapshot;
+mod source;
 mod strings;
+mod study;
 mod trace;
+mod twin;
 mod values;
 mod vm;
 mod wrapped;
@@ -64,6 +67,8 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
         sampler::init,
         scope::init,
         snapshot::init,
+        source::init,
+        study::init,
         trace::init,
     ];
     parts.into_iter().try_for_each(|init| init(ruby, native))

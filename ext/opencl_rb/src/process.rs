@@ -4,13 +4,25 @@ use std::ffi::CString;
 
 use magnus::{RModule, Ruby};
 use opencl_rb_core::driver::system::{self, descriptors, fork, signals, spawn};
+use opencl_rb_core::kernel::checks;
 use opencl_rb_core::runtime::exit;
 
+use crate::boundary::FIRST_USE;
 use crate::fault::Outcome;
 use crate::vm::Vm;
 
 fn ensure_unforked(_: &Vm) -> Outcome<()> {
     Ok(fork::refuse_if_forked()?)
+}
+
+fn note_first_use(_: &Vm, place: String) -> Outcome<()> {
+    FIRST_USE.get_or_init(|| place);
+    Ok(())
+}
+
+fn check_all_by_default(_: &Vm, checks_all: bool) -> Outcome<()> {
+    checks::check_all_by_default(checks_all);
+    Ok(())
 }
 
 fn require_spare_descriptors(_: &Vm, count: usize) -> Outcome<()> {
@@ -70,5 +82,6 @@ pub fn init(_: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     expose!(native => ensure_unforked(), require_spare_descriptors(count), panic(message));
     expose!(native => spawn_detached(arguments, environment, descriptors), close_inherited(first), crash_quietly());
     expose!(native => silence_standard_input(), flush_c_output(), thread_stack_size());
+    expose!(native => note_first_use(place), check_all_by_default(checks_all));
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! `Kernel#call` itself. A Ruby method with a splat and keywords costs as much as the whole launch.
 
 use magnus::rb_sys::{AsRawValue, FromRawValue};
-use magnus::value::{LazyId, ReprValue};
+use magnus::value::{LazyId, Qfalse, Qtrue, ReprValue};
 use magnus::{Fixnum, Module, RArray, RClass, RModule, Ruby, Value, method};
 use opencl_rb_core::element::{Element, Number};
 use opencl_rb_core::kernel::quick::{self, Given};
@@ -45,17 +45,20 @@ fn call_in_full(ruby: &Ruby, owner: Value, arguments: &[Value], keywords: Option
 fn launch(owner: Value, arguments: &[Value], keywords: Value) -> Option<()> {
     static GLOBAL: LazyId = LazyId::new("global");
     static LOCAL: LazyId = LazyId::new("local");
+    static CHECKED: LazyId = LazyId::new("checked");
     let (mut global_room, mut local_room) = ([0; 3], [0; 3]);
     let global = read_sizes(keyword(keywords, &GLOBAL)?, &mut global_room)?;
     // SAFETY: keywords come as a Hash.
-    let local = match unsafe { RHASH_SIZE(keywords.as_raw()) } {
-        1 => &[],
-        2 => match keyword(keywords, &LOCAL)? {
-            local if local.is_nil() => &[],
-            local => read_sizes(local, &mut local_room)?,
+    let (local, checked) = match unsafe { RHASH_SIZE(keywords.as_raw()) } {
+        1 => (None, None),
+        count => match (count, keyword(keywords, &LOCAL)) {
+            (2, Some(local)) => (Some(local), None),
+            (2, local @ None) | (3, local @ Some(_)) => (local, Some(truth(keyword(keywords, &CHECKED)?)?)),
+            _ => return None,
         },
-        _ => return None,
     };
+    let local =
+        local.filter(|local| !local.is_nil()).map_or(Some(&[][..]), |local| read_sizes(local, &mut local_room))?;
     if recorder::is_any_open() {
         return None;
     }
@@ -64,7 +67,7 @@ fn launch(owner: Value, arguments: &[Value], keywords: Value) -> Option<()> {
         let native = data_of::<NativeKernel>(native_of(owner)?)?.as_ref();
         (borrow(&native.held)?, borrow(&native.home)?)
     };
-    quick::launch(kernel, queue, arguments.iter().map(Passed), global, local)
+    quick::launch(kernel, queue, arguments.iter().map(Passed), (global, local), checked)
 }
 
 /// An argument. Only `launch` makes one, so what it holds outlasts the borrow.
@@ -108,6 +111,10 @@ fn keyword(keywords: Value, name: &LazyId) -> Option<Value> {
         let raw = rb_sys::rb_hash_lookup2(keywords.as_raw(), ID2SYM(raw_id(name, keywords)), Qundef as VALUE);
         (raw != Qundef as VALUE).then(|| Value::from_raw(raw))
     }
+}
+
+fn truth(value: Value) -> Option<bool> {
+    Qtrue::from_value(value).map(|_| true).or(Qfalse::from_value(value).map(|_| false))
 }
 
 #[inline(always)]

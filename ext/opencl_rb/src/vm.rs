@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use magnus::rb_sys::protect;
 use magnus::value::ReprValue;
-use magnus::{Ruby, Value, kwargs};
+use magnus::{Module, Ruby, Value, kwargs};
 use opencl_rb_core::runtime::wait::Host;
 use opencl_rb_core::{Error, Result};
 use rb_sys::{Qnil, VALUE};
@@ -86,6 +86,20 @@ impl Host for Vm<'_> {
         // SAFETY: called with the GVL, and protected against jumps.
         self.hold(protect(|| unsafe { rb_sys::rb_fiber_scheduler_kernel_sleep(scheduler, rb_sys::rb_float_new(nap)) }))
             .map(drop)
+    }
+
+    fn warn(&self, message: &str) -> Result<()> {
+        self.hold(self.ruby.module_kernel().funcall::<_, _, Value>("warn", (format!("opencl_rb: {message}"),)))
+            .map(drop)
+    }
+
+    /// A kernel writes to the process's own output, whatever `$stdout` has been set to.
+    fn flush_output(&self) -> Result<()> {
+        let flush = || {
+            let output: Value = self.ruby.class_object().const_get("STDOUT")?;
+            if output.funcall("closed?", ())? { Ok(output) } else { output.funcall("flush", ()) }
+        };
+        self.hold(flush()).map(drop)
     }
 
     /// By the heap's size, since a clock would also count the garbage, and so ask for ever more of it.

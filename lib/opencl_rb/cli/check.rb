@@ -14,7 +14,9 @@ module OpenCL
         "OCLGRIND_LOCAL_MEM_SIZE" => (64 << 10).to_s,
         "OCLGRIND_MAX_ERRORS" => "10000", "OCLGRIND_LOG" => nil, "OCL_ICD_FILENAMES" => nil, "OPENCL_RB_DEVICE" => nil,
         # So that a heredoc's lines are the Ruby file's.
-        "OPENCL_RB_DEBUG" => "1"
+        "OPENCL_RB_DEBUG" => "1",
+        # A twin would keep the simulator from seeing every overrun.
+        "OPENCL_RB_CHECKED" => "0"
       }.freeze
 
       def call(arguments) = run(*@parser.order(arguments, into: @settings))

@@ -23,7 +23,7 @@ module OpenCL
         kernel = @settings[:kernel] or raise OptionParser::MissingArgument, "--kernel NAME"
         ENV["OPENCL_RB_DEVICE"] = @settings.fetch(:device, "cpu")
         # With one thread, stepping stays within one work-item.
-        environment = { "OPENCL_RB_DEBUG" => "1", "POCL_MAX_PTHREAD_COUNT" => "1" }
+        environment = { "OPENCL_RB_DEBUG" => "1", "OPENCL_RB_CHECKED" => "0", "POCL_MAX_PTHREAD_COUNT" => "1" }
         exec(environment, "gdb", "-q", *("--batch" if @settings[:batch]),
              *session(kernel).flat_map { |line| ["-ex", line] }, "--args", *command)
       rescue Errno::ENOENT

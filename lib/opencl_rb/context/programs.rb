@@ -2,52 +2,27 @@
 
 module OpenCL
   class Context < Resource
-    # Builds OpenCL C. A source that is not known to be safe is first tried in a helper process.
-    # @param define [Hash] macros
-    # @param include [String, Array<String>] folders to find headers in
-    # @param headers [Hash{String => String}] headers by name, without files
-    # @param options [String, Array<String>] for the compiler
-    # @param debug [Boolean] build for a debugger
-    # @param cache [Boolean] use the build cache
-    # @param isolate [Boolean] try the build in a helper process first
-    # @param timeout [Numeric] seconds
-    # @raise [BuildError]
-    # @return [Program]
-    def build(source, define: {}, include: [], headers: {}, options: nil, debug: false, cache: true, isolate: true,
-              timeout: nil, **unknown, &block)
-      Check.no_keywords(unknown, self, :build)
-      build_source(:source, Source.from_string(source), define:, include:, headers:, options:, debug:, cache:,
-                                                        isolate:, timeout:, &block)
-    end
+    include SourceBuilds
 
-    # Builds a file, however it was saved. Takes the keywords of {#build}.
-    # @return [Program]
-    def build_file(path, define: {}, include: [], headers: {}, options: nil, debug: false, cache: true, isolate: true,
-                   timeout: nil, **unknown, &block)
-      Check.no_keywords(unknown, self, :build_file)
-      build_source(:source, Source.from_file(path), define:, include:, headers:, options:, debug:, cache:,
-                                                    isolate:, timeout:, &block)
-    end
-
-    # Compiles OpenCL C for {#link}. Takes the keywords of {#build}.
+    # Compiles OpenCL C for {#link}. Takes the keywords of {#build}, but for +checked:+ and +lazy:+.
     # @return [Program] a part, without kernels
     def compile(source, define: {}, include: [], headers: {}, options: nil, debug: false, cache: true, isolate: true,
                 timeout: nil, **unknown, &block)
       Check.no_keywords(unknown, self, :compile)
       Features.require(:linking, devices)
-      build_source(:object, Source.from_string(source), define:, include:, headers:, options:, debug:, cache:,
-                                                        isolate:, timeout:, &block)
+      settings = { define:, include:, headers:, options:, debug: }
+      Scope.around(build_source(false, settings, :object, cache:, isolate:, timeout:) { Source.from_string(source) }, &block)
     end
 
     # @param parts [Array<Program>] from {#compile}, or libraries
     # @param library [Boolean] make a library to link again
     # @return [Program]
-    def link(parts, library: false, options: nil, cache: true, isolate: true, timeout: nil, **unknown, &block)
+    def link(parts, library: false, options: nil, cache: true, isolate: true, timeout: nil, checked: nil, **unknown, &block)
       Check.no_keywords(unknown, self, :link)
       recipes = Check.list(parts, "the list of parts").map do |part|
         Check.instance(part, Program, "each part").recipe_as_part(context)
       end
-      build_recipe(Recipe.link(recipes, library, options), nil, cache:, isolate:, timeout:, &block)
+      build_recipe(Recipe.link(recipes, library, options), nil, cache:, isolate:, timeout:, checked:, &block)
     end
 
     # Builds from a driver's own bytes. Where the driver tells no signatures, numbers need {OpenCL.scalar}.
@@ -79,16 +54,14 @@ module OpenCL
     # Opens a {Program#dump}: from its binaries on the same driver, else from its source.
     # @raise [InvalidBinaryError]
     # @return [Program]
-    def load_program(dump, cache: true, isolate: true, timeout: nil, **unknown, &block)
+    def load_program(dump, cache: true, isolate: true, timeout: nil, checked: nil, **unknown, &block)
       Check.no_keywords(unknown, self, :load_program)
-      Scope.around(Dump.load(dump, context, Builder.new(original, cache:, isolate:, timeout:)), &block)
+      Scope.around(Dump.load(dump, context, Builder.new(original, cache:, isolate:, timeout:, checked:)), &block)
     end
 
     private
 
-    def build_source(kind, source, cache:, isolate:, timeout:, **settings, &block)
-      build_recipe(source.recipe(kind, self, **settings), source, cache:, isolate:, timeout:, &block)
-    end
+    def context_to_build_in = original
 
     def build_recipe(recipe, source, **keywords, &)
       Scope.around(Builder.new(original, **keywords).program(recipe, source), &)

@@ -14,14 +14,15 @@ module OpenCL
         def run(name:, range:, blocks:, arguments:)
           @blocks = blocks.transform_values { |start, bytes| [start, @context.buffer(:void, bytes:)] }
           values = arguments.map { |kind, details, _| argument(kind, details) }
-          kernel = Native::Kernel.create(@context, @program, [name, name, [Declaration::UNCHECKED] * values.size, true])
+          description = [name, name, [Declaration::UNCHECKED] * values.size, true, false, false]
+          kernel = Native::Kernel.create(@context, @program, description)
           perform(kernel, values, range, arguments.map(&:last))
         end
 
         private
 
         def perform(kernel, values, range, writes)
-          kernel.enqueue(nil, @context.queue, values, range, nil).wait(nil)
+          kernel.enqueue(nil, @context.queue, values, [*range, false], nil, true).wait(nil)
           { results: values.zip(writes).map { |value, written| value.read if written && value.respond_to?(:read) } }
         rescue DriverError => e
           { fault: "#{e.function} gave #{e.code}" }

@@ -17,9 +17,11 @@ module OpenCL
       groups.select { |group| group.inject(:*) >= least }.map { |group| global.is_a?(Array) ? group : group.first }
     end
 
-    def initialize(kernel, global, offset, arguments_for)
+    # +checks+ are the +checked:+ of a size's first launch, and of its others.
+    def initialize(kernel, range, checks, arguments_for)
       @kernel = kernel
-      @range = { global:, offset: }
+      @range = range
+      @checks = checks
       @arguments_for = arguments_for
       @copies = {}.compare_by_identity
     end
@@ -39,9 +41,9 @@ module OpenCL
     def first_times(candidates, queue)
       refusal = nil
       fitting = candidates.select do |local|
-        time(local, queue)
-      rescue ArgumentError, DriverError => e
-        refusal ||= e
+        time(local, queue, @checks.first)
+      rescue ArgumentError, DriverError, BoundsError => e
+        refusal = e if refusal.nil? || (e.is_a?(BoundsError) && !refusal.is_a?(BoundsError))
         false
       end
       fitting.empty? ? raise(refusal) : fitting.to_h { |local| [local, time(local, queue)] }
@@ -57,11 +59,11 @@ module OpenCL
       times.min_by(&:last).first
     end
 
-    def time(local, queue)
+    def time(local, queue, checked = @checks.last)
       arguments = @arguments_for.call(local).zip(@kernel.parameters).map do |value, parameter|
         stand_in(value, parameter)
       end
-      Scope.around(@kernel.enqueue(*arguments, local:, queue:, **@range), &:duration)
+      Scope.around(@kernel.enqueue(*arguments, local:, queue:, checked:, **@range), &:duration)
     end
 
     # Each launch starts from the caller's own data.

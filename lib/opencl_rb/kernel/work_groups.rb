@@ -27,13 +27,16 @@ module OpenCL
         .transform_values { |query, input| @native.sub_group_info(index, query, input) }
     end
 
-    # Times the launch at each local size, on copies of the memory that it writes.
+    # Times the launch at each local size, on copies of the memory that it writes. A size that goes out of bounds
+    # is passed over, unless all do.
     # @param candidates [Array] local sizes to try; by default the powers of two that fit
     # @yield [local] gives the arguments for that size, where they depend on it
     # @return [Integer, Array<Integer>, nil] the fastest, for +local:+; nil where the driver's own choice wins
-    def tune(*arguments, global:, candidates: nil, offset: nil, **unknown, &arguments_for)
+    def tune(*arguments, global:, candidates: nil, offset: nil, checked: nil, **unknown, &arguments_for)
       Check.no_keywords(unknown, self, :tune, name)
-      Tuner.new(self, global, offset, arguments_for || ->(_) { arguments })
+      # A launch that has passed its check needs no second, which would be timed in its place.
+      checks = [Check.checked(checked), @native.checks_all(checked) ? false : checked]
+      Tuner.new(self, { global:, offset: }, checks, arguments_for || ->(_) { arguments })
            .fastest(candidates || [*([nil] unless arguments_for), *Tuner.sizes(global, @native.max_group_size(0))])
     end
 

@@ -10,21 +10,35 @@ module OpenCL
       def initialize
         @first = Loader.first_choice
         @registry = Registry.new
+        @environment = ENV.to_h
       end
 
+      def current? = @environment == ENV.to_h
+
       # @return [Array(String, Hash)] the library, and the variables to open it with
-      def choice
-        key = Cache.key("loader", @first, @registry.fingerprint)
-        return [@first, {}] if !Settings.isolate? || Cache.fetch(key)
+      def choice(keeps_helper: true) = @choice ||= choose(keeps_helper)
 
-        sight = Isolation.look(@first, keep: true)
-        return [@first, {}] if sight.nil?
-        return [@first, {}].tap { Cache.store(key, true) } if sight.usable?
+      # Asks a helper, so that this process loads no driver. None is kept, as the environment may yet change.
+      # @return [Boolean, nil] nil if there is no helper to ask
+      def finds_device?
+        return unless Settings.isolate?
 
-        (without_crashing_drivers if sight.crash) || (another_loader(sight) unless Settings.library) || refuse(sight)
+        library, overrides = choice(keeps_helper: false)
+        (@sight ||= Isolation.look(library, overrides:))&.then { |sight| sight.has_device == true }
       end
 
       private
+
+      def choose(keeps_helper)
+        key = Cache.key("loader", @first, @registry.fingerprint)
+        return [@first, {}] if !Settings.isolate? || Cache.fetch(key)
+
+        sight = Isolation.look(@first, keep: keeps_helper)
+        return [@first, {}] if sight.nil?
+        return [@first, {}].tap { @sight = sight.tap { Cache.store(key, true) } } if sight.usable?
+
+        (without_crashing_drivers if sight.crash) || (another_loader(sight) unless Settings.library) || refuse(sight)
+      end
 
       def refuse(sight)
         raise LoaderError, "cannot load the OpenCL library: #{sight.error}" if sight.error

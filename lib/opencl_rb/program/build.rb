@@ -2,7 +2,10 @@
 
 module OpenCL
   # What a program and its kernels know of how it was built. An imported one has no recipe and no source.
-  Build = Struct.new(:recipe, :source, :log, :signatures) do
+  Build = Struct.new(:recipe, :source, :log, :signatures, :checked) do
+    # @return [Array(String, Integer)] where the user wrote a line, which for a heredoc is in a Ruby file
+    def place(file, line) = (source&.in_ruby_file(line)&.first(2) if file == Source::STRING) || [file, line]
+
     def part? = !recipe.nil? && !recipe.executable?
 
     def uneven_groups?(context)

@@ -18,7 +18,7 @@ module OpenCL
     def refused(failure)
       return invalid_binary("refused it with #{failure.status}", failure.log) if @recipe.kind == "binary"
 
-      diagnostics = LogParser.new((@recipe.code if @recipe.text?), @source).parse(failure.log)
+      diagnostics = LogParser.for(@recipe, @source).parse(failure.log)
       heading = "#{title} failed to #{@recipe.parts ? "link" : "build"} on #{@devices}"
       BuildError.new("#{heading}#{explanation(failure, diagnostics)}", log: failure.log, diagnostics:)
     end

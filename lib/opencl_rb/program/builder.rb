@@ -5,8 +5,9 @@ module OpenCL
   class Builder
     attr_reader :context
 
-    def initialize(context, cache: true, isolate: true, timeout: nil)
+    def initialize(context, cache: true, isolate: true, timeout: nil, checked: nil)
       @context = context
+      @checked = Check.checked(checked).nil? ? Settings.checked : checked
       @cache = cache
       @isolate = isolate && Settings.isolate?
       @timeout = Check.timeout(timeout)
@@ -14,10 +15,11 @@ module OpenCL
 
     # @return [Program]
     def program(recipe, source = nil, origin: recipe, signatures: nil)
+      recipe = origin = Reader.new(self).expand(recipe) unless takes_files?(recipe)
       native, report = build(recipe, source)
       signatures ||= { "kernels" => report["kernels"] }
       compiler.open_device_queues(origin || recipe)
-      build = Build.new(recipe, source, report["log"], Signatures.new(signatures, origin, self))
+      build = Build.new(recipe, source, report["log"], Signatures.new(signatures, origin, self), @checked)
       Factory.make(Program, context, native, build)
     end
 
@@ -45,6 +47,12 @@ module OpenCL
     end
 
     private
+
+    def takes_files?(recipe)
+      recipe.sources.filter_map(&:headers).all? do |headers|
+        !Native.has_quirk(context.device, :builds_elsewhere) && HeaderFolder.writable?(headers)
+      end
+    end
 
     def key_for(purpose, recipe)
       return if !@cache || recipe.volatile

@@ -32,12 +32,26 @@ module OpenCL
 
       def store(key, value)
         folder = make_folder(Settings.cache_folder)
-        draft = File.join(folder, "#{key}.#{Random.urandom(8).unpack1("H*")}.tmp")
-        size = File.binwrite(draft, Envelope.seal([key, value]))
-        File.rename(draft, File.join(folder, key))
-        prune(folder, size)
+        prune(folder, write_whole(File.join(folder, key), Envelope.seal([key, value])))
       rescue SystemCallError
-        remove(draft) if draft
+        nil
+      end
+
+      # @return [Integer] the size
+      def write_whole(path, bytes)
+        draft = "#{path}.#{Random.urandom(8).unpack1("H*")}.tmp"
+        File.binwrite(draft, bytes).tap { File.rename(draft, path) }
+      rescue SystemCallError
+        remove(draft)
+        raise
+      end
+
+      def make_folder(folder)
+        make_folder(File.dirname(folder)) unless File.exist?(File.dirname(folder))
+        Dir.mkdir(folder, 0o700) unless File.directory?(folder)
+        folder
+      rescue Errno::EEXIST
+        folder
       end
 
       # For files that a driver or a debugger must find by name.
@@ -69,14 +83,6 @@ module OpenCL
         File.writable?(make_folder(folder))
       rescue SystemCallError
         false
-      end
-
-      def make_folder(folder)
-        make_folder(File.dirname(folder)) unless File.exist?(File.dirname(folder))
-        Dir.mkdir(folder, 0o700) unless File.directory?(folder)
-        folder
-      rescue Errno::EEXIST
-        folder
       end
 
       # Listing the folder is slow, so it waits until this process may have filled it.

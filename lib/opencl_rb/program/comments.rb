@@ -3,7 +3,8 @@
 module OpenCL
   # Turns C comments into spaces, keeping every other token at its line and column.
   module Comments
-    TOKEN = %r{"(?>[^"\\\n]+|\\.)*+"|'(?>[^'\\\n]+|\\.)*+'|//(?>[^\n\\]+|\\\n?)*+|/\*.*?(?:\*/|\z)}m
+    # As for a compiler, a quote that is not closed ends with its line.
+    TOKEN = %r{"(?>[^"\\\n]+|\\.)*+"?|'(?>[^'\\\n]+|\\.)*+'?|//(?>[^\n\\]+|\\(?:[ \t]*\n)?)*+|/\*.*?(?:\*/|\z)}m
 
     def self.blank(text)
       return text unless text.include?("/")

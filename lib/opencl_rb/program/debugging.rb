@@ -11,6 +11,14 @@ module OpenCL
         ["-g", "-cl-opt-disable", "-s", Cache.plain_path(file)]
       end
 
+      # A twin's lines are in no file, and its warnings are not the user's.
+      def for_twin(options)
+        named_file = options.index("-s")
+        options.reject.with_index do |flag, index|
+          (named_file && (index - named_file).between?(0, 1)) || flag.match?(/\A-(g|Werror)/)
+        end
+      end
+
       # @return [String] the path of a file that holds +text+
       def save(text)
         File.join(Cache.scratch_folder, "#{Digest::SHA256.hexdigest(text)[0, 16]}.cl").tap do |path|

@@ -4,6 +4,7 @@ module OpenCL
   # A program as bytes that outlive the process and the driver. See docs/dump-format.md.
   module Dump
     TEXT = ->(value) { value.is_a?(String) && value.valid_encoding? && !value.include?("\0") }
+    CODE = ->(value) { value.is_a?(String) && value.encoding == Encoding::UTF_8 && !value.include?("\0") }
     PARAMETER = { "name" => TEXT, "type_name" => TEXT, "address_space" => TEXT, "access" => TEXT,
                   "qualifiers" => [TEXT],
                   "resolved" => TEXT, "bytesize" => Integer }.freeze
@@ -74,16 +75,24 @@ module OpenCL
       end
 
       def recipe?(data)
-        shape = { "kind" => TEXT, "code" => String, "options" => [TEXT], "parts" => [method(:recipe?)],
+        shape = { "kind" => TEXT, "code" => String, "headers" => method(:headers?), "options" => [TEXT],
+                  "parts" => [method(:recipe?)],
                   "constants" => [->(pair) { pair in [0..0xFFFF_FFFF, String] }],
                   "volatile" => ->(flag) { flag in true | false } }
         return false unless fits?(data, shape) && data["options"]
 
         case data["kind"]
-        when "source", "object", "built_in" then fits?(data["code"], TEXT) && !data["parts"]
+        when "source", "object" then data["code"] && fits?(data["code"], CODE) && !data["parts"]
+        when "built_in" then fits?(data["code"], TEXT) && !data["parts"]
         when "spirv" then data["code"] && data["constants"] && !data["parts"]
         when "link", "library" then data["parts"]&.any?
         end
+      end
+
+      # They are written to a folder, which none may leave.
+      def headers?(files)
+        files.is_a?(Hash) && files.values.all?(CODE) &&
+          files.keys.all? { |path| fits?(path, TEXT) && !path.empty? && !path.split(%r{[/\\]}, -1).intersect?(["", ".."]) }
       end
 
       # A Hash's shape names the keys that it may have.

@@ -8,9 +8,8 @@ module OpenCL
     # @return [Hash{String => String}] the driver's name for each of the user's
     def self.of(signatures, context)
       is_renaming = Native.has_quirk(context.device, :renames_built_ins)
-      sources = signatures.origin&.sources.to_a
       signatures.names.to_h do |name|
-        is_renamed = is_renaming && name.start_with?(PREFIX) && sources.none? { |source| source.code.include?(name) }
+        is_renamed = is_renaming && name.start_with?(PREFIX) && !signatures.origin&.words&.include?(name)
         [is_renamed ? name.delete_prefix(PREFIX) : name, name]
       end
     end

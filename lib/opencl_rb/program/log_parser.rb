@@ -15,8 +15,12 @@ module OpenCL
     WHOLE_TEXT = /\A(?:<kernel>|<stdin>|<source>|<program source>|input\.cl|\d+)\z/
     LONGEST_LINE = 2000
 
-    def initialize(code, source)
+    def self.for(recipe, source) = recipe&.text? ? new(recipe.code, source, recipe.headers) : new(nil, source)
+
+    def initialize(code, source, headers = nil)
       @code = code
+      @headers = headers.to_h
+      @markers = {}.compare_by_identity
       @source = source
     end
 
@@ -38,7 +42,8 @@ module OpenCL
     def place(file, line, column)
       return {} unless file
 
-      file, line = unflatten(line) || [file, line] if file.match?(WHOLE_TEXT)
+      given = file.match?(WHOLE_TEXT) ? @code : @headers[file[HeaderFolder::PATH_WITHIN, 1]]
+      file, line = by_line_directives(given, line) || [file, line] if given
       text = @source&.line(file, line)
       # Compilers count bytes.
       column = text.byteslice(0, [column - 1, 0].max).scrub.size + 1 if text && column
@@ -47,22 +52,23 @@ module OpenCL
     end
 
     def in_ruby_file(number, column, text)
-      file, line, source_line = (@heredoc ||= Heredoc.new(@source.text, @source.callers)).locate(number)
+      file, line, source_line = @source.in_ruby_file(number)
       return unless source_line
 
       start = source_line.index(text.strip) or return { file:, line:, column:, source_line: text }
       { file:, line:, source_line:, column: column && [column + start - text.index(text.strip), 1].max }
     end
 
-    def unflatten(physical)
+    def by_line_directives(text, physical)
+      markers = @markers[text] ||= markers_in(text)
       following = markers.bsearch_index { |marker, *| marker >= physical } || markers.size
       at, line, file = markers[following - 1] if following.positive?
       [file, line + physical - at - 1] if at
     end
 
-    def markers
-      @markers ||= @code.to_s.each_line.with_index(1).filter_map do |text, at|
-        line, file = text.match(/\A#line (\d+) "(.*)"$/)&.captures
+    def markers_in(text)
+      text.scrub.each_line.with_index(1).filter_map do |directive, at|
+        line, file = directive.match(/\A#line (\d+) "(.*)"$/)&.captures
         [at, line.to_i, file.gsub(/\\(.)/, '\1')] if line
       end
     end

@@ -6,6 +6,8 @@ module OpenCL
   class Options
     MACRO = /\A[A-Za-z_]\w*(\([\w\s,.]*\))?\z/
     WORD = /(?:[^\s"']|"(?:[^"\\]|\\.)*"|'[^']*')+/m
+    # A macro that is a character keeps its quotes, as it does when a compiler is given it.
+    CHARACTER = /\A(?:-D)?\w+='(?:[^'\\]|\\.|\\x\h\h|\\[0-7]{2,3})'\z/
     # Flags whose value is a word of its own.
     VALUED = %w[-s -x -Xclang -mllvm -nv-maxrregcount].freeze
 
@@ -17,6 +19,8 @@ module OpenCL
       raise ArgumentError, "options: has an unclosed quote: #{text}" if text.gsub(WORD, "").match?(/["']/)
 
       text.scan(WORD).map do |word|
+        next word if word.match?(CHARACTER)
+
         word.gsub(/"((?:[^"\\]|\\.)*)"|'([^']*)'/m) do
           Regexp.last_match(2) || Regexp.last_match(1).gsub(/\\(["\\])/, '\1')
         end

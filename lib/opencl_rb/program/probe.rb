@@ -28,7 +28,7 @@ module OpenCL
     def self.run(context, program, name, count)
       queue = Native::Queue.side(context.queue)
       element = ElementType.for(:ulong)
-      kernel = Native::Kernel.create(context, program, [name, name, [Declaration::UNCHECKED], false])
+      kernel = Native::Kernel.create(context, program, [name, name, [Declaration::UNCHECKED], false, false, false])
       answers = Factory.make(Buffer, context, Native::Memory.buffer(context, element.native, 8 * count, 1), element)
       Native::Buffer.write(answers, queue, 0, [0] * count)
       kernel.call(nil, queue, [answers], 1, 1)

@@ -2,8 +2,9 @@
 
 module OpenCL
   # All that a build needs, as plain data: it can be hashed, sent to a helper and dumped.
-  # +code+ is text, bytes, or one binary for each device. A +volatile+ recipe reads files that it does not hold.
-  Recipe = Struct.new(:kind, :code, :options, :constants, :parts, :volatile, keyword_init: true) do
+  # +code+ is text, bytes, or one binary for each device. +headers+ are texts by their paths, if there are any.
+  # A +volatile+ recipe may read files that it does not hold.
+  Recipe = Struct.new(:kind, :code, :headers, :options, :constants, :parts, :volatile, keyword_init: true) do
     class << self
       def link(parts, library, options)
         raise ArgumentError, "link needs at least one part" if parts.empty?
@@ -61,6 +62,13 @@ module OpenCL
     # The sources that it is made of.
     def sources = parts ? parts.flat_map(&:sources) : [self].select(&:text?)
 
+    # All their text without comments, for a rough look at what they may hold.
+    def words
+      @words ||= sources.flat_map { |it| [*it.headers&.values, it.code] }.map { |it| Comments.blank(it.scrub) }.join("\n")
+    end
+
+    def opencl_c2? = in_opencl_c2.any?
+
     def replacing(source, replacement)
       equal?(source) ? replacement : with(parts: parts&.map { |part| part.replacing(source, replacement) })
     end
@@ -76,8 +84,7 @@ module OpenCL
     def may_enqueue?
       return kind == "binary" || SpirV.new(code).enqueues? if %w[spirv binary].include?(kind)
 
-      in_opencl_c2.any? &&
-        (volatile || sources.any? { |it| it.code.match?(/enqueue_|_queue\b|\bqueue_t\b|##|\S\\\n/) })
+      opencl_c2? && (volatile || words.match?(/enqueue_|_queue\b|\bqueue_t\b|##|\S\\\n/))
     end
 
     private

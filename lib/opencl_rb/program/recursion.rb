@@ -8,7 +8,7 @@ module OpenCL
 
     class << self
       def suspected?(recipe)
-        calls = call_graph(recipe.sources.map(&:code).join.gsub(/^\s*#(?:[^\n\\]|\\\n?)*+/, ""))
+        calls = call_graph(recipe.words.gsub(/^\s*#(?:[^\n\\]|\\\n?)*+/, ""))
         numbers = calls.keys.each_with_index.to_h
         pairs = calls.flat_map { |name, callees| [numbers[name]].product(callees.filter_map(&numbers)) }
         Native::Program.has_circle(pairs)

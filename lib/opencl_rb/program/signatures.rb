@@ -12,6 +12,7 @@ module OpenCL
 
     # The recipe that holds the source, if any does.
     attr_reader :origin
+    attr_reader :builder
 
     def initialize(data, origin, builder)
       @kernels = data["kernels"].transform_values { |rows| rows.map { |row| name_known_type(row) } }
@@ -19,6 +20,7 @@ module OpenCL
       @origin = origin
       @builder = builder
       @probed = {}.compare_by_identity
+      @structs = {}
     end
 
     def names = @kernels.keys
@@ -36,11 +38,44 @@ module OpenCL
       return 0 if origin&.kind == "built_in"
 
       source = source_of(kernel) or return
-      return 0 unless (@has_large_arrays ||= [StackProbe.needed?(origin, @builder.context)]).first
-      return unless @builder.isolate?
+      return 0 unless large_arrays?
 
       kernels = names.select { |name| source_of(name).equal?(source) }.to_h { |name| [name, declarations(name)] }
-      StackProbe.new(@builder, origin, source, kernels).bytes(kernel)
+      private_bytes_of(origin, source, kernels, kernel)
+    end
+
+    # The same for a recipe that is made from the origin.
+    def private_bytes_of(recipe, source, kernels, kernel = kernels.keys.first)
+      return 0 unless large_arrays?
+
+      StackProbe.new(@builder, recipe, source, kernels).bytes(kernel) if @builder.isolate?
+    end
+
+    def reader = @reader ||= Reader.new(@builder)
+
+    # Without a source, the binaries may name it.
+    def mentions?(word, recipe)
+      (@mentions ||= {}).fetch(word) do
+        @mentions[word] = origin&.sources&.any? ? origin.words.include?(word) : Array(recipe&.code).any? { _1.include?(word) }
+      end
+    end
+
+    # @return [StructType] as the source declares it
+    def struct(name) = @structs[name] ||= StructReader.find(self, name)
+
+    # For a Hash that is passed for a struct: one that the user has taken or declared, or else the source's own.
+    def struct_for(name)
+      @structs[name] || NamedStructs[name] || struct(name)
+    rescue KeyError, UnsupportedError
+      nil
+    end
+
+    def source_of(kernel)
+      sources = origin ? origin.sources : []
+      return sources.first if sources.one?
+
+      name = Regexp.union(kernel, kernel.delete_prefix(KernelNames::PREFIX))
+      sources.find { |source| source.words.match?(/\bvoid\s+#{name}\s*\([^;{]*\{/) }
     end
 
     # Whole, for a dump that may travel without its source.
@@ -59,14 +94,15 @@ module OpenCL
       source = source_of(kernel) or
         raise UnsupportedError, "#{kernel}: without the source, the layout of #{type} cannot be checked; " \
                                 "pass buffer.as(:void) to go on unchecked"
-      LayoutCheck.new(Probe.new(@builder, origin, source), type, layout).run
+      is_own = origin.text? && @structs[layout.name].equal?(layout.type) && parameter.type.to_s == layout.name
+      LayoutCheck.new(Probe.new(@builder, origin, source), type, layout).run unless is_own
       @layouts << record
     end
 
     private
 
     def verify_namesake(kernel, parameter)
-      namesake = NamedStructs[parameter.type] if parameter.struct?
+      namesake = @structs[parameter.type.to_s] || NamedStructs[parameter.type] if parameter.struct?
       verify_layout(kernel, parameter, ElementType.for(namesake)) if namesake
     rescue TypeError, UnsupportedError
       nil
@@ -86,14 +122,10 @@ module OpenCL
       row["type_name"] && !row["resolved"] && (!row["access"] || row.fetch("qualifiers", []).include?("pipe"))
     end
 
-    def source_of(kernel)
-      sources = origin ? origin.sources : []
-      if sources.one?
-        sources.first
-      else
-        name = Regexp.union(kernel, kernel.delete_prefix(KernelNames::PREFIX))
-        sources.find { |source| source.code.match?(/\bvoid\s+#{name}\s*\([^;{]*\{/) }
-      end
+    def large_arrays?
+      context = @builder.context
+      (@has_large_arrays ||= [context.devices.any? { |it| Native.has_quirk(it, :private_memory_on_stack) } &&
+        StackProbe.needed?(origin, context)]).first
     end
 
     def pointee(type_name, is_pointer)

@@ -21,9 +21,10 @@ module OpenCL
 
     attr_reader :name, :text, :callers
 
-    def initialize(name, text, folder, callers)
+    def initialize(name, code, folder, callers)
       @name = name
-      @text = text
+      @code = code
+      @text = Text.utf8(code)
       @folder = folder
       @callers = callers
       @texts = {}
@@ -31,29 +32,41 @@ module OpenCL
 
     def title = name == STRING ? "the source" : File.basename(name)
 
-    def line(file, number) = (@texts[file]&.lines&.at(number - 1)&.chomp if number.between?(1, Text::LIMIT))
+    def line(file, number)
+      @texts[file]&.lines&.at(number - 1)&.then { |line| Text.utf8(line).chomp } if number.between?(1, Text::LIMIT)
+    end
 
-    def recipe(kind, context, define:, include:, headers:, options:, debug:)
+    # @return [Array(String, Integer, String), nil] the Ruby file, line and text of a String's line
+    def in_ruby_file(number) = (@heredoc ||= Heredoc.new(text, callers)).locate(number)
+
+    # Reads all that a build needs from files, and touches no driver.
+    # @return [Proc] which gives the Recipe for a context
+    def prepare(kind, define:, include:, headers:, options:, debug:)
       options = Options.new(options, define:, include:)
       debug ||= Settings.debug?
-      flattener = flatten(options, headers, debug)
-      flags = [*options.flags, *(Debugging.flags(context.device, debug_place.first) if debug),
-               *open_flags(flattener, context)]
-      Recipe.new(kind: kind.to_s, code: flattener.result, options: flags, volatile: !flattener.open_folders.nil?)
+      gathered = Headers.new([*options.folders, *@folder, *working_folder].uniq, named(headers))
+      code = gathered.gather(parts(options, debug))
+      @texts = gathered.texts
+      lambda do |context|
+        flags = [*options.flags, *(Debugging.flags(context.device, debug_place.first) if debug),
+                 *open_flags(gathered, context)]
+        Recipe.new(kind: kind.to_s, code:, headers: (gathered.files unless gathered.files.empty?), options: flags,
+                   volatile: !gathered.open_folders.nil?)
+      end
     end
 
     private
 
-    def flatten(options, headers, debug)
-      headers = Check.instance(headers, Hash, "headers:").to_h do |key, text|
+    def named(headers)
+      Check.instance(headers, Hash, "headers:").to_h do |key, text|
         [Check.string(key, "a header's name"), Text.from_string(text, key.to_s)]
       end
-      flattener = Flattener.new([*options.folders, *@folder, *working_folder].uniq, headers)
+    end
+
+    def parts(options, debug)
       prelude = options.prelude + options.forced_headers.map { |header| %(#include "#{header}"\n) }.join
-      flattener.add("<define>", prelude, nil) unless prelude.empty?
       file, line = debug ? debug_place : [name, 1]
-      @texts = flattener.add(file, ("\n" * (line - 1)) + text, @folder).texts
-      flattener
+      [(["<define>", prelude, nil] unless prelude.empty?), [file, ("\n" * (line - 1)) + @code, @folder]].compact
     end
 
     def working_folder
@@ -67,8 +80,8 @@ module OpenCL
       @debug_place ||= name == STRING ? Heredoc.new(text, callers).start || [Debugging.save(text), 1] : [name, 1]
     end
 
-    def open_flags(flattener, context)
-      folders = flattener.open_folders or return []
+    def open_flags(gathered, context)
+      folders = gathered.open_folders or return []
       flags = folders.select { |folder| File.directory?(folder) }.map { |folder| "-I#{Cache.plain_path(folder)}" }
       # NVIDIA's own cache would not notice a changed header.
       context.device.cpu? ? flags : [*flags, "-DOPENCL_RB_BUILD=#{Random.urandom(8).unpack1("H*")}"]

@@ -27,7 +27,7 @@ module OpenCL
     # Whether a group of the largest size could come near the end of the stack.
     def self.needed?(recipe, context)
       safe_bytes = Native.thread_stack_size / 2 / context.devices.map(&:max_work_group_size).max
-      recipe.volatile || PrivateArrays.may_exceed?(recipe.sources.map(&:code).join, safe_bytes)
+      recipe.volatile || PrivateArrays.may_exceed?(recipe.words, safe_bytes)
     end
 
     # @return [Integer, nil] each work-item's bytes; nil if they cannot be measured

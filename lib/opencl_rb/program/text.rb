@@ -1,14 +1,15 @@
 # frozen_string_literal: true
 
+require "stringio"
+
 module OpenCL
-  # Source as people save it, turned into UTF-8 with plain line ends.
+  # Source as people save it, turned into what a compiler reads. The bytes of a literal stay as they are, so the result
+  # need not be valid UTF-8.
   module Text
     LIMIT = 64 << 20
-    MARKS = {
-      "\xFF\xFE\0\0".b => Encoding::UTF_32LE, "\0\0\xFE\xFF".b => Encoding::UTF_32BE,
-      "\xFF\xFE".b => Encoding::UTF_16LE, "\xFE\xFF".b => Encoding::UTF_16BE
-    }.freeze
     NOT_TEXT = /[\x00-\x08\x0E-\x19\x1C-\x1F]/
+    # C begins with an ASCII character, so in UTF-16 its first or second byte is zero.
+    UNMARKED = { 0 => Encoding::UTF_16BE, 1 => Encoding::UTF_16LE }.freeze
 
     class << self
       def read(path)
@@ -18,8 +19,9 @@ module OpenCL
         end
 
         require_fit(stat.size, path)
-        text = decode(File.binread(path))
-        return text unless text.match?(NOT_TEXT)
+        bytes = File.binread(path)
+        text = decode(bytes, UNMARKED[bytes.index("\0")])
+        return text unless text.b.match?(NOT_TEXT)
 
         raise ArgumentError, "#{path} is a binary file, not OpenCL C; see build_binary, build_spirv and load_program"
       rescue SystemCallError => e
@@ -29,8 +31,7 @@ module OpenCL
       def from_string(string, name)
         require_fit(Check.instance(string, String, name).bytesize, name)
         is_known = string.valid_encoding? && ![Encoding::BINARY, Encoding::UTF_8].include?(string.encoding)
-        Check.string(decode(is_known ? string.encode(Encoding::UTF_8, undef: :replace).b : string.b, guess: false),
-                     name)
+        decode(string.b, (string.encoding if is_known)).tap { |text| Check.string(text, name) }
       end
 
       def require_fit(bytes, name)
@@ -39,27 +40,28 @@ module OpenCL
         raise ArgumentError, "#{name} is #{Units.bytes(bytes)}; a source may be #{Units.bytes(LIMIT)} at most"
       end
 
-      # Bytes that are not UTF-8 are taken as Latin-1.
+      # For showing. Bytes that are not UTF-8 are taken as Latin-1.
       def utf8(bytes) = bytes.dup.force_encoding(Encoding::UTF_8).scrub { |stray| stray.bytes.pack("U*") }
 
       private
 
-      def decode(bytes, guess: true)
-        wide = MARKS.find { |mark, _| bytes.start_with?(mark) }&.last || (unmarked_utf16(bytes) if guess)
-        text = wide ? bytes.dup.force_encoding(wide).encode(Encoding::UTF_8, invalid: :replace) : utf8(bytes)
-        # Joined files carry marks inside; DOS editors end with Ctrl-Z; web pages paste no-break spaces.
-        text = text.delete("\uFEFF").tr("\u00A0", " ") unless text.ascii_only?
-        text = text.delete_suffix("\x1A").gsub(/\r+\n|\r/, "\n")
-        text.end_with?("\n") ? text : "#{text}\n"
+      def decode(bytes, unless_marked)
+        reader = StringIO.new(bytes)
+        encoding = reader.set_encoding_by_bom || unless_marked || Encoding::UTF_8
+        text = reader.read.force_encoding(encoding)
+        text = text.encode(Encoding::UTF_8, invalid: :replace, undef: :replace) unless encoding == Encoding::UTF_8
+        # DOS editors end a file with Ctrl-Z.
+        code = between_literals(text.b.delete_suffix("\x1A").gsub(/\r+\n|\r/, "\n"))
+        (code.end_with?("\n") ? code : code << "\n").force_encoding(Encoding::UTF_8)
       end
 
-      def unmarked_utf16(bytes)
-        return unless bytes.bytesize.even? && bytes.include?("\0")
+      # Joined files carry marks inside, and web pages paste no-break spaces.
+      def between_literals(code)
+        return code if code.ascii_only?
 
-        pairs = bytes.byteslice(0, 4096).bytes.each_slice(2).to_a
-        return Encoding::UTF_16LE if pairs.count { |low, high| high.zero? && low.positive? } * 2 > pairs.size
-
-        Encoding::UTF_16BE if pairs.count { |high, low| high.zero? && low.positive? } * 2 > pairs.size
+        code.gsub(/#{Comments::TOKEN}|[^\0-\x7F]+/o) do |part|
+          part.start_with?('"', "'") ? part : utf8(part).delete("\uFEFF").tr("\u00A0", " ").b
+        end
       end
     end
   end

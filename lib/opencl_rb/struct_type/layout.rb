@@ -1,8 +1,12 @@
 # frozen_string_literal: true
 
 module OpenCL
+  # Where a struct's fields lie, in their order.
+  Placement = Struct.new(:offsets, :bytesize, :alignment)
+  private_constant :Placement
+
   class StructType
-    # A struct laid out by OpenCL C's rules: each field on a multiple of its own alignment.
+    # A struct laid out as a compiler has said, or else by OpenCL C's rules.
     class Layout < ElementType
       # +lengths+ are those of a fixed array, outermost first.
       Field = Struct.new(:name, :element, :lengths, :offset) do
@@ -23,17 +27,17 @@ module OpenCL
       # Equal where the leaves are, and found without listing them.
       attr_reader :fingerprint
 
-      def initialize(type, name, declarations)
+      def initialize(type, name, declarations, placement)
         @name = identifier(name, "a struct's name")
         @fields = declarations.map { |field, declared| declare(identifier(field, "a field's name").to_sym, declared) }
         raise ArgumentError, "struct #{@name} needs at least one field" if fields.empty?
 
         @field_count = count_fields
-        @alignment = fields.map { |field| field.element.alignment }.max
-        size = align(place_fields, alignment)
+        offsets, size, @alignment = (placement || natural_placement).to_a
+        fields.zip(offsets) { |field, offset| field.offset = offset }
         Check.positive(size, "the size of struct #{@name}", LARGEST)
         @fingerprint = fields.map(&:fingerprint).hash
-        @id = [@name, fingerprint].hash.abs
+        @id = [@name, size, fingerprint].hash.abs
         super(type, Native::Element.record(@name, size, id))
       end
 
@@ -96,21 +100,30 @@ module OpenCL
       private
 
       def typedef
-        members = fields.map do |field|
-          "  #{field.element.name} #{field.name}#{field.lengths.map { |n| "[#{n}]" }.join};\n"
+        is_natural = natural_placement == Placement.new(fields.map(&:offset), bytesize, alignment)
+        gaps = is_natural ? [] : [0, *fields.map { |field| field.offset + field.bytesize }].zip(fields.map(&:offset))
+        members = fields.zip(gaps).map do |field, (from, to)|
+          "#{padding(from, to)}  #{field.element.name} #{field.name}#{field.lengths.map { |n| "[#{n}]" }.join};\n"
         end
         guard = "OPENCL_RB_STRUCT_#{name}"
-        "#ifndef #{guard}\n#define #{guard}\ntypedef struct #{name} {\n#{members.join}} #{name};\n#endif\n"
+        attributes = "__attribute__((packed, aligned(#{alignment}))) " unless is_natural
+        "#ifndef #{guard}\n#define #{guard}\ntypedef struct #{attributes}#{name} {\n#{members.join}" \
+          "#{padding(gaps.last&.first, bytesize)}} #{name};\n#endif\n"
       end
+
+      def padding(from, to) = ("  uchar opencl_rb_gap_#{from}[#{to - from}];\n" if from && to > from)
 
       def count_fields
         count = fields.size + fields.map(&:element).grep(Layout).sum(&:field_count)
         Check.positive(count, "the count of fields in struct #{@name}, with nested ones,", MOST_FIELDS)
       end
 
-      # @return [Integer] where the last ends
-      def place_fields
-        fields.inject(0) { |at, field| (field.offset = align(at, field.element.alignment)) + field.bytesize }
+      # Each field on a multiple of its own alignment.
+      def natural_placement
+        last_end = 0
+        offsets = fields.map { |field| align(last_end, field.element.alignment).tap { last_end = _1 + field.bytesize } }
+        widest = fields.map { |field| field.element.alignment }.max
+        Placement.new(offsets, align(last_end, widest), widest)
       end
 
       def align(offset, alignment) = (offset + alignment - 1) / alignment * alignment

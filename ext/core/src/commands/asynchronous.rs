@@ -71,6 +71,7 @@ pub struct PendingRead {
     /// Ends once the buffer may change without changing the result.
     pub event: Arc<Event>,
     length: usize,
+    allocation: u64,
     source: Source,
 }
 
@@ -84,7 +85,7 @@ impl PendingRead {
         memory.span(offset, length)?;
         if let Some(direct) = Direct::new(order, memory, length, || zeroed(length))? {
             let event = direct.start(order, memory, Window::Bytes { offset, length }, Direction::ToHost)?;
-            return Ok(Self { event, length, source: Source::Direct(direct) });
+            return Ok(Self { event, length, allocation: memory.location().0, source: Source::Direct(direct) });
         }
         let (relay, side, result) =
             (memory.scratch(order.host, length)?, order.queue.side()?.clone(), Arc::new(OnceCell::new()));
@@ -101,7 +102,7 @@ impl PendingRead {
             delivery.get_or_init(fetch);
             Ok(())
         })?;
-        Ok(Self { event, length, source: Source::Relayed(job, result) })
+        Ok(Self { event, length, allocation: memory.location().0, source: Source::Relayed(job, result) })
     }
 
     pub fn length(&self) -> usize {
@@ -111,6 +112,7 @@ impl PendingRead {
     /// Waits until `copy_to` will not.
     pub fn wait(&self, host: &dyn Host) -> Result<()> {
         self.event.wait(host, None)?;
+        self.event.context.end_wait(host, |waiters| waiters.memory.contains(&self.allocation))?;
         match &self.source {
             Source::Direct(_) => Ok(()),
             Source::Relayed(job, _) => job.wait(host, None),

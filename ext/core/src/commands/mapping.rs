@@ -49,6 +49,7 @@ impl Mapping {
     ) -> Result<Arc<Self>> {
         let used = Use::part(memory, is_writable, offset, length)?;
         order.clear_the_way(std::slice::from_ref(&used))?;
+        order.queue.end_wait(order.host, Some(memory.location().0))?;
         memory.shared.usage.begin_mapping(used.bytes.clone())?;
         // From here on, however this ends, a drop ends the loan.
         let loan =

@@ -116,6 +116,9 @@ impl<'a> Order<'a> {
         let is_checkpoint = queue.backlog.is_checkpoint_due() && !command.paces_itself;
         let is_dependent = !waits.is_empty() || command.withheld.is_some();
         let wants_event = command.wants_event || is_checkpoint || is_traced || is_dependent;
+        if wants_event {
+            queue.context.reports.close_pages()?;
+        }
 
         let place = Place { queue: queue.current(), after: &waits, wants_event };
         let event = if command.is_slow { unlocked(self.host, || enqueue(place)) } else { enqueue(place) }?;
@@ -246,8 +249,8 @@ impl<'a> Order<'a> {
     /// Waits until a command on `uses` would start at once.
     pub(crate) fn clear_the_way(&self, uses: &[Use]) -> Result<()> {
         self.prepare(uses)?;
-        self.after.iter().try_for_each(|event| event.wait(self.host, None))?;
-        self.queue.finish(self.host, None)
+        self.after.iter().try_for_each(|event| event.await_success(self.host, None))?;
+        self.queue.drain(self.host, None)
     }
 
     pub fn marker(&self) -> Result<Arc<Event>> {

@@ -14,7 +14,7 @@ use crate::driver::system::memory::prefer_huge_pages;
 use crate::event::Event;
 use crate::host_bytes::HostBytes;
 use crate::memory::Memory;
-use crate::queue::Queue;
+use crate::queue::{Queue, Role};
 use crate::runtime::wait::{Host, Unhosted, unlocked};
 use crate::{Result, refuse, trace};
 
@@ -143,7 +143,13 @@ fn run<'a>(order: &Order<'a>, memory: &'a Arc<Memory>, window: Window, host_side
         trace::add(label_of(direction), length, Arc::as_ptr(queue).addr(), start, None);
     }
     pipeline.stages.into_iter().for_each(|stage| spare.give_back(stage));
-    Ok(())
+    // A write is no wait for the queue: or making a buffer would raise another's overrun.
+    let allocation = memory.location().0;
+    match direction {
+        Direction::ToHost => queue.end_wait(host, Some(allocation)),
+        Direction::ToDevice if matches!(queue.role, Role::Side) => Ok(()),
+        Direction::ToDevice => queue.context.end_wait(host, |waiters| waiters.memory.contains(&allocation)),
+    }
 }
 
 impl Pipeline<'_> {

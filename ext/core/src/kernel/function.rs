@@ -3,8 +3,10 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::checks::Checks;
 use super::range::GroupLimits;
 use super::signature::{Parameter, Shortcut};
+use super::twin::Twins;
 use crate::driver::constants::*;
 use crate::driver::kernel::Kernel as DriverKernel;
 use crate::program::Program;
@@ -21,15 +23,22 @@ pub struct Kernel {
     pub limits: Vec<GroupLimits>,
     is_private_memory_unknown: AtomicBool,
     pub(super) has_run: AtomicBool,
+    pub checks: Arc<Checks>,
+    pub(super) twins: Twins<Self>,
+    pub(super) prints: bool,
     pub program: Arc<Program>,
 }
 
 /// What the host knows of a kernel.
+#[derive(Default)]
 pub struct Description {
     pub name: String,
     pub drivers_name: String,
     pub parameters: Vec<Parameter>,
     pub allows_uneven_groups: bool,
+    /// The `checked:` of its build.
+    pub checked: Option<bool>,
+    pub prints: bool,
 }
 
 /// A parameter as the driver reports it.
@@ -43,7 +52,7 @@ pub struct RawParameter {
 
 impl Kernel {
     pub fn new(program: &Arc<Program>, description: Description) -> Result<Arc<Self>> {
-        let Description { name, drivers_name, parameters, allows_uneven_groups } = description;
+        let Description { name, drivers_name, parameters, allows_uneven_groups, checked, prints } = description;
         let driver = DriverKernel::new(&program.driver, &drivers_name)?;
         let count = driver.parameter_count();
         if count != parameters.len() {
@@ -54,10 +63,23 @@ impl Kernel {
             .map(|(index, device)| GroupLimits::of(driver.work_group_info(index)?, device, allows_uneven_groups));
         let limits: Vec<_> = limits.collect::<Result<_>>()?;
         let fits = limits[0].static_local_memory <= program.context.devices()[0].local_memory;
-        let shortcuts = parameters.iter().map(Parameter::shortcut).collect::<Option<_>>().filter(|_| fits);
+        let shortcuts = parameters.iter().map(Parameter::shortcut).collect::<Option<_>>().filter(|_| fits && !prints);
         let is_private_memory_unknown = program.context.driver.quirks.private_memory_on_stack.into();
         let (has_run, program) = (false.into(), program.clone());
-        Ok(Arc::new(Self { driver, name, parameters, shortcuts, limits, is_private_memory_unknown, has_run, program }))
+        let (checks, twins) = (Checks::new(checked), Twins::none());
+        Ok(Arc::new(Self {
+            driver,
+            name,
+            parameters,
+            shortcuts,
+            limits,
+            is_private_memory_unknown,
+            has_run,
+            checks,
+            twins,
+            prints,
+            program,
+        }))
     }
 
     /// Whether the host should measure a work-item's private memory before a launch, as the driver will not.

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
 
+use super::checks::{Key, Policy, Shape};
 use super::function::Kernel;
 use super::signature::Shortcut;
 use crate::commands::order::is_uneventful;
@@ -31,9 +32,9 @@ pub trait Given<'a>: Copy {
 pub fn launch<'a>(
     kernel: &'a Kernel,
     queue: &'a Queue,
-    arguments: impl ExactSizeIterator<Item = impl Given<'a>>,
-    global: &[usize],
-    local: &[usize],
+    arguments: impl ExactSizeIterator<Item = impl Given<'a>> + Clone,
+    (global, local): (&[usize], &[usize]),
+    checked: Option<bool>,
 ) -> Option<()> {
     let (limits, shortcuts) = (kernel.limits.first()?, kernel.shortcuts.as_deref()?);
     if arguments.len() != shortcuts.len()
@@ -45,7 +46,8 @@ pub fn launch<'a>(
     }
     let fitted = if limits.takes_as_it_is(global, local) { None } else { Some(limits.fitted_local(global, local)?) };
     let (mut launch, mut used) = (QuickLaunch::begin(&kernel.driver, &queue.plain)?, SmallVec::<[&Usage; 16]>::new());
-    for ((shortcut, parameter), given) in shortcuts.iter().zip(&kernel.parameters).zip(arguments) {
+    let mut key = Key::of_range(global, local, &[]);
+    for ((shortcut, parameter), given) in shortcuts.iter().zip(&kernel.parameters).zip(arguments.clone()) {
         match *shortcut {
             Shortcut::Integer { least, most, size } => {
                 launch.number(given.integer().filter(|value| (least..=most).contains(value))? as u64, size)
@@ -55,17 +57,43 @@ pub fn launch<'a>(
             Shortcut::Buffer => match given.buffer() {
                 Some((memory, element)) if parameter.takes_plainly(memory, element) => {
                     used.push(&memory.shared.usage);
+                    key = key.and(memory.size);
                     launch.buffer(&memory.driver)
                 }
-                _ => given.is_null().then(|| launch.null())?,
+                _ => {
+                    key = key.and(0);
+                    given.is_null().then(|| launch.null())?
+                }
             },
         }?;
+    }
+    match kernel.checks.policy(checked) {
+        Policy::Never => {}
+        Policy::First if kernel.checks.was_just_cleared(key) => {}
+        policy => is_in_bounds(kernel, policy, key, arguments, (global, local)).then_some(())?,
     }
     launch.enqueue(global, fitted.as_deref().unwrap_or(local))?;
     let command = queue.count_command();
     queue.backlog.add_load(1);
     used.iter().for_each(|usage| usage.note_home_command(command));
     Some(())
+}
+
+#[inline(never)]
+fn is_in_bounds<'a>(
+    kernel: &Kernel,
+    policy: Policy,
+    key: Key,
+    arguments: impl Iterator<Item = impl Given<'a>>,
+    (global, local): (&[usize], &[usize]),
+) -> bool {
+    let mut numbers = SmallVec::<[u64; 16]>::new();
+    for given in arguments {
+        let size = || given.buffer().map_or(0, |(memory, _)| memory.size as u64);
+        numbers.push(given.integer().map_or_else(size, |integer| integer as u64));
+    }
+    let local = kernel.limits[0].settled_local(local, global.len());
+    kernel.checks.clears(policy, key, Shape { global, local, offset: &[], arguments: &numbers })
 }
 
 #[inline(always)]

@@ -56,6 +56,11 @@ impl GroupLimits {
             && self.stack.get().is_none()
     }
 
+    /// The local size that a twin is sure to run with too. Empty if there is none.
+    pub(super) fn settled_local<'a>(&'a self, given: &'a [usize], dimensions: usize) -> &'a [usize] {
+        self.required.as_ref().map_or(given, |required| &required[..dimensions.min(3)])
+    }
+
     /// The local size that `fit` leaves, if it takes the range.
     pub(super) fn fitted_local(&self, global: &[usize], local: &[usize]) -> Option<Sizes> {
         let mut range =

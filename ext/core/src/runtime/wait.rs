@@ -23,6 +23,15 @@ pub trait Host {
     /// Lets time pass, by `sleep` or by the host's own scheduler, then handles interrupts.
     fn pause(&self, waited: Duration, sleep: &mut (dyn FnMut() + Send)) -> Result<()>;
 
+    fn warn(&self, _message: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// Writes out what the host has printed so far, ahead of a kernel that prints.
+    fn flush_output(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// About what it takes to collect the young, however little garbage there is.
     fn collection_seconds(&self) -> f64 {
         f64::INFINITY

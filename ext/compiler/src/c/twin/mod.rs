@@ -1,0 +1,60 @@
+//! A kernel's checked twin: the same C, in which a guarded access that would leave its memory is not made, and is
+//! reported.
+//!
+//! Each pointer variable has bounds beside it, and each helper has a copy that takes them. The text uses statement
+//! expressions and `__typeof__`, which every driver's compiler has from clang.
+
+mod accesses;
+mod built_ins;
+mod functions;
+mod pointers;
+mod report;
+mod text;
+
+pub use self::functions::TWIN;
+use self::report::{MOST_STRAYS, RECORDS};
+pub use self::report::{REPORT_BYTES, Report, Stray};
+use self::text::Writer;
+pub use self::text::{Object, ObjectKind};
+use super::outline::Outline;
+use super::tokens::Tokens;
+use super::tree::{Function, Node, Tree};
+use super::types::Type;
+
+pub struct Twin {
+    pub source: String,
+    /// What its reports number.
+    pub objects: Vec<Object>,
+}
+
+/// Writes these items, each function followed by its copy, since pragmas may change what stands later.
+pub(super) fn write(
+    (tokens, outline, tree): (&Tokens, &Outline, &Tree),
+    kernel: &Function,
+    items: impl Iterator<Item = usize>,
+    guarded: &[bool],
+    keeps_kernel: bool,
+) -> Twin {
+    let objects = vec![Object { name: "NULL".into(), kind: ObjectKind::Null }];
+    let mut writer = Writer { tokens, tree, guarded, objects, holders: Vec::new(), names_made: 0, returns: Type::Void };
+    let mut source = format!("#define OPENCL_RB_RECORDS {RECORDS}\n#define OPENCL_RB_MOST_STRAYS {MOST_STRAYS}\n");
+    source += include_str!("support.cl");
+    let reached = tree.reached_from(kernel);
+    for item in items {
+        let span = &outline.items[item].span;
+        if item != kernel.item || keeps_kernel {
+            source += &writer.source(span.clone());
+        }
+        let Some(function) = reached.iter().find(|function| function.item == item) else { continue };
+        let callees = Node::Statement(&function.body).calls().filter_map(|call| tree.callee(call));
+        for later in callees.filter(|callee| callee.item > item) {
+            source += &(writer.heading_of_copy(later, outline.items[later.item].span.start) + ";\n");
+        }
+        writer.returns = function.returns.clone();
+        source += &match item == kernel.item {
+            true => writer.kernel(function, span.start),
+            false => writer.heading_of_copy(function, span.start) + &writer.body(function, ""),
+        };
+    }
+    Twin { source, objects: writer.objects }
+}

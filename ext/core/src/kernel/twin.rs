@@ -1,0 +1,59 @@
+//! A kernel's checked twins, and what their reports mean.
+
+use std::sync::Arc;
+
+use crate::driver::error::Overrun;
+use crate::driver::kernel::NdRange;
+
+/// Of each kind, the stray access of the lowest work-item.
+#[derive(Default)]
+pub struct Strays {
+    pub write: Option<Overrun>,
+    pub read: Option<Overrun>,
+    /// Whether the twin cut loops short that might never have ended.
+    pub has_run_away: bool,
+}
+
+pub trait ReportReader: Send + Sync {
+    fn read(&self, report: &[u8], range: &NdRange) -> Strays;
+}
+
+/// After the kernel's own arguments, `K` takes a page of reports, the number of its own there, and the bytes behind
+/// each pointer.
+pub struct Twin<K> {
+    pub kernel: Arc<K>,
+    /// Whether each of the kernel's own parameters is a pointer.
+    pub pointers: Vec<bool>,
+    pub reader: Arc<dyn ReportReader>,
+}
+
+/// A twin, or why there is none.
+pub type Attempt<K> = Result<Arc<Twin<K>>, String>;
+
+/// The first checks only the accesses that its first launch left in doubt. The second checks all.
+pub struct Twins<K> {
+    pub lean: once_cell::sync::OnceCell<(Vec<usize>, Attempt<K>)>,
+    pub full: once_cell::sync::OnceCell<Attempt<K>>,
+}
+
+impl<K> Twins<K> {
+    pub(super) fn none() -> Self {
+        Self { lean: Default::default(), full: Default::default() }
+    }
+
+    /// One that checks these accesses. Threads may race to `make` it, and none waits for another.
+    pub(super) fn covering(
+        &self,
+        doubts: Vec<usize>,
+        make: impl Fn(Option<&[usize]>) -> crate::Result<Attempt<K>>,
+    ) -> crate::Result<Attempt<K>> {
+        if self.lean.get().is_none() {
+            let _ = self.lean.set((doubts.clone(), make(Some(&doubts))?));
+        }
+        match (self.lean.get(), self.full.get()) {
+            (Some((sites, twin)), _) if doubts.iter().all(|site| sites.binary_search(site).is_ok()) => Ok(twin.clone()),
+            (_, Some(twin)) => Ok(twin.clone()),
+            _ => make(None).map(|twin| self.full.get_or_init(|| twin).clone()),
+        }
+    }
+}

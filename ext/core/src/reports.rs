@@ -1,0 +1,242 @@
+//! Bringing checked launches' reports back to the host, and keeping what they found for the wait that must raise it.
+//!
+//! Launches on one queue share a page of reports. It is read back ahead of the next command that anyone can wait for.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use crate::driver::commands::transfer::{Direction, transfer};
+use crate::driver::error::Overrun;
+use crate::driver::event::Event;
+use crate::driver::geometry::Window;
+use crate::driver::host_memory::HostMemory;
+use crate::driver::memory::Memory;
+use crate::driver::queue::{Enqueued, Place, Queue};
+use crate::runtime::wait::{Bell, Host, Wait};
+use crate::{Error, Result};
+
+/// Of one launch.
+pub const REPORT_BYTES: usize = 2048;
+pub(crate) const PAGE_BYTES: usize = 32 * REPORT_BYTES;
+/// Launches wait rather than have more on their way back.
+const MOST_PAGES: usize = 16;
+/// For a report whose launch has ended. Another thread's command may have got in between.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// What a report came to.
+#[derive(Default)]
+pub(crate) struct Verdict {
+    pub overrun: Option<Overrun>,
+    pub warning: Option<String>,
+}
+
+/// A launch whose report has yet to be judged.
+pub(crate) struct Entry {
+    pub judge: Box<dyn FnOnce(&[u8]) -> Verdict + Send>,
+    pub waiters: Waiters,
+}
+
+/// The waits that are to raise a launch's overrun.
+pub(crate) struct Waiters {
+    /// The user's queue, and the twin that stood in for it in a trace.
+    pub queues: [Weak<Queue>; 2],
+    /// The allocations that it may have written.
+    pub memory: Vec<u64>,
+}
+
+/// An idle one holds zeros on the device.
+pub(crate) struct Page {
+    pub device: Arc<Memory>,
+    pub host: HostMemory,
+    pub entries: Vec<Entry>,
+}
+
+struct Returning {
+    page: Page,
+    read: Arc<Event>,
+    /// Of a launch that has the page to itself.
+    launch: Option<Arc<Event>>,
+}
+
+#[derive(Default)]
+struct Pages {
+    idle: Vec<Page>,
+    open: Vec<(Arc<Queue>, Page)>,
+    returning: Vec<Returning>,
+    overruns: Vec<(Overrun, Waiters)>,
+    warnings: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Reports {
+    /// Whether any page is in use, or anything is left to tell.
+    is_busy: AtomicBool,
+    pages: Mutex<Pages>,
+}
+
+impl Reports {
+    #[inline]
+    pub fn is_busy(&self) -> bool {
+        self.is_busy.load(Relaxed)
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut Pages) -> T) -> T {
+        let mut pages = self.pages.lock();
+        let outcome = change(&mut pages);
+        let Pages { open, returning, overruns, warnings, .. } = &*pages;
+        self.is_busy.store(open.len() + returning.len() + overruns.len() + warnings.len() > 0, Relaxed);
+        outcome
+    }
+
+    /// An idle page, if there is one.
+    pub(crate) fn take_page(&self, host: &dyn Host, may_wait: bool) -> Result<Option<Page>> {
+        let (page, oldest) = self.change(|pages| {
+            if pages.idle.is_empty() {
+                pages.judge_returned();
+            }
+            (
+                pages.idle.pop(),
+                pages.returning.first().filter(|_| pages.returning.len() >= MOST_PAGES).map(|it| it.read.clone()),
+            )
+        });
+        let (None, Some(oldest), true) = (&page, oldest, may_wait) else { return Ok(page) };
+        await_end(&oldest, host, PATIENCE)?;
+        self.take_page(host, false)
+    }
+
+    /// Makes a launch that shares its queue's open page, which `spare` becomes if there is none.
+    pub(crate) fn share(
+        &self,
+        place: Place,
+        spare: Page,
+        entry: Entry,
+        launch: impl FnOnce(&Arc<Memory>, u32) -> Enqueued,
+    ) -> Enqueued {
+        self.change(|pages| {
+            let mut page = match pages.open.iter().position(|(queue, _)| Arc::ptr_eq(queue, place.queue)) {
+                Some(index) => {
+                    pages.idle.push(spare);
+                    pages.open.swap_remove(index).1
+                }
+                None => spare,
+            };
+            let event = launch(&page.device, page.entries.len() as u32);
+            page.entries.extend(event.is_ok().then_some(entry));
+            match page.entries.len() * REPORT_BYTES {
+                0 => pages.idle.push(page),
+                PAGE_BYTES => pages.send_back(Place::on(place.queue), page, None)?,
+                _ => pages.open.push((place.queue.clone(), page)),
+            }
+            event
+        })
+    }
+
+    /// Sends back the page of a launch that had it to itself.
+    pub(crate) fn send_after(&self, launch: &Arc<Event>, place: Place, page: Page) -> Result<()> {
+        self.change(|pages| pages.send_back(place, page, Some(launch.clone())))
+    }
+
+    /// Sends back every open page.
+    #[inline]
+    pub(crate) fn close_pages(&self) -> Result<()> {
+        if !self.is_busy() {
+            return Ok(());
+        }
+        self.change(|pages| {
+            let open = std::mem::take(&mut pages.open);
+            open.into_iter().try_for_each(|(queue, page)| pages.send_back(Place::on(&queue), page, None))
+        })
+    }
+
+    /// Judges the reports of the launches so far, waiting up to `limit` for them.
+    pub fn await_all(&self, host: &dyn Host, limit: Duration) -> Result<()> {
+        self.close_pages()?;
+        let last = self.change(|pages| pages.returning.last().map(|it| it.read.clone()));
+        last.map_or(Ok(()), |read| await_end(&read, host, limit))?;
+        self.change(Pages::judge_returned);
+        Ok(())
+    }
+
+    /// For the end of a wait. Gives the warnings that are due, and raises one overrun that concerns this wait.
+    #[cold]
+    pub(crate) fn conclude(&self, host: &dyn Host, concerns: impl Fn(&Waiters) -> bool) -> Result<()> {
+        let is_due = |it: &&Returning| it.launch.as_ref().is_some_and(|launch| launch.is_complete());
+        let due: Vec<_> =
+            self.change(|pages| pages.returning.iter().filter(is_due).map(|it| it.read.clone()).collect());
+        due.iter().try_for_each(|read| await_end(read, host, PATIENCE))?;
+        self.change(Pages::judge_returned);
+        while let Some(warning) = self.change(|pages| (!pages.warnings.is_empty()).then(|| pages.warnings.remove(0))) {
+            host.warn(&warning)?;
+        }
+        self.change(|pages| match pages.overruns.iter().position(|(_, waiters)| concerns(waiters)) {
+            Some(index) => Err(Error::Bounds(pages.overruns.remove(index).0.into())),
+            None => Ok(()),
+        })
+    }
+
+    pub(crate) fn clear(&self) {
+        self.change(std::mem::take);
+    }
+}
+
+impl Pages {
+    fn send_back(&mut self, place: Place, page: Page, launch: Option<Arc<Event>>) -> Result<()> {
+        let window = Window::Bytes { offset: 0, length: page.entries.len() * REPORT_BYTES };
+        let read = transfer(place, &page.device, window, &page.host, Direction::ToHost)?;
+        self.returning.push(Returning { page, read: read.clone(), launch });
+        read.flush()
+    }
+
+    /// A page that is not all zeros is dropped, and so is one whose read failed with its launch.
+    fn judge_returned(&mut self) {
+        let returned: Vec<_> = self.returning.extract_if(.., |it| it.page.host.forget_ended()).collect();
+        for Returning { mut page, .. } in returned.into_iter().filter(|it| it.read.is_complete()) {
+            let entries = std::mem::take(&mut page.entries);
+            let is_clean = page.host.read(0, entries.len() * REPORT_BYTES, |bytes| {
+                let reports = entries.into_iter().zip(bytes.chunks(REPORT_BYTES));
+                reports.fold(true, |is_clean, (Entry { judge, waiters }, report)| {
+                    self.note(judge(report), waiters);
+                    is_clean && report.iter().fold(0, |bits, byte| bits | byte) == 0
+                })
+            });
+            self.idle.extend((is_clean == Ok(Some(true)) && self.idle.len() <= MOST_PAGES).then_some(page));
+        }
+    }
+
+    /// A loop that makes the same mistake many times has it raised once.
+    fn note(&mut self, Verdict { overrun, warning }: Verdict, waiters: Waiters) {
+        self.warnings.extend(warning);
+        let Some(overrun) = overrun else { return };
+        let is_same = |(known, those): &&mut (Overrun, Waiters)| {
+            (&known.kernel, &known.file, known.line) == (&overrun.kernel, &overrun.file, overrun.line)
+                && those.queues[0].ptr_eq(&waiters.queues[0])
+        };
+        match self.overruns.iter_mut().find(is_same) {
+            Some((_, those)) => {
+                those.memory.retain(|allocation| !waiters.memory.contains(allocation));
+                those.memory.extend(waiters.memory);
+            }
+            None => self.overruns.push((overrun, waiters)),
+        }
+    }
+}
+
+impl Waiters {
+    pub fn include_queue(&self, is_it: impl Fn(&Queue) -> bool) -> bool {
+        self.queues.iter().filter_map(Weak::upgrade).any(|queue| is_it(&queue))
+    }
+}
+
+/// Returns when the time is up, too.
+fn await_end(event: &Event, host: &dyn Host, limit: Duration) -> Result<()> {
+    let bell = Arc::new(Bell::default());
+    let (wait, ringer) =
+        (Wait { host, bell: &bell, timeout: Some(limit), polling: Duration::from_micros(200) }, bell.clone());
+    match wait.until(|| event.wake_at_end(move || ringer.ring()), || Ok(event.status()? <= 0)) {
+        Err(Error::Timeout(_)) => Ok(()),
+        other => other,
+    }
+}

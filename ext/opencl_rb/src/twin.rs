@@ -1,0 +1,137 @@
+//! Asking a Ruby kernel for its proof and its twins, and wording what a twin reports.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use magnus::value::ReprValue;
+use magnus::{RString, Value};
+use opencl_rb_compiler::c::{self, Object, ObjectKind, Report, Stray};
+use opencl_rb_core::driver::error::Overrun;
+use opencl_rb_core::driver::kernel::NdRange;
+use opencl_rb_core::kernel::checked_launch::Author;
+use opencl_rb_core::kernel::checks::Proof;
+use opencl_rb_core::kernel::function::Kernel;
+use opencl_rb_core::kernel::twin::{Attempt, ReportReader, Strays, Twin};
+use opencl_rb_core::{Result, reports};
+
+use crate::fault::{Fault, Outcome};
+use crate::study::{NativeStudy, NativeTwinNames};
+use crate::values::FromRuby;
+use crate::vm::Vm;
+use crate::wrapped::Wrapped;
+
+const _: () = assert!(c::REPORT_BYTES == reports::REPORT_BYTES);
+
+pub struct RubyAuthor<'a> {
+    pub vm: &'a Vm<'a>,
+    pub owner: Value,
+}
+
+impl RubyAuthor<'_> {
+    /// Ruby answers with a String where it has nothing to give.
+    fn ask<T>(
+        &self,
+        answer: std::result::Result<Value, magnus::Error>,
+        convert: impl FnOnce(Value) -> Outcome<T>,
+    ) -> Result<std::result::Result<T, String>> {
+        let answer = self.vm.hold(answer)?;
+        let converted = if RString::from_value(answer).is_some() {
+            String::from_ruby(answer).map(Err)
+        } else {
+            convert(answer).map(Ok)
+        };
+        converted.or_else(|fault| match fault {
+            Fault::Core(error) => Err(error),
+            Fault::Ruby(error) => self.vm.hold(Err(error)),
+        })
+    }
+}
+
+impl Author for RubyAuthor<'_> {
+    fn proof(&self) -> Result<std::result::Result<Arc<dyn Proof>, String>> {
+        self.ask(self.owner.funcall("proof", ()), |study| {
+            Ok(Arc::new(Wrapped::<NativeStudy>::from_ruby(study)?.clone()) as _)
+        })
+    }
+
+    fn twin(&self, sites: Option<&[usize]>) -> Result<Attempt<Kernel>> {
+        self.ask(self.owner.funcall("twin", (sites.map(<[usize]>::to_vec),)), |answer| {
+            let [handle, names, locations, private_bytes] = FromRuby::from_ruby(answer)?;
+            let (kernel, names) = (Arc::<Kernel>::from_ruby(handle)?, Wrapped::<NativeTwinNames>::from_ruby(names)?);
+            // The twin ends with its kernel, and not when the GC gets to this.
+            handle.funcall::<_, _, Value>("release", ())?;
+            kernel.learn_private_bytes(FromRuby::from_ruby(private_bytes)?);
+            let location = |[file, line]: [Value; 2]| Ok((FromRuby::from_ruby(file)?, FromRuby::from_ruby(line)?));
+            let locations = Vec::from_ruby(locations)?.into_iter().map(location).collect::<Outcome<_>>()?;
+            let reader = Arc::new(Wording { kernel: kernel.name.clone(), objects: names.objects.clone(), locations });
+            Ok(Arc::new(Twin { kernel, pointers: names.pointers.clone(), reader }))
+        })
+    }
+}
+
+struct Wording {
+    kernel: String,
+    objects: Vec<Object>,
+    locations: Vec<(Option<String>, Option<u32>)>,
+}
+
+impl ReportReader for Wording {
+    fn read(&self, report: &[u8], range: &NdRange) -> Strays {
+        let Report { read, write, has_run_away } = Report::read(report);
+        let runaway = if has_run_away { " A loop went on reading there, and was stopped." } else { "" };
+        let read = read.map(|stray| self.overrun(stray, "read", range, runaway));
+        Strays { write: write.map(|stray| self.overrun(stray, "wrote", range, "")), read, has_run_away }
+    }
+}
+
+/// As the user would write it.
+fn listed(numbers: &[impl std::fmt::Debug]) -> String {
+    if let [only] = numbers { format!("{only:?}") } else { format!("{numbers:?}") }
+}
+
+impl Wording {
+    fn overrun(
+        &self,
+        Stray { mut item, index, size, site, object }: Stray,
+        verb: &str,
+        range: &NdRange,
+        more: &str,
+    ) -> Overrun {
+        let Object { name, kind } = self.objects.get(object).unwrap_or(&self.objects[0]);
+        let (file, line) = self.locations.get(site).cloned().unwrap_or_default();
+        let work_item: Vec<_> = (range.global.iter().enumerate())
+            .map(|(axis, &side)| {
+                let id = item % side as u64 + range.offset.get(axis).map_or(0, |&offset| offset as u64);
+                item /= side as u64;
+                id
+            })
+            .collect();
+        let (what, advice) = match kind {
+            ObjectKind::Null => ("through a null pointer".into(), "Set the pointer first."),
+            _ => (
+                format!("{name}[{index}], and {name} has {size} element{}", if size == 1 { "" } else { "s" }),
+                match kind {
+                    _ if index < 0 => "Guard the index.",
+                    ObjectKind::LocalArgument => "Guard the index, or pass a larger OpenCL.local.",
+                    ObjectKind::Variable => "Guard the index, or declare a longer array.",
+                    _ => "Guard the index, or pass a larger buffer.",
+                },
+            ),
+        };
+        let base_name =
+            file.as_deref().and_then(|file| Path::new(file).file_name()).unwrap_or_default().to_string_lossy();
+        let given = |keyword, sizes: &[usize]| {
+            if sizes.is_empty() { String::new() } else { format!(", {keyword}: {}", listed(sizes)) }
+        };
+        let message = format!(
+            "{} {verb} {what} ({base_name}:{}, work-item {}).{more}\nThe launch's global: is {}{}{}. {advice}",
+            self.kernel,
+            line.unwrap_or(0),
+            listed(&work_item),
+            listed(&range.global),
+            given("its local", &range.local),
+            given("its offset", &range.offset)
+        );
+        Overrun { message, kernel: self.kernel.clone(), argument: name.clone(), index, size, work_item, file, line }
+    }
+}
