@@ -150,8 +150,8 @@ module OpenCL
     def require_same_type(other)
       return if other.type == type || other.type == :void || type == :void
 
-      raise TypeError, "cannot copy between #{@element.name} and #{other.type}; for the raw bytes, " \
-                       "use buffer.as(#{other.type.inspect})"
+      raise TypeError, "cannot copy between #{@element.name} and #{other.type}; to convert the values, " \
+                       "use target.write(buffer.to_a), or for the same bytes buffer.as(#{other.type.inspect})"
     end
 
     def perform(command, others, arguments, queue, after)

@@ -118,7 +118,7 @@ module OpenCL
       element = ElementType.for(buffer.type)
       unless [:void, format.scalar.type].include?(element.scalar)
         raise TypeError, "#{channel_type} pixels are stored as #{format.scalar.name}, not #{element.name}; " \
-                         "use buffer.as(:#{format.scalar.name})"
+                         "use a :#{format.scalar.name} buffer, or an image of another channel type"
       end
 
       Native::Image.exchange(self, *request, buffer, element.bytes_for(offset), to_buffer)

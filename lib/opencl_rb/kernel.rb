@@ -98,11 +98,17 @@ module OpenCL
     def isolated(arguments, range, svm, keywords)
       raise ArgumentError, "#{name}: svm: pointers mean nothing in an isolated launch's process" if svm
 
+      launch, range = portable_launch(arguments, range, keywords)
+      launch.run(range, keywords[:timeout])
+    end
+
+    # @return [Array] a launch that can run on copies of its arguments, and its range
+    def portable_launch(arguments, range, keywords)
+      queue, after = keywords.values_at(:queue, :after)
       arguments = arguments.each_with_index.map { |value, index| adapt(index, value) }
-      values, local = @native.rehearse(self, Route.for(context, keywords[:queue], keywords[:after]), arguments, range)
+      values, local = @native.rehearse(self, Route.for(context, queue, after), arguments, range)
       function = Isolation::Launch::Function.new(@build.portable_recipe(program), @drivers_name, @declarations)
-      Isolation::Launch.new(self, function, arguments, values, **keywords.slice(:queue, :after))
-                       .run([range[0], local, range[2]], keywords[:timeout])
+      [Isolation::Launch.new(self, function, arguments, values, queue:, after:), [range[0], local, range[2]]]
     end
 
     def indirect(svm) = Check.list(svm, "svm:").compact.each { |buffer| Check.instance(buffer, Buffer, "svm:") }

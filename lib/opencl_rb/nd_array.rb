@@ -69,7 +69,8 @@ module OpenCL
     def to_opencl_buffer(writable:)
       return buffer if !writable || Arrays.is_whole(self)
 
-      raise ArgumentError, "got a view of a part of an array, which a kernel cannot write through; pass its dup"
+      raise ArgumentError, "got a view of a part of an array, which a kernel cannot write through; " \
+                           "pass its dup, and then assign that to the part"
     end
 
     # Blocks.
@@ -79,6 +80,13 @@ module OpenCL
       values.map! { |value| value != 0 } if type == :bool
       ndim < 2 ? values : Shapes.nest(values, shape)
     end
+
+    # Its values, for Rails. Blocks.
+    # @return [Array, Numeric, Boolean] nested by dimension
+    def as_json(*) = ndim.zero? ? item : to_a
+
+    # @return [String] its values
+    def to_json(...) = as_json.to_json(...)
 
     # Blocks.
     # @return [String] the elements' bytes in row-major order

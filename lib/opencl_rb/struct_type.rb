@@ -34,6 +34,9 @@ module OpenCL
       # @return [Hash{Symbol => Object}]
       def to_h = @fields.dup
 
+      # @return [String] its fields
+      def to_json(...) = @fields.to_json(...)
+
       def inspect = "#<#{type} #{@fields.map { |name, value| "#{name}: #{value.inspect}" }.join(", ")}>"
     end
 

@@ -184,6 +184,8 @@ quirks! {
     mishandles_restrict: Oclgrind;
     /// It turns a vector of truths into 255s where its optimizer asks for 1s.
     misruns_optimized_vectors: Oclgrind;
+    /// It cannot run some of what its optimizer makes, such as a rotation from two shifts.
+    lacks_optimized_instructions: Oclgrind;
     /// Its compiler takes PTX in `asm` statements.
     accepts_inline_ptx: Nvidia;
     /// A debugger finds the source only if `-s` names its file.

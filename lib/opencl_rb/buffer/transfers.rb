@@ -10,6 +10,13 @@ module OpenCL
       @element.native_values? ? Native::Buffer.read_values(*request) : @element.unpack(Native::Buffer.read(*request))
     end
 
+    # Its values, for Rails. Blocks.
+    # @return [Array]
+    def as_json(*) = to_a
+
+    # @return [String] its values
+    def to_json(...) = to_a.to_json(...)
+
     # Blocks until the bytes are here.
     # @param into [HostView, IO::Buffer, #write] pinned memory or an IO::Buffer to fill, or an IO to stream to
     # @return [String, Object] a new binary String, or +into+

@@ -12,7 +12,7 @@ module OpenCL
       SIMULATOR = {
         "OCLGRIND_DATA_RACES" => "1", "OCLGRIND_GLOBAL_MEM_SIZE" => (2 << 30).to_s,
         "OCLGRIND_LOCAL_MEM_SIZE" => (64 << 10).to_s,
-        "OCLGRIND_MAX_ERRORS" => "10000", "OCLGRIND_LOG" => nil, "OCL_ICD_FILENAMES" => nil, "OPENCL_RB_DEVICE" => nil,
+        "OCLGRIND_MAX_ERRORS" => (2**30).to_s, "OCLGRIND_LOG" => nil, "OCL_ICD_FILENAMES" => nil, "OPENCL_RB_DEVICE" => nil,
         # So that a heredoc's lines are the Ruby file's.
         "OPENCL_RB_DEBUG" => "1",
         # A twin would keep the simulator from seeing every overrun.
@@ -26,7 +26,7 @@ module OpenCL
       def usage = "SCRIPT [ARGUMENTS]"
 
       def run(script = nil, *arguments)
-        command = script_command(script, arguments)
+        command = script_command(script, arguments).insert(1, "-r#{__dir__}/race_screen")
         log = OclgrindLog.new
         succeeded = Dir.mktmpdir("opencl_rb") do |vendors|
           File.write(File.join(vendors, "oclgrind.icd"), "#{driver}\n")

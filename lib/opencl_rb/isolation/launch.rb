@@ -22,9 +22,7 @@ module OpenCL
       end
 
       def run(range, timeout)
-        OpenCL.wait(Route.events(@after), timeout:)
-        @queue.finish(timeout:)
-        reply = Isolation.ask(:launch, request(range), timeout:, keep: false) { |output| @output = output }
+        reply = Isolation.ask(:launch, request(range, timeout), timeout:, keep: false) { |output| @output = output }
         unless reply
           raise UnsupportedError, "#{@kernel.name}: isolate: true needs a helper process, and none can be started"
         end
@@ -37,21 +35,34 @@ module OpenCL
         crash(e.message, e.signal)
       end
 
-      private
-
-      def crash(reason, signal)
-        message = "#{@kernel.name} crashed on #{@queue.device.name} (#{reason || "an access out of bounds"}); " \
-                  "its buffers are unchanged. `opencl_rb check` finds the line.\n#{@output[0, 2000]}"
-        raise KernelCrashError.new(message.chomp, signal:), cause: nil
-      end
-
-      def request(range)
+      # Waits for what comes before it, and copies its memory.
+      def request(range, timeout)
+        OpenCL.wait(Route.events(@after), timeout:)
+        @queue.finish(timeout:)
         recipe = Isolation.narrow(@function.recipe, [@kernel.context.devices.index(@queue.device)])
         arguments = @arguments.zip(@values, @function.declarations).map do |argument, value, declaration|
           [*describe(argument, value), declaration.writes?]
         end
         place = Isolation.where([Isolation.root_of(@queue.device)])
         place.merge(recipe: recipe.to_data, name: @function.name, range:, blocks:, arguments:)
+      end
+
+      def bring_back(results)
+        @arguments.zip(results) do |argument, bytes|
+          next unless bytes
+
+          next argument.write(bytes, queue: @queue) if argument.is_a?(Image)
+
+          Native::Buffer.write(argument, @route, 0, bytes)
+        end
+      end
+
+      private
+
+      def crash(reason, signal)
+        message = "#{@kernel.name} crashed on #{@queue.device.name} (#{reason || "an access out of bounds"}); " \
+                  "its buffers are unchanged. `opencl_rb check` finds the line.\n#{@output[0, 2000]}"
+        raise KernelCrashError.new(message.chomp, signal:), cause: nil
       end
 
       # Each allocation travels as one piece, so that arguments that overlap here overlap there.
@@ -80,16 +91,6 @@ module OpenCL
         when DEVICE_QUEUE then [:device_queue, nil]
         when Pipe then raise ArgumentError, "#{@kernel.name}: a pipe cannot travel to an isolated launch"
         else [:literal, value]
-        end
-      end
-
-      def bring_back(results)
-        @arguments.zip(results) do |argument, bytes|
-          next unless bytes
-
-          next argument.write(bytes, queue: @queue) if argument.is_a?(Image)
-
-          Native::Buffer.write(argument, @route, 0, bytes)
         end
       end
     end

@@ -32,7 +32,8 @@ module OpenCL
     # @return [Array, String] what the extension needs of a twin, or why there is none
     def twin(sites)
       code, names = study.twin(sites, !origin.text?)
-      part = source.with(code:, headers: nil, volatile: false, options: Debugging.for_twin(source.options))
+      options = Debugging.for_twin(@signatures.builder.context.device, source.options)
+      part = source.with(code:, headers: nil, volatile: false, options:)
       recipe = origin.replacing(source, part)
       declarations = twin_declarations
       locations = study.locations

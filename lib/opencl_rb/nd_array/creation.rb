@@ -23,7 +23,8 @@ module OpenCL
       def from_buffer(buffer, shape: nil)
         scalar, lanes = Check.instance(buffer, Buffer, "a buffer").type.to_s.match(/\A(\D*)(\d*)\z/)&.captures
         unless Types::SIZES.key?(scalar&.to_sym)
-          raise TypeError, "an array cannot hold #{buffer.type}; give the buffer another type with `as`"
+          advice = buffer.type == :void ? "name its type with `as`" : "pass its numbers to OpenCL.array, from `to_a`"
+          raise TypeError, "an array cannot hold #{buffer.type}; #{advice}"
         end
 
         runtime = Runtime.for(buffer.context)

@@ -11,7 +11,8 @@ module OpenCL
       # @return [NDArray]
       def random(*shape, type: :float, seed: nil, counter: 0, context: OpenCL.context)
         if Types::SIZES[Types.check(type)] < 4
-          raise TypeError, "random makes types of 32 or 64 bits, not #{type.inspect}; cast them"
+          raise TypeError, "random makes types of 32 or 64 bits, not #{type.inspect}; " \
+                           "cast those of type: :uint, or for a mask compare them"
         end
 
         Arrays.random(Runtime.for(context), type, Shapes.check(shape), false, stream(seed, counter))

@@ -3,20 +3,24 @@
 module OpenCL
   # What each driver needs for gdb to stop in a kernel.
   module Debugging
+    UNOPTIMIZED = "-cl-opt-disable"
+    WITHOUT_RESTRICT = %w[-Drestrict= -D__restrict= -D__restrict__=].freeze
+
     class << self
       def flags(device, file)
-        return %w[-Drestrict= -D__restrict= -D__restrict__=] if Native.has_quirk(device, :mishandles_restrict)
-        return %w[-g -cl-opt-disable] unless Native.has_quirk(device, :debugger_needs_source_flag)
+        return [UNOPTIMIZED, *WITHOUT_RESTRICT] if Native.has_quirk(device, :mishandles_restrict)
+        return ["-g", UNOPTIMIZED] unless Native.has_quirk(device, :debugger_needs_source_flag)
 
-        ["-g", "-cl-opt-disable", "-s", Cache.plain_path(file)]
+        ["-g", UNOPTIMIZED, "-s", Cache.plain_path(file)]
       end
 
       # A twin's lines are in no file, and its warnings are not the user's.
-      def for_twin(options)
+      def for_twin(device, options)
         named_file = options.index("-s")
-        options.reject.with_index do |flag, index|
+        kept = options.reject.with_index do |flag, index|
           (named_file && (index - named_file).between?(0, 1)) || flag.match?(/\A-(g|Werror)/)
         end
+        Native.has_quirk(device, :lacks_optimized_instructions) ? kept | [UNOPTIMIZED] : kept
       end
 
       # @return [String] the path of a file that holds +text+

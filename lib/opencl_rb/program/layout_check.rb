@@ -35,7 +35,7 @@ module OpenCL
 
     def refuse(difference)
       raise TypeError, "got struct #{@layout.name}, which differs from the kernel's #{@type}: #{difference}; " \
-                       "declare it in the source with its to_source", cause: nil
+                       "take it from the program's `struct`, or declare it in the source with its to_source", cause: nil
     end
   end
   private_constant :LayoutCheck

@@ -39,35 +39,41 @@ module OpenCL
     def read(recipe)
       texts = [recipe.code, recipe.headers.to_a]
       asked, presumed = Native::Source.consulted_names(texts)
-      reason = reason_not_to_ask(asked) and return Obstacle.new(nil, nil, reason)
+      if asked.any? && !@context.devices.map(&:name).uniq.one?
+        return Obstacle.new(nil, nil, "the context's devices may preprocess it differently")
+      end
 
-      defined = asked.empty? ? [] : macros(USUAL | asked, recipe.options.grep(/\A-cl-/))
+      defined = asked.empty? ? [] : macros(questions(USUAL | asked, presumed), recipe.options.grep(/\A-cl-/))
       Reader.or_obstacle(Native::Source.read(texts, defined, presumed, @context.device.address_bits))
     rescue BuildError, TimeoutError => e
       Obstacle.new(nil, nil, "the driver did not tell its macros (#{e.message.lines.first.chomp})")
     end
 
-    def reason_not_to_ask(names)
-      query = names.grep(/\A__(has|is)_/).first
-      return "only the driver can answer #{query}" if query
-
-      "the context's devices may preprocess it differently" if names.any? && !@context.devices.map(&:name).uniq.one?
+    # For each macro to define, the condition that it is. An operator such as +__has_builtin+ has one for each operand.
+    def questions(names, others)
+      operators, operands = names.partition { |name| name.match?(/\A__(has|is)_/) }
+      answers = operators.product(operands + others).map do |operator, operand|
+        ["opencl_rb#{operator}_#{operand}", ["defined(#{operator}) && !defined(#{operand})", "#{operator}(#{operand})"]]
+      end
+      names.to_h { |name| [name, ["defined(#{name})"]] }.merge(answers.to_h)
     end
 
     # @return [Array<Array(String, String)>] those that are defined, with their texts
-    def macros(names, options)
-      recipe = Recipe.new(kind: "source", code: probe(names), options:)
+    def macros(questions, options)
+      recipe = Recipe.new(kind: "source", code: probe(questions), options:)
       words = @builder.remembering("macros", recipe) do
-        Scope.around(@builder.build(recipe).first) { |it| Probe.run(@context, it, KERNEL, names.size * BYTES / 8) }
+        Scope.around(@builder.build(recipe).first) { |it| Probe.run(@context, it, KERNEL, questions.size * BYTES / 8) }
       end
-      names.zip(words.pack("Q*").unpack("Z#{BYTES}" * names.size)).filter_map do |name, text|
+      questions.keys.zip(words.pack("Q*").unpack("Z#{BYTES}" * questions.size)).filter_map do |name, text|
         [name, text.end_with?(")") ? Text.utf8(text[1...-1]) : name] unless text.empty?
       end
     end
 
-    def probe(names)
-      copies = names.each_with_index.map do |name, index|
-        "#ifdef #{name}\nopencl_rb_copy((__global char *)opencl_rb_words + #{index * BYTES}, OPENCL_RB_TEXT((#{name})));\n#endif"
+    def probe(questions)
+      copies = questions.each_with_index.map do |(name, conditions), index|
+        text = name.match?(/__(has|is)_/) ? "1" : name
+        copy = "opencl_rb_copy((__global char *)opencl_rb_words + #{index * BYTES}, OPENCL_RB_TEXT((#{text})));"
+        [*conditions.map { |condition| "#if #{condition}" }, copy, *conditions.map { "#endif" }]
       end
       <<~CL
         #define OPENCL_RB_QUOTE(text) #text

@@ -93,7 +93,7 @@ module OpenCL
 
       source = source_of(kernel) or
         raise UnsupportedError, "#{kernel}: without the source, the layout of #{type} cannot be checked; " \
-                                "pass buffer.as(:void) to go on unchecked"
+                                "build from the source, or for a buffer pass buffer.as(:void) to go on unchecked"
       is_own = origin.text? && @structs[layout.name].equal?(layout.type) && parameter.type.to_s == layout.name
       LayoutCheck.new(Probe.new(@builder, origin, source), type, layout).run unless is_own
       @layouts << record

@@ -57,12 +57,16 @@ pub fn is_built_in(name: &str) -> bool {
 }
 
 impl Predefined {
-    /// A macro that is more than numbers stands for itself, which leaves its meaning to the driver.
+    /// A macro that is more than numbers stands for itself, which leaves its meaning to the driver. An operator such
+    /// as `__has_builtin` leads to a macro for each operand that it is true of.
     pub(super) fn definitions(&self) -> String {
         self.defined.iter().fold(String::new(), |mut text, (name, value)| {
             let mut words = value.split(|letter: char| !letter.is_alphanumeric() && !"_.".contains(letter));
             let is_numeric = !words.any(|word| word.starts_with(|first: char| first.is_alphabetic() || first == '_'));
-            let _ = writeln!(text, "#define {name} {}", if is_numeric { value } else { name });
+            let _ = match name.starts_with("__has_") || name.starts_with("__is_") {
+                true => writeln!(text, "#define {name}(operand) opencl_rb{name}_##operand"),
+                false => writeln!(text, "#define {name} {}", if is_numeric { value } else { name }),
+            };
             text
         })
     }
