@@ -111,7 +111,8 @@ RSpec.describe OpenCL::Kernel do
       "a long for a pointer" => [TypeError, /argument 2/, -> { [[1, OpenCL.scalar(:long, 8), y], {}] }],
       "local memory for a pointer" => [TypeError, /argument 2 .* local memory/, -> { [[1, OpenCL.local(:float, 1), y], {}] }],
       "another element type" => [TypeError,
-                                 "saxpy: argument 2 (global const float *x) got a buffer of int; use a :float buffer or buffer.as(:float)",
+                                 "saxpy: argument 2 (global const float *x) got a buffer of int; use a :float buffer, " \
+                                 "such as OpenCL.buffer(:float, buffer.to_a), or an array's cast(:float)",
                                  -> { [[1, ints(1), y], {}] }],
       "another context's buffer" => [ArgumentError, /argument 2 .* another context/,
                                      -> { [[1, OpenCL::Context.new.buffer(:float, [1]), y], {}] }],

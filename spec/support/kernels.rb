@@ -72,5 +72,22 @@ module Kernels
     end
   end
 
+  # The RSpec support checks every launch, where a script checks the first of each kind.
+  def as_in_a_script
+    internal("Native").check_all_by_default(false)
+    yield
+  ensure
+    internal("Native").check_all_by_default(true)
+  end
+
+  # The BoundsError that the block's launches end in, if any.
+  def overrun
+    yield
+    OpenCL.finish
+    nil
+  rescue OpenCL::BoundsError => e
+    e
+  end
+
   def answering(expression) = "kernel void answer(global int *out) { out[0] = #{expression}; }\n"
 end

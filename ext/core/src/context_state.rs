@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
 
-use crate::Result;
+use crate::{Error, Result};
 use crate::account::{Account, Capacity};
 use crate::driver;
 use crate::driver::device::Device;
@@ -12,6 +13,8 @@ use crate::reports::{Reports, Waiters};
 use crate::runtime::job::Stragglers;
 use crate::runtime::members::Members;
 use crate::runtime::wait::Host;
+
+const PATIENCE_FOR_REPORTS: Duration = Duration::from_secs(10);
 
 pub struct ContextState {
     pub driver: Arc<driver::context::Context>,
@@ -61,6 +64,15 @@ impl ContextState {
             flush_c_output();
         }
         if self.reports.is_busy() { self.reports.conclude(host, concerns) } else { Ok(()) }
+    }
+
+    /// Waits a while for the checked launches on every queue. Raises the first overrun, and forgets the others.
+    pub fn raise_any_overrun(&self, host: &dyn Host) -> Result<()> {
+        if !self.reports.is_busy() {
+            return Ok(());
+        }
+        self.reports.await_all(host, if self.has_open_user_events() { Duration::ZERO } else { PATIENCE_FOR_REPORTS })?;
+        self.end_wait(host, |_| true).inspect_err(|_| while let Err(Error::Bounds(_)) = self.end_wait(host, |_| true) {})
     }
 
     /// Refuses an object that another context made.

@@ -52,6 +52,10 @@ fn require_allowed(_: &Vm, context: Arc<Context>, bytes: usize) -> Outcome<()> {
     Ok(context.account.require_allowed(bytes)?)
 }
 
+fn raise_overrun(vm: &Vm, context: Arc<Context>) -> Outcome<()> {
+    Ok(context.raise_any_overrun(vm)?)
+}
+
 fn reclaim(vm: &Vm, context: Arc<Context>) -> Outcome<()> {
     Ok(context.reclaim(vm)?)
 }
@@ -93,6 +97,7 @@ pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = NativeContext::define(ruby, native, "Context")?;
     expose!(class => create(devices, queue_properties), import(address));
     expose!(class => open_device_queue(context, device, size), require_allowed(context, bytes), reclaim(context));
+    expose!(class => raise_overrun(context));
     expose!(class, NativeContext: devices(), census(), memory_stock(), trim_pool());
     Ok(())
 }

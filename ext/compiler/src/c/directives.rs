@@ -62,6 +62,22 @@ fn delimited(text: &[u8], start: usize) -> Option<Range<usize>> {
     Some(start..start + length + 2)
 }
 
+/// Whether it is an operator by which a source asks about its compiler, such as `__has_builtin`.
+pub(super) fn is_query(name: &str) -> bool {
+    (name.starts_with("__has_") || name.starts_with("__is_")) && !name.starts_with("__has_include")
+}
+
+/// Puts `opencl_rb` before each such operator, which the preprocessor would answer for its own compiler.
+pub(super) fn with_queries_renamed(text: &[u8]) -> Vec<u8> {
+    let (mut names, mut renamed, mut copied) = (Interner::new(), Vec::with_capacity(text.len()), 0);
+    for token in directives(text, &mut names).iter().flatten().filter(|it| word(it, &names).is_some_and(is_query)) {
+        renamed.extend_from_slice(&text[std::mem::replace(&mut copied, token.span.lo as usize)..copied]);
+        renamed.extend_from_slice(b"opencl_rb");
+    }
+    renamed.extend_from_slice(&text[copied..]);
+    renamed
+}
+
 /// The names that the texts' conditions may depend on. The first text is the main one, and what it defines ahead of
 /// any condition or header is left out.
 pub fn consulted_names<'a>(texts: impl IntoIterator<Item = &'a [u8]>) -> Vec<String> {

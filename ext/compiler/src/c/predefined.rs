@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use super::directives::is_query;
+
 /// How the macros of OpenCL C and of its compilers begin, where they are in capitals.
 const RESERVED: [&str; 27] = [
     "ATOMIC_",
@@ -63,8 +65,8 @@ impl Predefined {
         self.defined.iter().fold(String::new(), |mut text, (name, value)| {
             let mut words = value.split(|letter: char| !letter.is_alphanumeric() && !"_.".contains(letter));
             let is_numeric = !words.any(|word| word.starts_with(|first: char| first.is_alphabetic() || first == '_'));
-            let _ = match name.starts_with("__has_") || name.starts_with("__is_") {
-                true => writeln!(text, "#define {name}(operand) opencl_rb{name}_##operand"),
+            let _ = match is_query(name) {
+                true => writeln!(text, "#define opencl_rb{name}(operand) opencl_rb{name}_##operand"),
                 false => writeln!(text, "#define {name} {}", if is_numeric { value } else { name }),
             };
             text

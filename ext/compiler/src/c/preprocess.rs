@@ -13,7 +13,7 @@ use rucc_pp::{Builtin, Context, Preprocessor, Tok};
 use rucc_session::{FileSystem, SearchPath};
 use rustc_hash::FxHashMap;
 
-use super::directives::dialect;
+use super::directives::{dialect, with_queries_renamed};
 use super::predefined::Predefined;
 use super::tokens::{Location, Obstacle, Token, TokenKind, Tokens};
 
@@ -72,7 +72,7 @@ struct Run {
 
 impl Run {
     fn of(texts: &Texts, predefined: &Predefined) -> Self {
-        let files = texts.headers.iter().map(|(path, text)| (path.into(), SourceBytes::new(text.clone()))).collect();
+        let files = texts.headers.iter().map(|(path, text)| (path.into(), SourceBytes::new(with_queries_renamed(text)))).collect();
         let folder = Folder { files, missing: Mutex::default(), reads: 0.into() };
         let (mut names, mut sources, mut preprocessor) = (Interner::new(), SourceMap::new(), Preprocessor::new());
         for (name, builtin) in Builtin::ALL {
@@ -80,7 +80,7 @@ impl Run {
         }
         let (mut search, mut output) = (SearchPath::new(), Vec::new());
         search.push_bracket(".");
-        for text in [predefined.definitions().into_bytes(), texts.code.clone()] {
+        for text in [predefined.definitions().into_bytes(), with_queries_renamed(&texts.code)] {
             let Ok(file) = sources.add("<source>", text) else { break };
             let mut context = Context::new(&mut names, &mut sources, &folder, &search);
             context.lex = dialect();
