@@ -19,6 +19,28 @@ RSpec.describe OpenCL::BuildError do
     expect(error.message).to include("#{__FILE__}:#{line}:26: error:", "          /* é */ out[0] = missing;\n#{" " * 27}^")
   end
 
+  it "points into the heredoc that was passed, and not into one like it" do
+    name = "missing"
+    line = __LINE__ + 8
+    _unused = <<~CL
+      kernel void alike(global int *out) {
+        out[0] = missing;
+      }
+    CL
+    passed = <<~CL
+      kernel void alike(global int *out) {
+        out[0] = #{name};
+      }
+    CL
+    inline = failure { OpenCL.build(<<~CL) }
+      kernel void alike(global int *out) {
+        out[0] = missing;
+      }
+    CL
+    expect(failure { OpenCL.build(passed) }.diagnostics.first.line).to eq(line)
+    expect(inline.diagnostics.first.line).to eq(line + 5)
+  end
+
   it "points into the header or the file, past skipped includes" do
     folder = folder_of({ "main.cl" => %(#include "bad.h"\n#if 0\n#include "long.h"\n#endif\n\tint f(void) { return second; }\n),
                          "bad.h" => "\nint g(void) { return first; }", "long.h" => "\n" * 50 }, "a b")

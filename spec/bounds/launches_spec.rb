@@ -94,7 +94,7 @@ RSpec.describe OpenCL::BoundsError do
     it "left out, checks the first launch with each range and set of sizes", unless: simulator? do
       expect(strays_later(program)).to be_nil
       expect(out[5]).to eq(7)
-      expect(overrun { program[:scatter].call(out.sub_buffer(offset: sub_buffer_step, size: 3), ints(5), global: 1) }.index).to eq(5)
+      expect(overrun { program[:scatter].call(ints(0, 0, 0), ints(5), global: 1) }.index).to eq(5)
     end
 
     it "true checks all, on a build or on a launch" do

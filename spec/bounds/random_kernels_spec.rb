@@ -22,7 +22,8 @@ RSpec.describe "random kernels" do
   it "raise for just the launches that go out of range, whatever was proved" do
     outcomes = []
     for_all(6) do |random|
-      program = OpenCL.build(RandomKernels::Indices.new(random).source)
+      # Oclgrind runs some optimized code wrongly.
+      program = OpenCL.build(RandomKernels::Indices.new(random).source, options: ("-cl-opt-disable" if simulator?))
       25.times do
         arguments = [random.range(-3, 20), random.range(0, 20)]
         range = { global: [4 * random.range(1, 3), random.range(1, 3)], local: [4, 1], offset: [random.choose(0, 0, 3), 0] }

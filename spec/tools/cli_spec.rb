@@ -49,6 +49,19 @@ RSpec.describe "the opencl_rb command" do
       expect([result.status.exitstatus, result.err]).to eq([1, "\nthe script's own words\n"])
     end
 
+    it "passes a rotation, and reports each place of a kernel with very many races once" do
+      result = cli("check", "#{folder_of({ "user.rb" => <<~RUBY })}/user.rb", timeout: 60)
+        require "opencl_rb"
+        program = OpenCL.build(<<~CL)
+          kernel void rotated(global uint *x, uint n) { x[0] = x[0] << n | x[0] >> (32 - n); }
+          kernel void racing(global uint *x) { x[0] = get_global_id(0); x[get_global_id(0) + 1] = 1; }
+        CL
+        program[:racing].call(OpenCL.buffer(:uint, size: 50_000), global: 50_000)
+        p OpenCL.buffer(:uint, [0x8000_0001]).tap { |x| program[:rotated].call(x, 4, global: 1) }.to_a
+      RUBY
+      expect(result.lines.grep_v(/\A /)).to match(["[24]", /user.rb:4: write-write data race/, /user.rb:4: out-of-bounds write/, /2 problems/])
+    end
+
     it "passes a sound script" do
       expect(succeeding(check(1, 1)).out).to include("no bad access or data race found")
     end

@@ -55,7 +55,8 @@ module OpenCL
       answers = operators.product(operands + others).map do |operator, operand|
         ["opencl_rb#{operator}_#{operand}", ["defined(#{operator}) && !defined(#{operand})", "#{operator}(#{operand})"]]
       end
-      names.to_h { |name| [name, ["defined(#{name})"]] }.merge(answers.to_h)
+      # In OpenCL C, +true+ is true in a condition without being a macro.
+      names.to_h { |name| [name, [name == "true" ? name : "defined(#{name})"]] }.merge(answers.to_h)
     end
 
     # @return [Array<Array(String, String)>] those that are defined, with their texts
@@ -71,7 +72,7 @@ module OpenCL
 
     def probe(questions)
       copies = questions.each_with_index.map do |(name, conditions), index|
-        text = name.match?(/__(has|is)_/) ? "1" : name
+        text = name.match?(/__(has|is)_|\Atrue\z/) ? "1" : name
         copy = "opencl_rb_copy((__global char *)opencl_rb_words + #{index * BYTES}, OPENCL_RB_TEXT((#{text})));"
         [*conditions.map { |condition| "#if #{condition}" }, copy, *conditions.map { "#endif" }]
       end

@@ -135,5 +135,13 @@ pub(super) fn expand(texts: &Texts, predefined: &Predefined) -> Result<Tokens, O
         let (file, line) = run.sources.presumed(token.report_span().lo).map_or(("", 0), |it| (it.name, it.line));
         list.push(Token { text, kind, file: files.insert_full(file).0, line });
     }
-    Ok(Tokens { list, files: files.into_iter().map(String::from).collect() })
+    let tokens = Tokens { list, files: files.into_iter().map(String::from).collect() };
+    // The preprocessor acts on these as directives, and passes them by in `_Pragma`.
+    let is_unheeded = |token: &Token| {
+        token.kind == TokenKind::Pragma && matches!(token.text.split(' ').nth(2), Some("once" | "push_macro" | "pop_macro"))
+    };
+    match tokens.list.iter().position(is_unheeded) {
+        Some(at) => Err(tokens.obstacle(at, "this _Pragma is followed only as a #pragma")),
+        None => Ok(tokens),
+    }
 }

@@ -1,0 +1,80 @@
+# frozen_string_literal: true
+
+RSpec.describe "preprocessing" do
+  def self.kernel(body) = "kernel void answer(global int *x) {\n#{body}\n}\n"
+
+  # What the driver makes of the files when it reads them itself.
+  def drivers_own(folder, options)
+    program = internal("Native::Program").from_source(OpenCL.context, File.binread("#{folder}/k.cl"))
+    program.build("-I#{folder} #{options}", false, nil)
+    internal("Probe").run(OpenCL.context, program, "answer", 1).first
+  end
+
+  once = "#pragma once\nx[0]++;\n"
+  {
+    "#pragma once for another compiler" =>
+      { "a.h" => "#ifdef _MSC_VER\n#pragma once\n#endif\nx[0]++;\n", "k.cl" => kernel(%(#include "a.h"\n#include "a.h")) },
+    "_Pragma(\"once\")" => { "a.h" => %(_Pragma("once")\nx[0]++;\n), "k.cl" => kernel(%(#include "a.h"\n#include "./a.h")) },
+    "a comment that ends in a backslash and a space" => { "k.cl" => kernel("x[0] = 1; // C:\\dir\\ \nx[0] = 2;") },
+    "a header seen once, and then named by a macro" => { "a.h" => once, "k.cl" => kernel(%(#include "a.h"\n#define H "a.h"\n#include H)) },
+    "a header's name made by a macro" => { "sub/a.h" => "#define S(n) #n\n#include S(../b.h)\n", "b.h" => "x[0] = 6;", "k.cl" => kernel("#include <sub/a.h>") },
+    "prose in a skipped branch" => { "k.cl" => "#if 0\nit's old; see src/*.c\n#endif\n#{kernel("x[0] = 1; /* one */")}" },
+    "the user's own #line" => { "a.h" => "\n", "k.cl" => %(#line 500\n#include "a.h"\n#{kernel("x[0] = __LINE__;")}) },
+    "a guard that is undefined again" =>
+      { "a.h" => "#ifndef A\n#define A\nx[0]++;\n#endif\n", "k.cl" => kernel(%(#include "a.h"\n#pragma push_macro("B")\n#undef/**/A\n#include "a.h")) },
+    "a header that includes itself" =>
+      { "a.h" => %(x[0]++;\n#ifndef A\n#define A\n#include "a.h"\n#elif !defined B\n#define B\n#include "a.h"\n#endif\n), "k.cl" => kernel('#include "a.h"') },
+    "digraphs and split lines" => { "a.h" => "x<:0:> = 3;", "k.cl" => kernel(%(%: /* c */ include \\\n "a.h")) },
+    "__has_include" => { "a.h" => "", "k.cl" => kernel(%(#if __has_include("a.h") && !__has_include(<b.h>)\nx[0] = 4;\n#endif)) },
+    "__COUNTER__ and __INCLUDE_LEVEL__" => { "a.h" => "x[0] = __COUNTER__ + __INCLUDE_LEVEL__;", "k.cl" => kernel(%(#include "a.h"\nx[0] += __COUNTER__;)) },
+    "a no-break space and a mark in a string" => { "k.cl" => kernel(%(x[0] = sizeof("a\u00A0b\uFEFF");)) },
+    "Latin-1 in a string" => { "k.cl" => kernel(%(x[0] = sizeof("\xE9") + (uchar)"\xE9"[0]; // l'\xE9t\xE9)) },
+    "a comment's marks in a string" => { "k.cl" => kernel(%(x[0] = sizeof("/* // */") + '"';)) },
+    "true in a condition" => { "k.cl" => kernel("#define ON true\n#if ON && !false\nx[0] = 1;\n#else\nx[0] = 2;\n#endif") },
+    "a trigraph, and a character in a condition" => { "k.cl" => kernel("??=if '\\377' < 0\nx??(0??) = 1;\n#else\nx[0] = 2;\n#endif") },
+    "a character in -D" => { "k.cl" => kernel("x[0] = A;"), options: "-DA='x'" }
+  }.each do |oddity, files|
+    it "gives the driver's own result for #{oddity}, in a twin and from a dump too" do
+      skip "Intel's runtime and Rusticl drop the quotes" if files[:options] && (intel? || rusticl?)
+      # An index that no proof can know.
+      source = files["k.cl"].b.sub(/\n\}\n\z/, "\nx[x[1]] += 0; }\n")
+      folder = folder_of({ **files.except(:options), "k.cl" => source })
+      wanted = drivers_own(folder, files[:options])
+      program = Dir.chdir(folder) { OpenCL.build_file("k.cl", options: files[:options]) }
+      FileUtils.rm_rf(folder)
+      answers = [[program, false], [program, true], [OpenCL.load_program(for_another_driver(program.dump)), false]].map do |it, checked|
+        ints(0, 0).tap { |x| it[:answer].call(x, global: 1, checked:) }[0]
+      end
+      expect(answers).to all(eq(wanted).and(be_positive))
+      expect(program[:answer].unchecked_accesses.size).to eq(oddity.start_with?("Latin", "_Pragma") ? 1 : 0)
+    end
+  end
+
+  def for_another_driver(dump) = internal("Envelope").then { |it| it.seal(it.unseal(dump).merge("devices" => [])) }
+
+  it "finds a header that is given by name, and named by a macro" do
+    source = %(#define H "v.h"\n#include H\n#include "v.h"\n#{answering("V")})
+    Dir.chdir(folder_of({ "v.h" => "#define V 1" })) { expect(answer_of(OpenCL.build(source, headers: { "v.h" => "#define V 7" }))).to eq(7) }
+  end
+
+  it "goes on to the next folder for #include_next" do
+    folder = folder_of({ "a/v.h" => "#include_next <v.h>\n#define V W + 1", "b/v.h" => "#define W 2" })
+    expect(answer_of(OpenCL.build("#include <v.h>\n#{answering("V")}", include: ["#{folder}/a", "#{folder}/b"]))).to eq(3)
+  end
+
+  it "builds what a web page or an old editor leaves between literals" do
+    source = "int\xA0gr\xF6\xDFe(void) { return 5; }\n\xEF\xBB\xBF#{answering("gr\xF6\xDFe()\xC2\xA0+ 1")}"
+    expect(answer_of(OpenCL.build_file("#{folder_of({ "k.cl" => source })}/k.cl", checked: false))).to eq(6)
+  end
+
+  it "refuses a dump whose header would be written elsewhere" do
+    envelope = internal("Envelope")
+    data = envelope.unseal(OpenCL.build(answering(1)).dump).tap { |it| it["recipe"]["headers"] = { "../x.h" => "" } }
+    expect { OpenCL.load_program(envelope.seal(data)) }.to raise_error(OpenCL::InvalidBinaryError)
+  end
+
+  it "builds with headers where it can write no file for the driver" do
+    allow(internal("HeaderFolder")).to receive(:for).and_raise(Errno::EROFS)
+    expect(answer_of(OpenCL.build(%(#include "v.h"\n#{answering("V")}), headers: { "v.h" => "#ifdef M_PI_F\n#define V 8\n#endif" }))).to eq(8)
+  end
+end
