@@ -6,7 +6,7 @@
 require "opencl_rb"
 
 $stdout.sync = true
-program = OpenCL.build("#{File.read("#{__dir__}/kernels.cl")}\nint number(void) { return #{ARGV.fetch(1, 0)}; }")
+program = OpenCL.build_file("#{__dir__}/kernels.cl", define: { NUMBER: ARGV.fetch(1, 0) })
 # Neighbouring items gather from one small part, so that memory hides none of the checks.
 arguments = Hash.new do |known, size|
   at = OpenCL.buffer(:int, Array.new(size) { |index| index ^ 5 })

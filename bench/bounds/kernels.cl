@@ -1,7 +1,9 @@
+// NUMBER makes a source that no cache has seen.
+
 // A launch of these two can be proved in range.
 kernel void axpy(global float *y, global const float *x, global const int *at, int n) {
   int i = get_global_id(0);
-  y[i] += 0.5f * x[i];
+  y[i] += NUMBER * x[i];
 }
 
 kernel void smooth(global float *y, global const float *x, global const int *at, int n) {
@@ -15,5 +17,5 @@ kernel void smooth(global float *y, global const float *x, global const int *at,
 // This one needs its twin.
 kernel void gather(global float *y, global const float *x, global const int *at, int n) {
   int i = get_global_id(0);
-  y[i] = x[at[i]];
+  y[i] = x[at[i]] + NUMBER;
 }

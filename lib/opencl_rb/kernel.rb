@@ -71,9 +71,6 @@ module OpenCL
                timeout: nil, checked: nil, **unknown)
       Check.no_keywords(unknown, self, :launch, name)
       raise ArgumentError, "#{name}: missing keyword: :global" if global.nil?
-      unless offset || queue || after || svm || isolate || timeout || !checked.nil? || Recorder.current
-        return @native.call(self, context.queue, arguments, global, local)
-      end
 
       launch_with(arguments, [global, local, offset, Check.checked(checked)], svm,
                   { queue:, after:, isolate:, timeout: Check.timeout(timeout) })

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
-use crate::{Error, Result};
 use crate::account::{Account, Capacity};
 use crate::driver;
 use crate::driver::device::Device;
@@ -13,6 +12,7 @@ use crate::reports::{Reports, Waiters};
 use crate::runtime::job::Stragglers;
 use crate::runtime::members::Members;
 use crate::runtime::wait::Host;
+use crate::{Error, Result};
 
 const PATIENCE_FOR_REPORTS: Duration = Duration::from_secs(10);
 
@@ -71,8 +71,10 @@ impl ContextState {
         if !self.reports.is_busy() {
             return Ok(());
         }
-        self.reports.await_all(host, if self.has_open_user_events() { Duration::ZERO } else { PATIENCE_FOR_REPORTS })?;
-        self.end_wait(host, |_| true).inspect_err(|_| while let Err(Error::Bounds(_)) = self.end_wait(host, |_| true) {})
+        self.reports
+            .await_all(host, if self.has_open_user_events() { Duration::ZERO } else { PATIENCE_FOR_REPORTS })?;
+        self.end_wait(host, |_| true)
+            .inspect_err(|_| while let Err(Error::Bounds(_)) = self.end_wait(host, |_| true) {})
     }
 
     /// Refuses an object that another context made.

@@ -15,12 +15,15 @@ use crate::driver::geometry::Window;
 use crate::driver::host_memory::HostMemory;
 use crate::driver::memory::Memory;
 use crate::driver::queue::{Enqueued, Place, Queue};
-use crate::runtime::wait::{Bell, Host, Wait};
+use crate::driver::turns;
+use crate::runtime::wait::{Bell, Host, Wait, await_turn};
 use crate::{Error, Result};
 
-/// Of one launch.
-pub const REPORT_BYTES: usize = 2048;
-pub(crate) const PAGE_BYTES: usize = 32 * REPORT_BYTES;
+/// A page holds what its launches share, and then a report for each.
+pub const SHARED_BYTES: usize = 4096;
+pub const REPORT_BYTES: usize = 96;
+const REPORTS: usize = 640;
+pub(crate) const PAGE_BYTES: usize = SHARED_BYTES + REPORTS * REPORT_BYTES;
 /// Launches wait rather than have more on their way back.
 const MOST_PAGES: usize = 16;
 /// For a report whose launch has ended. Another thread's command may have got in between.
@@ -33,9 +36,12 @@ pub(crate) struct Verdict {
     pub warning: Option<String>,
 }
 
+/// Takes the page, and the number of its report there.
+pub(crate) type Judge = Box<dyn FnOnce(&[u8], usize) -> Verdict + Send>;
+
 /// A launch whose report has yet to be judged.
 pub(crate) struct Entry {
-    pub judge: Box<dyn FnOnce(&[u8]) -> Verdict + Send>,
+    pub judge: Judge,
     pub waiters: Waiters,
 }
 
@@ -47,11 +53,18 @@ pub(crate) struct Waiters {
     pub memory: Vec<u64>,
 }
 
-/// An idle one holds zeros on the device.
 pub(crate) struct Page {
+    /// Whether it holds only zeros on the device, as a launch needs it to.
+    pub is_blank: bool,
     pub device: Arc<Memory>,
     pub host: HostMemory,
     pub entries: Vec<Entry>,
+}
+
+impl Page {
+    fn bytes_in_use(&self) -> usize {
+        SHARED_BYTES + self.entries.len() * REPORT_BYTES
+    }
 }
 
 struct Returning {
@@ -91,12 +104,26 @@ impl Reports {
         outcome
     }
 
+    /// A driver that takes one call at a time says that every command is running while it is occupied.
+    fn in_turn<T>(&self, host: &dyn Host, change: impl Fn(&mut Pages) -> T) -> Result<T> {
+        loop {
+            if let Some(outcome) = self.change(|pages| turns::unless_occupied(|| change(pages))) {
+                return Ok(outcome);
+            }
+            await_turn(host, None)?;
+        }
+    }
+
+    fn try_judging(&self) {
+        self.change(|pages| turns::unless_occupied(|| pages.judge_returned()));
+    }
+
     /// An idle page, if there is one.
     pub(crate) fn take_page(&self, host: &dyn Host, may_wait: bool) -> Result<Option<Page>> {
+        if self.pages.lock().idle.is_empty() {
+            self.try_judging();
+        }
         let (page, oldest) = self.change(|pages| {
-            if pages.idle.is_empty() {
-                pages.judge_returned();
-            }
             (
                 pages.idle.pop(),
                 pages.returning.first().filter(|_| pages.returning.len() >= MOST_PAGES).map(|it| it.read.clone()),
@@ -125,9 +152,9 @@ impl Reports {
             };
             let event = launch(&page.device, page.entries.len() as u32);
             page.entries.extend(event.is_ok().then_some(entry));
-            match page.entries.len() * REPORT_BYTES {
+            match page.entries.len() {
                 0 => pages.idle.push(page),
-                PAGE_BYTES => pages.send_back(Place::on(place.queue), page, None)?,
+                REPORTS => pages.send_back(Place::on(place.queue), page, None)?,
                 _ => pages.open.push((place.queue.clone(), page)),
             }
             event
@@ -156,7 +183,7 @@ impl Reports {
         self.close_pages()?;
         let last = self.change(|pages| pages.returning.last().map(|it| it.read.clone()));
         last.map_or(Ok(()), |read| await_end(&read, host, limit))?;
-        self.change(Pages::judge_returned);
+        self.try_judging();
         Ok(())
     }
 
@@ -165,9 +192,9 @@ impl Reports {
     pub(crate) fn conclude(&self, host: &dyn Host, concerns: impl Fn(&Waiters) -> bool) -> Result<()> {
         let is_due = |it: &&Returning| it.launch.as_ref().is_some_and(|launch| launch.is_complete());
         let due: Vec<_> =
-            self.change(|pages| pages.returning.iter().filter(is_due).map(|it| it.read.clone()).collect());
+            self.in_turn(host, |pages| pages.returning.iter().filter(is_due).map(|it| it.read.clone()).collect())?;
         due.iter().try_for_each(|read| await_end(read, host, PATIENCE))?;
-        self.change(Pages::judge_returned);
+        self.in_turn(host, Pages::judge_returned)?;
         while let Some(warning) = self.change(|pages| (!pages.warnings.is_empty()).then(|| pages.warnings.remove(0))) {
             host.warn(&warning)?;
         }
@@ -184,25 +211,25 @@ impl Reports {
 
 impl Pages {
     fn send_back(&mut self, place: Place, page: Page, launch: Option<Arc<Event>>) -> Result<()> {
-        let window = Window::Bytes { offset: 0, length: page.entries.len() * REPORT_BYTES };
+        let window = Window::Bytes { offset: 0, length: page.bytes_in_use() };
         let read = transfer(place, &page.device, window, &page.host, Direction::ToHost)?;
         self.returning.push(Returning { page, read: read.clone(), launch });
         read.flush()
     }
 
-    /// A page that is not all zeros is dropped, and so is one whose read failed with its launch.
+    /// A page whose read failed with its launch is dropped.
     fn judge_returned(&mut self) {
         let returned: Vec<_> = self.returning.extract_if(.., |it| it.page.host.forget_ended()).collect();
         for Returning { mut page, .. } in returned.into_iter().filter(|it| it.read.is_complete()) {
-            let entries = std::mem::take(&mut page.entries);
-            let is_clean = page.host.read(0, entries.len() * REPORT_BYTES, |bytes| {
-                let reports = entries.into_iter().zip(bytes.chunks(REPORT_BYTES));
-                reports.fold(true, |is_clean, (Entry { judge, waiters }, report)| {
-                    self.note(judge(report), waiters);
-                    is_clean && report.iter().fold(0, |bits, byte| bits | byte) == 0
-                })
+            let (length, entries) = (page.bytes_in_use(), std::mem::take(&mut page.entries));
+            let is_clean = page.host.read(0, length, |bytes| {
+                for (slot, Entry { judge, waiters }) in entries.into_iter().enumerate() {
+                    self.note(judge(bytes, slot), waiters);
+                }
+                bytes.iter().fold(0, |bits, byte| bits | byte) == 0
             });
-            self.idle.extend((is_clean == Ok(Some(true)) && self.idle.len() <= MOST_PAGES).then_some(page));
+            page.is_blank = is_clean == Ok(Some(true));
+            self.idle.extend((self.idle.len() <= MOST_PAGES).then_some(page));
         }
     }
 

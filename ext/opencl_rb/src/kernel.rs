@@ -131,12 +131,11 @@ impl NativeKernel {
         Ok(CheckedLaunch::new(launch, local, policy, &Order::on(queue, vm), &RubyAuthor { vm, owner })?)
     }
 
-    /// A launch without an event.
-    #[inline]
-    fn call(&self, vm: &Vm, owner: Value, route: Route, arguments: RArray, global: Value, local: Value) -> Outcome<()> {
-        let nil = vm.ruby.qnil().as_value();
-        let launch = self.prepare(vm, (owner, &route.queue), arguments, [global, local, nil, nil], Vec::new())?;
-        Ok(launch.run(&route.order(vm), false).map(drop)?)
+    /// A launch on the default queue, without an event.
+    pub fn call_at_home(&self, vm: &Vm, owner: Value, arguments: RArray, keywords: Keywords) -> Outcome<()> {
+        let home = self.home.get()?;
+        let launch = self.prepare(vm, (owner, &home), arguments, keywords, Vec::new())?;
+        Ok(launch.run(&Order::on(&home, vm), false).map(drop)?)
     }
 
     fn enqueue(
@@ -223,7 +222,7 @@ impl NativeKernel {
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = NativeKernel::define(ruby, native, "Kernel")?;
     expose!(class => create(context, program, description));
-    expose!(class, NativeKernel: call(owner, route, arguments, global, local), checks_all(checked));
+    expose!(class, NativeKernel: checks_all(checked));
     expose!(class, NativeKernel: enqueue(owner, route, arguments, keywords, indirect, wants_event));
     expose!(class, NativeKernel: record(owner, recorder, arguments, keywords, indirect), rehearse(owner, route, arguments, sizes));
     expose!(class, NativeKernel: approve(index, layout), export(), info(name), work_group_info(device, name));

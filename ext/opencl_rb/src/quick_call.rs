@@ -2,7 +2,7 @@
 
 use magnus::rb_sys::{AsRawValue, FromRawValue};
 use magnus::value::{LazyId, Qfalse, Qtrue, ReprValue};
-use magnus::{Fixnum, Module, RArray, RClass, RModule, Ruby, Value, method};
+use magnus::{Fixnum, IntoValue, Module, RArray, RClass, RModule, Ruby, Value, method};
 use opencl_rb_core::element::{Element, Number};
 use opencl_rb_core::kernel::quick::{self, Given};
 use opencl_rb_core::kernel::signature::Argument;
@@ -17,37 +17,53 @@ use crate::held::borrow;
 use crate::kernel::NativeKernel;
 use crate::memory::NativeMemory;
 use crate::recorder;
+use crate::values::FromRuby;
 use crate::vm::Vm;
-use crate::wrapped::{data_of, native_of, raw_id};
+use crate::wrapped::{Wrapped, data_of, native_of, raw_id};
+
+/// The commonest keywords: `global:`, and perhaps `local:` and `checked:`.
+#[derive(Clone, Copy)]
+struct Usual {
+    global: Value,
+    local: Option<Value>,
+    checked: Option<bool>,
+}
 
 fn call(ruby: &Ruby, owner: Value, arguments: &[Value]) -> Result<Value, magnus::Error> {
-    cross(ruby, |_| {
+    cross(ruby, |vm| {
         // SAFETY: called with the GVL, inside a method.
         let has_keywords = unsafe { rb_sys::rb_keyword_given_p() } != 0;
         let (keywords, arguments) = match arguments.split_last() {
             Some((&keywords, others)) if has_keywords => (Some(keywords), others),
             _ => (None, arguments),
         };
-        match keywords.and_then(|keywords| launch(owner, arguments, keywords)) {
-            Some(()) => Ok(()),
-            None => call_in_full(ruby, owner, arguments, keywords),
+        match keywords.and_then(usual).filter(|_| !recorder::is_any_open()) {
+            Some(usual) => {
+                launch(owner, arguments, usual).map_or_else(|| call_with_usual(vm, owner, arguments, usual), Ok)
+            }
+            None => call_in_ruby(ruby, owner, arguments, keywords),
         }
     })
 }
 
+#[inline(never)]
+fn call_with_usual(vm: &Vm, owner: Value, arguments: &[Value], Usual { global, local, checked }: Usual) -> Outcome<()> {
+    let (ruby, kernel) = (vm.ruby, Wrapped::<NativeKernel>::from_ruby(owner)?);
+    let keywords = [global, local.into_value_with(ruby), ruby.qnil().as_value(), checked.into_value_with(ruby)];
+    kernel.call_at_home(vm, owner, ruby.ary_new_from_values(arguments), keywords)
+}
+
 #[cold]
-fn call_in_full(ruby: &Ruby, owner: Value, arguments: &[Value], keywords: Option<Value>) -> Outcome<()> {
+fn call_in_ruby(ruby: &Ruby, owner: Value, arguments: &[Value], keywords: Option<Value>) -> Outcome<()> {
     Ok(owner.funcall::<_, _, Value>("call_in_full", (ruby.ary_new_from_values(arguments), keywords)).map(drop)?)
 }
 
-/// No Ruby runs in here and the GVL is kept, so nothing is collected or released.
 #[inline(always)]
-fn launch(owner: Value, arguments: &[Value], keywords: Value) -> Option<()> {
+fn usual(keywords: Value) -> Option<Usual> {
     static GLOBAL: LazyId = LazyId::new("global");
     static LOCAL: LazyId = LazyId::new("local");
     static CHECKED: LazyId = LazyId::new("checked");
-    let (mut global_room, mut local_room) = ([0; 3], [0; 3]);
-    let global = read_sizes(keyword(keywords, &GLOBAL)?, &mut global_room)?;
+    let global = keyword(keywords, &GLOBAL).filter(|global| !global.is_nil())?;
     // SAFETY: keywords come as a Hash.
     let (local, checked) = match unsafe { RHASH_SIZE(keywords.as_raw()) } {
         1 => (None, None),
@@ -57,11 +73,15 @@ fn launch(owner: Value, arguments: &[Value], keywords: Value) -> Option<()> {
             _ => return None,
         },
     };
-    let local =
-        local.filter(|local| !local.is_nil()).map_or(Some(&[][..]), |local| read_sizes(local, &mut local_room))?;
-    if recorder::is_any_open() {
-        return None;
-    }
+    Some(Usual { global, local: local.filter(|local| !local.is_nil()), checked })
+}
+
+/// No Ruby runs in here and the GVL is kept, so nothing is collected or released.
+#[inline(always)]
+fn launch(owner: Value, arguments: &[Value], Usual { global, local, checked }: Usual) -> Option<()> {
+    let (mut global_room, mut local_room) = ([0; 3], [0; 3]);
+    let global = read_sizes(global, &mut global_room)?;
+    let local = local.map_or(Some(&[][..]), |local| read_sizes(local, &mut local_room))?;
     // SAFETY: see above.
     let (kernel, queue) = unsafe {
         let native = data_of::<NativeKernel>(native_of(owner)?)?.as_ref();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use magnus::{Module, RArray, RModule, Ruby, Value};
-use opencl_rb_compiler::c::{self, Object, Study};
+use opencl_rb_compiler::c::{self, Form, Object, Study};
 use opencl_rb_core::kernel::checks::{Proof, Shape};
 use opencl_rb_core::runtime::job;
 
@@ -68,9 +68,14 @@ impl NativeStudy {
     }
 
     /// Its source, and its names.
-    fn twin(&self, vm: &Vm, sites: Option<Vec<usize>>, is_part: bool) -> Outcome<(String, NativeTwinNames)> {
+    fn twin(
+        &self,
+        vm: &Vm,
+        sites: Option<Vec<usize>>,
+        [is_part, is_scalar, is_inlined]: [bool; 3],
+    ) -> Outcome<(String, NativeTwinNames)> {
         let study = self.0.clone();
-        let twin = job::run(vm, move || Ok(study.twin(sites.as_deref(), is_part)))?;
+        let twin = job::run(vm, move || Ok(study.twin(sites.as_deref(), Form { is_part, is_scalar, is_inlined })))?;
         Ok((twin.source, NativeTwinNames { objects: twin.objects, pointers: self.0.pointers().collect() }))
     }
 }
@@ -80,6 +85,6 @@ pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     class.const_set("TWIN", c::TWIN)?;
     crate::boundary::bind::<NativeTwinNames>(native.define_class("TwinNames", ruby.class_object())?);
     expose!(class => of(source, kernel));
-    expose!(class, NativeStudy: unchecked(), locations(), pointers(), calls_other_parts(), mentions(word), twin(sites, is_part));
+    expose!(class, NativeStudy: unchecked(), locations(), pointers(), calls_other_parts(), mentions(word), twin(sites, form));
     Ok(())
 }

@@ -20,7 +20,7 @@ use crate::values::FromRuby;
 use crate::vm::Vm;
 use crate::wrapped::Wrapped;
 
-const _: () = assert!(c::REPORT_BYTES == reports::REPORT_BYTES);
+const _: () = assert!(c::REPORT_BYTES == reports::REPORT_BYTES && c::OVERFLOW_BYTES == reports::SHARED_BYTES);
 
 pub struct RubyAuthor<'a> {
     pub vm: &'a Vm<'a>,
@@ -76,8 +76,8 @@ struct Wording {
 }
 
 impl ReportReader for Wording {
-    fn read(&self, report: &[u8], range: &NdRange) -> Strays {
-        let Report { read, write, has_run_away } = Report::read(report);
+    fn read(&self, page: &[u8], slot: usize, range: &NdRange) -> Strays {
+        let Report { read, write, has_run_away } = Report::read(page, slot);
         let runaway = if has_run_away { " A loop went on reading there, and was stopped." } else { "" };
         let read = read.map(|stray| self.overrun(stray, "read", range, runaway));
         Strays { write: write.map(|stray| self.overrun(stray, "wrote", range, "")), read, has_run_away }

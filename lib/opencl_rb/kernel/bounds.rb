@@ -31,8 +31,8 @@ module OpenCL
     # @param sites [Array<Integer>, nil] the accesses to check, or all
     # @return [Array, String] what the extension needs of a twin, or why there is none
     def twin(sites)
-      code, names = study.twin(sites, !origin.text?)
-      options = Debugging.for_twin(@signatures.builder.context.device, source.options)
+      code, names = study.twin(sites, form)
+      options = Debugging.for_twin(context.device, source.options)
       part = source.with(code:, headers: nil, volatile: false, options:)
       recipe = origin.replacing(source, part)
       declarations = twin_declarations
@@ -62,13 +62,20 @@ module OpenCL
 
     def obstacle(reason) = Reader::Obstacle.new(nil, nil, reason)
 
+    def context = @signatures.builder.context
+
+    # Whether it is a part, whether it is better unvectorized, and whether all is to be inlined.
+    def form
+      [!origin.text?, Native.has_quirk(context.device, :calls_slow_vectors) && source.options.none?(/-math|-mad-/),
+       Native.has_quirk(context.device, :loses_arrays_at_barriers)]
+    end
+
     def twin_declarations
       added = [*REPORTS, *study.pointers.select(&:itself).map { SIZE }].map { |row| Declaration.new(row) }
       @signatures.declarations(@drivers_name) + added
     end
 
     def make(recipe, declarations)
-      context = @signatures.builder.context
       Scope.around(@signatures.builder.build(recipe).first) do |program|
         description = [@name, Native::Study::TWIN, declarations.map(&:plan), @build.uneven_groups?(context), false, prints?]
         Native::Kernel.create(context, program, description)

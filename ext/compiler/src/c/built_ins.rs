@@ -61,3 +61,12 @@ fn lanes(ending: &str) -> Option<Extent> {
 pub(super) fn is_collective(name: &str) -> bool {
     name == "barrier" || name.contains("_group_") && !name.starts_with("get_")
 }
+
+/// Whether its result is the same however the driver runs work-items.
+pub(super) fn is_exact(name: &str) -> bool {
+    const PREFIXES: &str =
+        "get_global get_local get_group get_num_groups get_work atom vload vstore convert_ as_ async_";
+    const NAMES: &str = "barrier mem_fence wait_group_events min max clamp abs fabs fmin fmax floor ceil trunc rint round fma \
+                         sqrt mul24 mad24 mul_hi rotate popcount clz select any all isnan isinf isfinite printf";
+    PREFIXES.split(' ').any(|prefix| name.starts_with(prefix)) || NAMES.split(' ').any(|known| known == name)
+}

@@ -25,5 +25,5 @@ mod unit;
 pub use proof::Shape;
 pub use study::Study;
 pub use tokens::{Location, Obstacle};
-pub use twin::{Object, ObjectKind, REPORT_BYTES, Report, Stray, TWIN, Twin};
+pub use twin::{Form, OVERFLOW_BYTES, Object, ObjectKind, REPORT_BYTES, Report, Stray, TWIN, Twin};
 pub use unit::Unit;

@@ -72,7 +72,11 @@ struct Run {
 
 impl Run {
     fn of(texts: &Texts, predefined: &Predefined) -> Self {
-        let files = texts.headers.iter().map(|(path, text)| (path.into(), SourceBytes::new(with_queries_renamed(text)))).collect();
+        let files = texts
+            .headers
+            .iter()
+            .map(|(path, text)| (path.into(), SourceBytes::new(with_queries_renamed(text))))
+            .collect();
         let folder = Folder { files, missing: Mutex::default(), reads: 0.into() };
         let (mut names, mut sources, mut preprocessor) = (Interner::new(), SourceMap::new(), Preprocessor::new());
         for (name, builtin) in Builtin::ALL {
@@ -138,7 +142,8 @@ pub(super) fn expand(texts: &Texts, predefined: &Predefined) -> Result<Tokens, O
     let tokens = Tokens { list, files: files.into_iter().map(String::from).collect() };
     // The preprocessor acts on these as directives, and passes them by in `_Pragma`.
     let is_unheeded = |token: &Token| {
-        token.kind == TokenKind::Pragma && matches!(token.text.split(' ').nth(2), Some("once" | "push_macro" | "pop_macro"))
+        token.kind == TokenKind::Pragma
+            && matches!(token.text.split(' ').nth(2), Some("once" | "push_macro" | "pop_macro"))
     };
     match tokens.list.iter().position(is_unheeded) {
         Some(at) => Err(tokens.obstacle(at, "this _Pragma is followed only as a #pragma")),

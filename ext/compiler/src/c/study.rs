@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::built_ins::is_exact;
 use super::lower::lower;
 use super::origins;
 use super::proof::{self, Proof};
 use super::tokens::{Location, Obstacle};
-use super::tree::{Function, Tree};
-use super::twin::{self, Twin};
+use super::tree::{Callee, Function, Node, Tree};
+use super::twin::{self, Form, Twin};
 use super::unit::Unit;
 
 pub struct Study {
@@ -62,14 +63,26 @@ impl Study {
         self.tree.sites.iter().map(|site| self.unit.tokens.location(site.token))
     }
 
-    /// One that checks these sites, or all. A part keeps every item, as the other parts may need any.
-    pub fn twin(&self, sites: Option<&[usize]>, is_part: bool) -> Twin {
+    /// A driver's vector forms of the inexact functions round otherwise than its scalar ones.
+    fn is_the_same_unvectorized(&self) -> bool {
+        let mut calls = self.tree.functions.iter().flat_map(|function| Node::Statement(&function.body).calls());
+        !self.mentions("vec_type_hint")
+            && calls.all(|call| match &call.callee {
+                Callee::BuiltIn(name) => is_exact(name),
+                Callee::Followed(_) => true,
+                Callee::Unfollowed => false,
+            })
+    }
+
+    /// One that checks these sites, or all.
+    pub fn twin(&self, sites: Option<&[usize]>, form: Form) -> Twin {
+        let form = Form { is_scalar: form.is_scalar && self.is_the_same_unvectorized(), ..form };
         let Unit { tokens, outline, assertions, .. } = &*self.unit;
         let is_wanted = |site| sites.is_none_or(|sites| sites.binary_search(&site).is_ok());
         let guarded: Vec<_> =
             self.checkable.iter().enumerate().map(|(site, &checkable)| checkable && is_wanted(site)).collect();
-        let items = (0..outline.items.len()).filter(|item| is_part || self.items.binary_search(item).is_ok());
-        let twin = twin::write((tokens, outline, &self.tree), self.function(), items, &guarded, is_part);
+        let items = (0..outline.items.len()).filter(|item| form.is_part || self.items.binary_search(item).is_ok());
+        let twin = twin::write((tokens, outline, &self.tree), self.function(), items, &guarded, form);
         Twin { source: format!("{assertions}{}", twin.source), ..twin }
     }
 }

@@ -20,7 +20,6 @@ use crate::driver::memory::{Form, Memory};
 use crate::driver::queue::Place;
 use crate::event::Event;
 use crate::host_bytes::HostBytes;
-use crate::queue::Queue;
 use crate::reports::{Entry, PAGE_BYTES, Page, Verdict, Waiters};
 use crate::runtime::wait::{Host, await_turn};
 use crate::{Error, Result};
@@ -146,8 +145,7 @@ impl CheckedLaunch {
 impl TwinLaunch {
     fn run(&self, checks: &Arc<Checks>, order: &Order, wants_event: bool) -> Result<Option<Arc<Event>>> {
         let (queue, reports) = (order.queue, &order.queue.context.reports);
-        let page = reports.take_page(order.host, !queue.context.has_open_user_events())?;
-        let (mut page, entry) = (page.map_or_else(|| new_page(order), Ok)?, self.entry(checks, order));
+        let (mut page, entry) = (blank_page(order)?, self.entry(checks, order));
         let is_first = checks.finding(self.key).is_none();
         let event = if wants_event || !order.after.is_empty() || queue.is_out_of_order() || self.launch.is_slow() {
             let event = self.launch.run_reporting(order, &page.device, &self.sizes)?;
@@ -167,8 +165,8 @@ impl TwinLaunch {
     fn entry(&self, checks: &Arc<Checks>, order: &Order) -> Entry {
         let (checks, reader, range) = (checks.clone(), self.twin.reader.clone(), self.launch.range.clone());
         let (key, is_strict, user_events) = (self.key, self.is_strict, Event::user_statuses_of(order.after));
-        let judge = move |report: &[u8]| {
-            let Strays { write, read, has_run_away } = reader.read(report, &range);
+        let judge = move |page: &[u8], slot| {
+            let Strays { write, read, has_run_away } = reader.read(page, slot, &range);
             // A launch that a failed event has cancelled leaves a clean report too.
             let has_run = user_events.iter().all(|status| status.load(Relaxed) == CL_COMPLETE);
             let clean = if has_run { Finding::Clean } else { Finding::Pending(MOST_WAITS) };
@@ -198,17 +196,32 @@ fn go_unchecked(kernel: &Kernel, key: Key, is_strict: bool, reason: &str, host: 
     Ok(())
 }
 
+fn blank_page(order: &Order) -> Result<Page> {
+    let (queue, context) = (order.queue, &order.queue.context);
+    let mut page =
+        context.reports.take_page(order.host, !context.has_open_user_events())?.map_or_else(|| new_page(order), Ok)?;
+    if !std::mem::replace(&mut page.is_blank, true) {
+        await_turn(order.host, None)?;
+        let side = queue.side()?.current();
+        fill(Place::on(side), &page.device, &[0; 4], 0, PAGE_BYTES)?;
+        queue.follow(side)?;
+    }
+    Ok(page)
+}
+
 fn new_page(order: &Order) -> Result<Page> {
-    let queue: &Queue = order.queue;
-    let host = match queue.context.driver.quirks.unpinned_transfers_deadlock {
-        true => HostBytes::pinned(queue, order.host, PAGE_BYTES)?.memory,
+    let context = &order.queue.context.driver;
+    let host = match context.quirks.unpinned_transfers_deadlock {
+        true => HostBytes::pinned(order.queue, order.host, PAGE_BYTES)?.memory,
         false => HostMemory::on_heap(zeroed(PAGE_BYTES)?),
     };
     await_turn(order.host, None)?;
-    let (device, side) = (Memory::buffer(&queue.context.driver, PAGE_BYTES, CL_MEM_READ_WRITE)?, queue.side()?);
-    fill(Place::on(side.current()), &device, &[0; 4], 0, PAGE_BYTES)?;
-    queue.follow(side.current())?;
-    Ok(Page { device, host, entries: Vec::new() })
+    Ok(Page {
+        is_blank: false,
+        device: Memory::buffer(context, PAGE_BYTES, CL_MEM_READ_WRITE)?,
+        host,
+        entries: Vec::new(),
+    })
 }
 
 /// The bytes behind a pointer.

@@ -74,7 +74,9 @@ impl Parameter {
             (Kind::Local, None) => "OpenCL.local(type, count)".into(),
             (Kind::Value, Some(Element::Numeric { lanes: 1, .. })) => "a number".into(),
             (Kind::Value, Some(Element::Numeric { lanes, .. })) => format!("an Array of {lanes} numbers"),
-            (Kind::Value, _) if self.is_struct => "a Hash of its fields, or a value of an OpenCL.struct, made with its `new`".into(),
+            (Kind::Value, _) if self.is_struct => {
+                "a Hash of its fields, or a value of an OpenCL.struct, made with its `new`".into()
+            }
             (Kind::Image, _) => format!("an image that is an {}", self.type_name),
             (Kind::Sampler, _) => "an OpenCL.sampler".into(),
             (Kind::Pipe, _) => "an OpenCL.pipe".into(),
@@ -170,7 +172,8 @@ impl Parameter {
     fn refuse_element(&self, given: &Element) -> Result<()> {
         match (&self.element, given) {
             (Some(Element::Numeric { scalar, .. }), &Element::Numeric { lanes, .. }) => {
-                let (lane, converted) = (Element::Numeric { scalar: *scalar, lanes: 1 }, Element::Numeric { scalar: *scalar, lanes });
+                let (lane, converted) =
+                    (Element::Numeric { scalar: *scalar, lanes: 1 }, Element::Numeric { scalar: *scalar, lanes });
                 refuse!(
                     Type,
                     "got a buffer of {given}; use a :{lane} buffer, such as OpenCL.buffer(:{converted}, buffer.to_a), \

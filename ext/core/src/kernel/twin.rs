@@ -15,7 +15,7 @@ pub struct Strays {
 }
 
 pub trait ReportReader: Send + Sync {
-    fn read(&self, report: &[u8], range: &NdRange) -> Strays;
+    fn read(&self, page: &[u8], slot: usize, range: &NdRange) -> Strays;
 }
 
 /// After the kernel's own arguments, `K` takes a page of reports, the number of its own there, and the bytes behind

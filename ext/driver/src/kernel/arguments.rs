@@ -37,6 +37,10 @@ impl Kernel {
             let wanted = match *argument {
                 Argument::Memory(memory) => Held::memory(memory.id),
                 Argument::Null => Held::NULL,
+                Argument::Bytes(bytes) if (1..=8).contains(&bytes.len()) => Held::number(
+                    bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
+                    bytes.len() as u8,
+                ),
                 _ => Held::UNKNOWN,
             };
             if wanted != slot.held || wanted == Held::UNKNOWN || is_exported {

@@ -16,7 +16,12 @@ pub struct Reach {
 
 impl Reach {
     pub fn from_pointer(pointer: &str, bounds: String, space: Space) -> Self {
-        Self { offset: format!("({} - {bounds}.base)", address_of(pointer, space)), bounds, space, far: "0".into() }
+        Self {
+            offset: format!("({} - {bounds}.opencl_rb_base)", address_of(pointer, space)),
+            bounds,
+            space,
+            far: "0".into(),
+        }
     }
 
     pub fn advance(&mut self, index: &str, ty: &Type, stride: &str) {
@@ -36,7 +41,7 @@ impl Reach {
         let Self { bounds, space, offset, far } = self;
         let function = format!("opencl_rb_salvage{}", space.qualifier());
         format!(
-            "{function}((uchar *)&{variable}, sizeof {variable}, {bounds}.base, {far} ? 0 : {bounds}.size, {offset});"
+            "{function}((uchar *)&{variable}, sizeof {variable}, {bounds}.opencl_rb_base, {far} ? 0 : {bounds}.opencl_rb_size, {offset});"
         )
     }
 }

@@ -106,7 +106,7 @@ impl Prepared<'_> {
         };
         let (to_stride, from_stride, Reach { bounds, offset, .. }) = (stride(&writing), stride(&reading), &reading);
         let is_there = format!(
-            "sizeof(*{to}) <= {bounds}.size && {offset} + opencl_rb_at * {from_stride} * sizeof(*{to}) <= {bounds}.size - sizeof(*{to})"
+            "sizeof(*{to}) <= {bounds}.opencl_rb_size && {offset} + opencl_rb_at * {from_stride} * sizeof(*{to}) <= {bounds}.opencl_rb_size - sizeof(*{to})"
         );
         let moved =
             [format!("{to} + opencl_rb_first * {to_stride}"), format!("{from} + opencl_rb_first * {from_stride}")];

@@ -1,7 +1,6 @@
 //! The checked copies of functions, and the twin kernel itself.
 
 use super::pointers::copy_of;
-use super::report::REPORT_BYTES;
 use super::text::{Edits, NO_MEMORY, ObjectKind, STATE, Writer, address_of, holder_of, space_of};
 use crate::c::built_ins::is_collective;
 use crate::c::tokens::TokenKind;
@@ -15,11 +14,10 @@ const LINKAGE: [&str; 7] = ["static", "extern", "inline", "__inline", "__inline_
 impl Writer<'_> {
     /// After its own parameters it takes the reports, the number of its own, and the size behind each pointer.
     pub fn kernel(&mut self, kernel: &Function, start: usize) -> String {
-        let mut parameters = vec!["__global uint *opencl_rb_reports".to_string(), "uint opencl_rb_slot".into()];
+        let mut parameters = vec!["__global uint *opencl_rb_reports".to_string(), "uint opencl_rb_report".into()];
         let mut prologue = format!(
-            "opencl_rb_state opencl_rb_first_state = {{ opencl_rb_reports + opencl_rb_slot * {}, opencl_rb_item(), 0, {NO_MEMORY} }}, \
-             *{STATE} = &opencl_rb_first_state; ",
-            REPORT_BYTES / 4
+            "opencl_rb_state opencl_rb_first_state = opencl_rb_begin(opencl_rb_reports, opencl_rb_report), \
+             *{STATE} = &opencl_rb_first_state; "
         );
         for (parameter, variable) in kernel.parameters.iter().map(|&it| (it, &self.tree.variables[it])) {
             let Some((space, pointee)) = variable.ty.pointee() else { continue };
@@ -93,7 +91,7 @@ impl Writer<'_> {
                 }
             }
             Statement::Return(Some(value)) if self.returns.is_pointer() => {
-                self.hand_over(value, &format!("{STATE}->returned"), space_of(&self.returns), edits);
+                self.hand_over(value, &format!("opencl_rb_returned({STATE})"), space_of(&self.returns), edits);
             }
             Statement::Loop(repeated) if self.may_run_away(repeated) => {
                 repeated.condition.iter().chain(&repeated.step).for_each(|part| _ = self.edit(part, edits));

@@ -12,14 +12,27 @@ mod report;
 mod text;
 
 pub use self::functions::TWIN;
-use self::report::{MOST_STRAYS, RECORDS};
-pub use self::report::{REPORT_BYTES, Report, Stray};
+use self::report::{MOST_STRAYS, RECORD_BYTES};
+pub use self::report::{OVERFLOW_BYTES, REPORT_BYTES, Report, Stray};
 use self::text::Writer;
 pub use self::text::{Object, ObjectKind};
 use super::outline::Outline;
 use super::tokens::Tokens;
 use super::tree::{Function, Node, Tree};
 use super::types::Type;
+
+/// A kernel that says it is in vectors already is left as it is.
+const UNVECTORIZED: &str = "__attribute__((vec_type_hint(float4)))";
+
+#[derive(Clone, Copy)]
+pub struct Form {
+    /// It keeps every item, as the other parts of a program may need any.
+    pub is_part: bool,
+    /// The driver is to run its work-items one by one.
+    pub is_scalar: bool,
+    /// No call may be left, as the driver passes arguments in memory that does not outlast a barrier.
+    pub is_inlined: bool,
+}
 
 pub struct Twin {
     pub source: String,
@@ -33,16 +46,21 @@ pub(super) fn write(
     kernel: &Function,
     items: impl Iterator<Item = usize>,
     guarded: &[bool],
-    keeps_kernel: bool,
+    form: Form,
 ) -> Twin {
     let objects = vec![Object { name: "NULL".into(), kind: ObjectKind::Null }];
     let mut writer = Writer { tokens, tree, guarded, objects, holders: Vec::new(), names_made: 0, returns: Type::Void };
-    let mut source = format!("#define OPENCL_RB_RECORDS {RECORDS}\n#define OPENCL_RB_MOST_STRAYS {MOST_STRAYS}\n");
+    let overflow = OVERFLOW_BYTES / RECORD_BYTES;
+    let mut source = format!("#define OPENCL_RB_OVERFLOW {overflow}\n#define OPENCL_RB_MOST_STRAYS {MOST_STRAYS}\n");
+    source += match form.is_inlined {
+        true => "#define OPENCL_RB_INLINE __attribute__((always_inline))\n#define OPENCL_RB_APART\n",
+        false => "#define OPENCL_RB_INLINE\n#define OPENCL_RB_APART __attribute__((noinline))\n",
+    };
     source += include_str!("support.cl");
     let reached = tree.reached_from(kernel);
     for item in items {
         let span = &outline.items[item].span;
-        if item != kernel.item || keeps_kernel {
+        if item != kernel.item || form.is_part {
             source += &writer.source(span.clone());
         }
         let Some(function) = reached.iter().find(|function| function.item == item) else { continue };
@@ -52,7 +70,9 @@ pub(super) fn write(
         }
         writer.returns = function.returns.clone();
         source += &match item == kernel.item {
-            true => writer.kernel(function, span.start),
+            true => {
+                format!("{} {}", if form.is_scalar { UNVECTORIZED } else { "" }, writer.kernel(function, span.start))
+            }
             false => writer.heading_of_copy(function, span.start) + &writer.body(function, ""),
         };
     }

@@ -146,7 +146,9 @@ impl Writer<'_> {
         let text = match &holder {
             Some(holder) => {
                 let (name, ty) = (self.new_name(), type_holding(&self.original(expression)));
-                block(&format!("{statements}{ty} {name} = {invocation}; {holder} = {STATE}->returned; {name};"))
+                block(&format!(
+                    "{statements}{ty} {name} = {invocation}; {holder} = opencl_rb_returned({STATE}); {name};"
+                ))
             }
             None if statements.is_empty() => format!("({invocation})"),
             None => block(&format!("{statements}{invocation};")),
@@ -166,7 +168,7 @@ fn in_space(bounds: Bounds, pointer: &Expression, space: Space) -> Bounds {
     if pointer.is_null() || from == space || !pointer.ty.is_pointer() {
         return Some(bounds).filter(|_| pointer.is_null() || pointer.ty.is_pointer());
     }
-    let base = address_of(&format!("({} void *)(size_t)opencl_rb_moved.base", from.qualifier()), space);
-    let moved = format!("opencl_rb_moved.base = opencl_rb_moved.base ? {base} : 0;");
+    let base = address_of(&format!("({} void *)(size_t)opencl_rb_moved.opencl_rb_base", from.qualifier()), space);
+    let moved = format!("opencl_rb_moved.opencl_rb_base = opencl_rb_moved.opencl_rb_base ? {base} : 0;");
     Some(block(&format!("opencl_rb_bounds opencl_rb_moved = {bounds}; {moved} opencl_rb_moved;")))
 }

@@ -1,9 +1,13 @@
-//! What a twin leaves in its report. `support.cl` writes it.
+//! What twins leave in a page of reports, which starts as zeros. `support.cl` writes it.
+//!
+//! Each launch has a report, with room for the first stray read and write to be recorded. The records of lower
+//! work-items go to the page's overflow, which comes first and which its launches share.
 
-/// A heading, then the records of reads and of writes. It starts as zeros.
-pub const REPORT_BYTES: usize = 2048;
-const RECORD_BYTES: usize = 32;
-pub const RECORDS: usize = (REPORT_BYTES / RECORD_BYTES - 1) / 2;
+/// A heading, and two records.
+pub const REPORT_BYTES: usize = 3 * RECORD_BYTES;
+/// A count, and the records.
+pub const OVERFLOW_BYTES: usize = 128 * RECORD_BYTES;
+pub const RECORD_BYTES: usize = 32;
 /// After so many stray accesses, a work-item leaves the loops that depend on memory.
 pub const MOST_STRAYS: usize = 1 << 20;
 
@@ -20,8 +24,8 @@ pub struct Stray {
     pub object: usize,
 }
 
-/// Of each kind, the stray access of the lowest work-item.
-#[derive(Debug, PartialEq)]
+/// Of each kind, the stray access of the lowest work-item that was recorded.
+#[derive(Debug, Default, PartialEq)]
 pub struct Report {
     pub read: Option<Stray>,
     pub write: Option<Stray>,
@@ -30,17 +34,23 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn read(bytes: &[u8]) -> Self {
-        let word =
-            |number: usize| bytes.as_chunks::<4>().0.get(number).map_or(0, |word| u32::from_ne_bytes(*word) as usize);
+    pub fn read(page: &[u8], slot: usize) -> Self {
+        let records = page.as_chunks::<8>().0.as_chunks::<4>().0;
+        let (overflow, reports) = records.split_at(OVERFLOW_BYTES / RECORD_BYTES);
+        let [heading, own @ ..] = &reports[3 * slot..3 * (slot + 1)] else { return Self::default() };
+        let [reads, writes, run_away, _] = heading.map(u64::from_ne_bytes);
         let lowest = |is_write: usize| {
-            let records = bytes.as_chunks::<8>().0.as_chunks::<4>().0.iter().skip(1 + is_write * RECORDS);
-            let strays = records.take(word(2 * is_write + 1).min(RECORDS)).map(|record| {
-                let [item, index, size, names] = record.map(u64::from_ne_bytes);
-                Stray { item, index: index as i64, size, site: names as u32 as usize, object: (names >> 32) as usize }
-            });
-            strays.min_by_key(|stray| stray.item)
+            let all = overflow[1..].iter().chain([&own[is_write]]).map(|record| record.map(u64::from_ne_bytes));
+            let strays = all.filter(|[.., names]| names >> 48 == slot as u64 + 1 && names & 1 == is_write as u64);
+            strays.min_by_key(|[item, ..]| *item).map(|[item, index, size, names]| Stray {
+                item,
+                index: index as i64,
+                size,
+                site: (names as u32 >> 1) as usize,
+                object: usize::from((names >> 32) as u16),
+            })
         };
-        Self { read: lowest(0), write: lowest(1), has_run_away: word(4) != 0 }
+        let (read, write) = ((reads != 0).then(|| lowest(0)).flatten(), (writes != 0).then(|| lowest(1)).flatten());
+        Self { read, write, has_run_away: run_away != 0 }
     }
 }
