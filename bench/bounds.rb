@@ -35,7 +35,7 @@ end
 
 children = SIDES.map { |ruby, variables| IO.popen(variables, [*ruby, CHILD], "r+") }
 measures = ->(*request) { children.map { |child| -> { Float(child.tap { _1.puts(request.join(" ")) }.gets) } } }
-large = OpenCL.device.gpu? ? 1 << 24 : 1 << 20
+large = 1 << (OpenCL.device.gpu? ? 24 : 20)
 { "Later launches" => [%w[same]], "Sizes that change at every launch" => [%w[changing], ["reading", ", with a read"]] }
   .each do |topic, kinds|
   Bench.heading(topic)

@@ -180,12 +180,16 @@ module OpenCL
       return "(#{Units.bytes(bytesize)})" if type == :void || !%i[read_write read_only].include?(host_access)
 
       shown = [size, PREVIEW / (@element.bytesize > 8 ? 3 : 1)].min
+      overrun = Overruns.unraised(context) and return "(#{overrun})"
+
       # A full queue would make even the enqueuing wait.
       context.queue.finish(timeout: 0.25)
       values = Scope.around(read_async(size: shown)) { |read| read.wait(timeout: 0.25).to_a }
       "[#{[*values.map { |value| Units.value(value, @element) }, *("..." if size > shown)].join(", ")}]"
     rescue TimeoutError, ArgumentError
       "(busy)"
+    rescue BoundsError => e
+      "(#{e.message.lines.first.strip})"
     end
   end
 end

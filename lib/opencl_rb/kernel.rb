@@ -50,7 +50,7 @@ module OpenCL
       Check.no_keywords(unknown, self, :enqueue, name)
       route = Route.for(context, queue, after)
       range = [global, local, offset, Check.checked(checked)]
-      Factory.make(Event, context, @native.enqueue(self, route, arguments, range, svm && indirect(svm), true))
+      Factory.make(Event, context, @native.enqueue(self, route, arguments, range, svm && indirect(svm)))
     end
 
     # @return [Array<UncheckedAccess>] what bounds checks cannot follow
@@ -86,8 +86,10 @@ module OpenCL
       return isolated(arguments, range.first(3), svm, keywords) if keywords[:isolate]
 
       route = Route.for(context, keywords[:queue], keywords[:after])
-      event = @native.enqueue(self, route, arguments, range, svm && indirect(svm), !keywords[:timeout].nil?)
-      Scope.around(event) { event.wait(keywords[:timeout]) } if event
+      request = [self, route, arguments, range, svm && indirect(svm)]
+      return @native.call(*request) unless keywords[:timeout]
+
+      Scope.around(@native.enqueue(*request)) { |event| event.wait(keywords[:timeout]) }
     rescue TimeoutError => e
       raise TimeoutError, "#{name}: #{e.message}"
     end

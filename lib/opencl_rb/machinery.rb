@@ -10,5 +10,6 @@
 
 %w[
   buffer/host_data callbacks context/allocator context/buffer_maker device/features image/maker isolation
-  kernel/bounds kernel/declaration kernel/tuner numo_bridge loader/libraries loader/search loader/standard_input
+  kernel/bounds kernel/declaration kernel/tuner numo_bridge overruns loader/libraries loader/search
+  loader/standard_input
 ].each { |part| require_relative part }

@@ -69,7 +69,10 @@ module OpenCL
       config.extend GroupHelpers
       config.before(:example, :requires) { |example| skip_unless_supported(example.metadata[:requires]) }
       # Or an overrun that an example never waits for would fail a later one.
-      config.after(:example) { DefaultContext.latest&.then { |it| Native::Context.raise_overrun(it) unless it.released? } }
+      config.after(:example) do
+        context = DefaultContext.latest
+        Native::Context.raise_overrun(context) unless context.nil? || context.released?
+      end
       config.around(:example, :check_leaks) { |example| expect { example.run }.to release_all_handles }
     end
   end

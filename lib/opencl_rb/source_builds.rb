@@ -30,7 +30,8 @@ module OpenCL
                    timeout: nil, checked: nil, lazy: false, **unknown, &block)
       Check.no_keywords(unknown, self, :build_file)
       settings = { define:, include:, headers:, options:, debug: }
-      Scope.around(build_source(lazy, settings, cache:, isolate:, timeout:, checked:) { Source.from_file(path) }, &block)
+      program = build_source(lazy, settings, cache:, isolate:, timeout:, checked:) { Source.from_file(path) }
+      Scope.around(program, &block)
     end
 
     private

@@ -34,7 +34,8 @@ RSpec.describe "porting C" do
       longs = OpenCL.buffer(program.struct("Pragma"), [{ c: 1, l: 2 }, { c: 3, l: 10 }])
       program[:step].call(bodies, { tag: 1, count: 100 }, longs, global: 1)
       program[:step].call(bodies, program.struct("Tight").new(tag: 0, count: 1000), longs, global: 1)
-      expect(bodies[0]).to include(tight: [body[:tight][0], { tag: 3, count: 1105 }], inner: { grid: [[1, 2, 3], [4, 5, 26]] }, wide: { a: 7, b: 6.5 })
+      expect(bodies[0]).to include(tight: [body[:tight][0], { tag: 3, count: 1105 }], inner: { grid: [[1, 2, 3], [4, 5, 26]] },
+                                   wide: { a: 7, b: 6.5 })
     end
 
     it "gives a declaration that has the same layout" do
@@ -75,6 +76,7 @@ RSpec.describe "porting C" do
 
   it "refuses a lazy build's bad keywords at once, and its bad source at each use" do
     expect { OpenCL.build("", lazy: true, define: { "1" => 1 }) }.to raise_error(ArgumentError, /not a macro's name/)
+    expect(OpenCL.build(answering(3), lazy: true) { |lazy| [answer_of(lazy.dup), lazy] }).to match([3, be_released])
     broken = OpenCL.build("oops", lazy: true)
     2.times { expect { broken.kernel_names }.to raise_error(OpenCL::BuildError) }
     expect { broken.tap(&:release).kernels }.to raise_error(OpenCL::ReleasedError)
@@ -95,7 +97,8 @@ RSpec.describe "porting C" do
 
   it "gives the values of buffers and arrays as JSON" do
     point = OpenCL.struct("JsonPoint", x: :int)
-    values = [floats(1, 2), OpenCL.buffer(point, [{ x: 1 }]), point.new(x: 2), OpenCL.array([[1, 2], [3, 4]]).transpose, OpenCL.array([1, 3]) > 2]
+    values = [floats(1, 2), OpenCL.buffer(point, [{ x: 1 }]), point.new(x: 2), OpenCL.array([[1, 2], [3, 4]]).transpose,
+              OpenCL.array([1, 3]) > 2]
     expect(JSON.generate(values)).to eq('[[1.0,2.0],[{"x":1}],{"x":2},[[1,3],[2,4]],[false,true]]')
     expect(JSON.parse(JSON.pretty_generate({ a: values[3] }))).to eq({ "a" => [[1, 3], [2, 4]] })
   end
@@ -109,14 +112,15 @@ RSpec.describe "porting C" do
 
     it "keeps the numbers of a buffer of another type" do
       buffer = ints(3)
-      code = advice_for { kernel(:saxpy).call(1, buffer, floats(0), global: 1) }[/OpenCL.buffer\(.*?to_a\)/]
-      expect(floats(0).tap { |y| kernel(:saxpy).call(1, binding.eval(code), y, global: 1) }.to_a).to eq([3.0])
+      expect(advice_for { kernel(:saxpy).call(1, buffer, floats(0), global: 1) }).to include("OpenCL.buffer(:float, buffer.to_a)")
+      expect(floats(0).tap { |y| kernel(:saxpy).call(1, OpenCL.buffer(:float, buffer.to_a), y, global: 1) }.to_a).to eq([3.0])
     end
 
     it "keeps the numbers of a copy between types" do
       buffer = ints(3)
       target = floats(0)
-      binding.eval(advice_for { buffer.copy_to(target) }[/target.write\(.*?\)/])
+      expect(advice_for { buffer.copy_to(target) }).to include("to convert the values, use target.write(buffer.to_a)")
+      target.write(buffer.to_a)
       expect(target.to_a).to eq([3.0])
     end
 

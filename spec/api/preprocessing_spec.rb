@@ -17,16 +17,20 @@ RSpec.describe "preprocessing" do
     "_Pragma(\"once\")" => { "a.h" => %(_Pragma("once")\nx[0]++;\n), "k.cl" => kernel(%(#include "a.h"\n#include "./a.h")) },
     "a comment that ends in a backslash and a space" => { "k.cl" => kernel("x[0] = 1; // C:\\dir\\ \nx[0] = 2;") },
     "a header seen once, and then named by a macro" => { "a.h" => once, "k.cl" => kernel(%(#include "a.h"\n#define H "a.h"\n#include H)) },
-    "a header's name made by a macro" => { "sub/a.h" => "#define S(n) #n\n#include S(../b.h)\n", "b.h" => "x[0] = 6;", "k.cl" => kernel("#include <sub/a.h>") },
+    "a header's name made by a macro" => { "sub/a.h" => "#define S(n) #n\n#include S(../b.h)\n", "b.h" => "x[0] = 6;",
+                                           "k.cl" => kernel("#include <sub/a.h>") },
     "prose in a skipped branch" => { "k.cl" => "#if 0\nit's old; see src/*.c\n#endif\n#{kernel("x[0] = 1; /* one */")}" },
     "the user's own #line" => { "a.h" => "\n", "k.cl" => %(#line 500\n#include "a.h"\n#{kernel("x[0] = __LINE__;")}) },
     "a guard that is undefined again" =>
-      { "a.h" => "#ifndef A\n#define A\nx[0]++;\n#endif\n", "k.cl" => kernel(%(#include "a.h"\n#pragma push_macro("B")\n#undef/**/A\n#include "a.h")) },
+      { "a.h" => "#ifndef A\n#define A\nx[0]++;\n#endif\n",
+        "k.cl" => kernel(%(#include "a.h"\n#pragma push_macro("B")\n#undef/**/A\n#include "a.h")) },
     "a header that includes itself" =>
-      { "a.h" => %(x[0]++;\n#ifndef A\n#define A\n#include "a.h"\n#elif !defined B\n#define B\n#include "a.h"\n#endif\n), "k.cl" => kernel('#include "a.h"') },
+      { "a.h" => %(x[0]++;\n#ifndef A\n#define A\n#include "a.h"\n#elif !defined B\n#define B\n#include "a.h"\n#endif\n),
+        "k.cl" => kernel('#include "a.h"') },
     "digraphs and split lines" => { "a.h" => "x<:0:> = 3;", "k.cl" => kernel(%(%: /* c */ include \\\n "a.h")) },
     "__has_include" => { "a.h" => "", "k.cl" => kernel(%(#if __has_include("a.h") && !__has_include(<b.h>)\nx[0] = 4;\n#endif)) },
-    "__COUNTER__ and __INCLUDE_LEVEL__" => { "a.h" => "x[0] = __COUNTER__ + __INCLUDE_LEVEL__;", "k.cl" => kernel(%(#include "a.h"\nx[0] += __COUNTER__;)) },
+    "__COUNTER__ and __INCLUDE_LEVEL__" => { "a.h" => "x[0] = __COUNTER__ + __INCLUDE_LEVEL__;",
+                                             "k.cl" => kernel(%(#include "a.h"\nx[0] += __COUNTER__;)) },
     "a no-break space and a mark in a string" => { "k.cl" => kernel(%(x[0] = sizeof("a\u00A0b\uFEFF");)) },
     "Latin-1 in a string" => { "k.cl" => kernel(%(x[0] = sizeof("\xE9") + (uchar)"\xE9"[0]; // l'\xE9t\xE9)) },
     "a comment's marks in a string" => { "k.cl" => kernel(%(x[0] = sizeof("/* // */") + '"';)) },
@@ -54,7 +58,9 @@ RSpec.describe "preprocessing" do
 
   it "finds a header that is given by name, and named by a macro" do
     source = %(#define H "v.h"\n#include H\n#include "v.h"\n#{answering("V")})
-    Dir.chdir(folder_of({ "v.h" => "#define V 1" })) { expect(answer_of(OpenCL.build(source, headers: { "v.h" => "#define V 7" }))).to eq(7) }
+    Dir.chdir(folder_of({ "v.h" => "#define V 1" })) do
+      expect(answer_of(OpenCL.build(source, headers: { "v.h" => "#define V 7" }))).to eq(7)
+    end
   end
 
   it "goes on to the next folder for #include_next" do
@@ -75,6 +81,7 @@ RSpec.describe "preprocessing" do
 
   it "builds with headers where it can write no file for the driver" do
     allow(internal("HeaderFolder")).to receive(:for).and_raise(Errno::EROFS)
-    expect(answer_of(OpenCL.build(%(#include "v.h"\n#{answering("V")}), headers: { "v.h" => "#ifdef M_PI_F\n#define V 8\n#endif" }))).to eq(8)
+    expect(answer_of(OpenCL.build(%(#include "v.h"\n#{answering("V")}),
+                                  headers: { "v.h" => "#ifdef M_PI_F\n#define V 8\n#endif" }))).to eq(8)
   end
 end

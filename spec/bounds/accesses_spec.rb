@@ -38,6 +38,8 @@ RSpec.describe "what bounds checks follow" do
     "a struct's field" => ["((global Pair *)x + i)->b = 1;", 3, "wrote x[9]"],
     "an array in a packed struct" => ["((global Packed *)x)[2].a[i] = 1;", 0, "wrote x[8]"],
     "a whole struct" => ["Pair p = ((global Pair *)x)[i]; ((global Pair *)x)[0] = p;", 3, "read x[8]"],
+    "a vector literal's component" => ["x[0] = (int4)(x[i]).y;", 7, "read x[8]"],
+    "a vector's lane" => ["int4 v = (int4)(1, 2, 3, 4); x[0] = v[i];", 3, "read v[4], and v has 4"],
     "helpers, one of them defined later" => ["x[0] = later(x, i);", 7, "wrote x[8]"],
     "a pointer that a helper returns" => ["row(x, i)[1] = 1;", 3, "wrote x[9]"],
     "a private array in a helper" => ["int a[3] = { 1, 2, 3 }; twice(a, i); x[0] = a[2];", 2, "wrote a[3], and a has 3"],
@@ -108,7 +110,8 @@ RSpec.describe "what bounds checks follow" do
   end
 
   it "follows generic pointers, and old OpenCL C" do
-    expect(launch(kernel_of("put(x, i);", "void put(global int *p, int n) { p[n] = 1; }", options: "-cl-std=CL1.1"), 8).first.index).to eq(8)
+    old = kernel_of("put(x, i);", "void put(global int *p, int n) { p[n] = 1; }", options: "-cl-std=CL1.1")
+    expect(launch(old, 8).first.index).to eq(8)
     skip_unless_supported(:device_enqueue)
     kernel = kernel_of("int a[2]; put(x, i); put(l, i - 5); put(a, 1);", "void put(int *p, int n) { p[n] = 1; }", options: "-cl-std=CL2.0")
     expect([7, 8, 4].map { |i| launch(kernel, i).first&.argument }).to eq([nil, "x", "l"])
@@ -144,7 +147,8 @@ RSpec.describe "what bounds checks follow" do
         }
       CL
       kernel = OpenCL.build_file(path)[:k]
-      expect(kernel.unchecked_accesses).to contain_exactly(have_attributes(file: path, line: 3, to_s: /k.cl:3: its pointer cannot be traced/))
+      expect(kernel.unchecked_accesses).to contain_exactly(have_attributes(file: path, line: 3,
+                                                                           to_s: /k.cl:3: its pointer cannot be traced/))
       expect(ints(0, 0, 0).tap { |x| kernel.call(x, 1, global: 1) }.to_a).to eq([0, 5, 6])
       expect(overrun { kernel.call(ints(0, 0), 1, global: 1) }).to have_attributes(file: path, line: 4)
     end

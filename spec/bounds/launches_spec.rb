@@ -78,6 +78,13 @@ RSpec.describe OpenCL::BoundsError do
     expect { events.last.wait }.to raise_error(described_class)
   end
 
+  it "shows in inspect, and is still raised after that" do
+    array = OpenCL.array([1])
+    program[:fill].call(out, global: 101)
+    expect([out, array].map(&:inspect)).to all(include("(fill wrote out[100]"))
+    expect { out.to_a }.to raise_error(described_class)
+  end
+
   it "tells each of two mistakes" do
     program[:fill].call(out, global: 101)
     program[:scatter].call(out, ints(-5), global: 1)
@@ -111,7 +118,7 @@ RSpec.describe OpenCL::BoundsError do
     end
 
     it "takes its default from OPENCL_RB_CHECKED", :subprocess do
-      script = "attempt { OpenCL.build(#{source.inspect})[:shift].call(*Array.new(2) { OpenCL.buffer(:int, [1]) }, global: 1); OpenCL.finish }"
+      script = "x = OpenCL.buffer(:int, [1]); attempt { OpenCL.build(#{source.inspect})[:shift].call(x, x, global: 1) || x.to_a }"
       expect(%w[1 yes].map { |value| ruby(script, env: { "OPENCL_RB_CHECKED" => value }).out })
         .to match([/BoundsError: shift read in\[1\]/, /ArgumentError: OPENCL_RB_CHECKED=yes must be 1 or 0/])
     end

@@ -7,7 +7,7 @@ module RandomKernels
     ITEMS = 8
     # Each work-item has so many elements of each memory to itself.
     SHARE = 8
-    HEAD = <<~CL
+    HEAD = <<~CL.freeze
       #define AT(p, n) (*((p) + (n)))
       float get(global const float *p, int n) { return p[n]; }
       void add(local float *p, int n, float v) { p[n] += v; }
@@ -91,7 +91,9 @@ module RandomKernels
       when 0, 1 then "{ #{@random.choose(*TYPES)} #{name} = #{value(names, 2)}; #{inner[names + [name]]} }"
       when 2 then "if (#{condition(names)}) { #{inner.call} } else { #{@random.boolean ? inner.call : ""} }"
       when 3 then "{ if (#{condition(names)}) return; #{inner.call} }"
-      when 4 then "{ int #{name} = #{value(names, 1)}; if (#{condition(names + [name])}) #{name} = #{value(names, 1)}; #{inner[names + [name]]} }"
+      when 4
+        change = "if (#{condition(names + [name])}) #{name} = #{value(names, 1)};"
+        "{ int #{name} = #{value(names, 1)}; #{change} #{inner[names + [name]]} }"
       when 5 then "switch (#{value(names, 0)} & 3) { case 0: #{inner.call} case 2: #{inner.call} break; }"
       else repetition(name, names, inner[names + [name]])
       end
@@ -118,8 +120,8 @@ module RandomKernels
       return "(#{left} < #{right} ? #{value(names, 0)} : #{@random.choose(left, right)})" if @random.range(0, 9).zero?
 
       @random.choose(left, *%w[+ + - * & | ^].map { |operator| "(#{left} #{operator} #{right})" }, "(#{left} / #{@random.range(1, 4)})",
-                     "(#{left} % #{@random.range(1, 9)})", "(#{left} >> 1)", "min((int)#{left}, (int)#{right})", "helper(#{left}, #{right})",
-                     "(#{@random.choose(*TYPES)})#{left}")
+                     "(#{left} % #{@random.range(1, 9)})", "(#{left} >> 1)", "min((int)#{left}, (int)#{right})",
+                     "helper(#{left}, #{right})", "(#{@random.choose(*TYPES)})#{left}")
     end
   end
 end

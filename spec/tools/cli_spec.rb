@@ -59,7 +59,8 @@ RSpec.describe "the opencl_rb command" do
         program[:racing].call(OpenCL.buffer(:uint, size: 50_000), global: 50_000)
         p OpenCL.buffer(:uint, [0x8000_0001]).tap { |x| program[:rotated].call(x, 4, global: 1) }.to_a
       RUBY
-      expect(result.lines.grep_v(/\A /)).to match(["[24]", /user.rb:4: write-write data race/, /user.rb:4: out-of-bounds write/, /2 problems/])
+      expect(result.lines.grep_v(/\A /)).to match(["[24]", /user.rb:4: write-write data race/, /user.rb:4: out-of-bounds write/,
+                                                   /2 problems/])
     end
 
     it "passes a sound script" do

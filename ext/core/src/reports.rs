@@ -204,6 +204,11 @@ impl Reports {
         })
     }
 
+    /// The message of an overrun that a wait has yet to raise.
+    pub fn first_overrun(&self) -> Option<String> {
+        self.pages.lock().overruns.first().map(|(overrun, _)| overrun.message.clone())
+    }
+
     pub(crate) fn clear(&self) {
         self.change(std::mem::take);
     }

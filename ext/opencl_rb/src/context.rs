@@ -1,6 +1,7 @@
 //! `Native::Context`.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use magnus::{RArray, RModule, Ruby};
 use opencl_rb_core::context::Context;
@@ -56,6 +57,11 @@ fn raise_overrun(vm: &Vm, context: Arc<Context>) -> Outcome<()> {
     Ok(context.raise_any_overrun(vm)?)
 }
 
+fn peek_at_overrun(vm: &Vm, context: Arc<Context>, limit: Duration) -> Outcome<Option<String>> {
+    context.reports.await_all(vm, limit)?;
+    Ok(context.reports.first_overrun())
+}
+
 fn reclaim(vm: &Vm, context: Arc<Context>) -> Outcome<()> {
     Ok(context.reclaim(vm)?)
 }
@@ -97,7 +103,7 @@ pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = NativeContext::define(ruby, native, "Context")?;
     expose!(class => create(devices, queue_properties), import(address));
     expose!(class => open_device_queue(context, device, size), require_allowed(context, bytes), reclaim(context));
-    expose!(class => raise_overrun(context));
+    expose!(class => raise_overrun(context), peek_at_overrun(context, limit));
     expose!(class, NativeContext: devices(), census(), memory_stock(), trim_pool());
     Ok(())
 }

@@ -146,6 +146,30 @@ impl NativeKernel {
         arguments: RArray,
         keywords: Keywords,
         indirect: Indirect,
+    ) -> Outcome<Option<NativeEvent>> {
+        self.launch(vm, (owner, route), arguments, keywords, indirect, true)
+    }
+
+    /// A launch without an event.
+    fn call(
+        &self,
+        vm: &Vm,
+        owner: Value,
+        route: Route,
+        arguments: RArray,
+        keywords: Keywords,
+        indirect: Indirect,
+    ) -> Outcome<()> {
+        self.launch(vm, (owner, route), arguments, keywords, indirect, false).map(drop)
+    }
+
+    fn launch(
+        &self,
+        vm: &Vm,
+        (owner, route): (Value, Route),
+        arguments: RArray,
+        keywords: Keywords,
+        indirect: Indirect,
         wants_event: bool,
     ) -> Outcome<Option<NativeEvent>> {
         let launch = self.prepare(vm, (owner, &route.queue), arguments, keywords, indirect)?;
@@ -222,8 +246,8 @@ impl NativeKernel {
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = NativeKernel::define(ruby, native, "Kernel")?;
     expose!(class => create(context, program, description));
-    expose!(class, NativeKernel: checks_all(checked));
-    expose!(class, NativeKernel: enqueue(owner, route, arguments, keywords, indirect, wants_event));
+    expose!(class, NativeKernel: checks_all(checked), call(owner, route, arguments, keywords, indirect));
+    expose!(class, NativeKernel: enqueue(owner, route, arguments, keywords, indirect));
     expose!(class, NativeKernel: record(owner, recorder, arguments, keywords, indirect), rehearse(owner, route, arguments, sizes));
     expose!(class, NativeKernel: approve(index, layout), export(), info(name), work_group_info(device, name));
     expose!(class, NativeKernel: max_group_size(device), sub_group_info(device, name, input));

@@ -11,8 +11,8 @@ module OpenCL
       # Roomy enough for programs that were written for a real device.
       SIMULATOR = {
         "OCLGRIND_DATA_RACES" => "1", "OCLGRIND_GLOBAL_MEM_SIZE" => (2 << 30).to_s,
-        "OCLGRIND_LOCAL_MEM_SIZE" => (64 << 10).to_s,
-        "OCLGRIND_MAX_ERRORS" => (2**30).to_s, "OCLGRIND_LOG" => nil, "OCL_ICD_FILENAMES" => nil, "OPENCL_RB_DEVICE" => nil,
+        "OCLGRIND_LOCAL_MEM_SIZE" => (64 << 10).to_s, "OCLGRIND_MAX_ERRORS" => (2**30).to_s,
+        "OCLGRIND_LOG" => nil, "OCL_ICD_FILENAMES" => nil, "OPENCL_RB_DEVICE" => nil,
         # So that a heredoc's lines are the Ruby file's.
         "OPENCL_RB_DEBUG" => "1",
         # A twin would keep the simulator from seeing every overrun.

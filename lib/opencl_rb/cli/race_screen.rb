@@ -9,8 +9,8 @@ require_relative "../isolation/worker"
 
 module OpenCL
   # Oclgrind words every race at length, and compares each with all the others. So a large launch is first tried on
-  # copies, in its first and last groups alone. A kernel that races there is reported, and from then on runs in a context
-  # that looks only for bad accesses.
+  # copies, in its first and last groups alone. A kernel that races there is reported, and from then on runs in a
+  # context that looks only for bad accesses.
   module RaceScreen
     FEW_ITEMS = 256
     @has_races = {}.compare_by_identity

@@ -11,13 +11,15 @@ module OpenCL
       Check.no_keywords(unknown, self, :compile)
       Features.require(:linking, devices)
       settings = { define:, include:, headers:, options:, debug: }
-      Scope.around(build_source(false, settings, :object, cache:, isolate:, timeout:) { Source.from_string(source) }, &block)
+      part = build_source(false, settings, :object, cache:, isolate:, timeout:) { Source.from_string(source) }
+      Scope.around(part, &block)
     end
 
     # @param parts [Array<Program>] from {#compile}, or libraries
     # @param library [Boolean] make a library to link again
     # @return [Program]
-    def link(parts, library: false, options: nil, cache: true, isolate: true, timeout: nil, checked: nil, **unknown, &block)
+    def link(parts, library: false, options: nil, cache: true, isolate: true, timeout: nil, checked: nil, **unknown,
+             &block)
       Check.no_keywords(unknown, self, :link)
       recipes = Check.list(parts, "the list of parts").map do |part|
         Check.instance(part, Program, "each part").recipe_as_part(context)

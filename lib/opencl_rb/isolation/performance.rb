@@ -22,7 +22,7 @@ module OpenCL
         private
 
         def perform(kernel, values, range, writes)
-          kernel.enqueue(nil, @context.queue, values, [*range, false], nil, true).wait(nil)
+          kernel.enqueue(nil, @context.queue, values, [*range, false], nil).wait(nil)
           { results: values.zip(writes).map { |value, written| value.read if written && value.respond_to?(:read) } }
         rescue DriverError => e
           { fault: "#{e.function} gave #{e.code}" }

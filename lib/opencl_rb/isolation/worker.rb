@@ -24,7 +24,8 @@ module OpenCL
 
       def look(library:)
         platforms = Loader.adopt(library).map { |platform| [platform.name, Loader.devices_of(platform).map(&:name)] }
-        { platforms:, has_device: Loader.any_device?, path: Native::Libraries.loaded(Native::Libraries::UNVERSIONED_LOADER) }
+        { platforms:, has_device: Loader.any_device?,
+          path: Native::Libraries.loaded(Native::Libraries::UNVERSIONED_LOADER) }
       end
 
       # Counts its platforms without a loader, then lists its devices through one where it can.

@@ -24,8 +24,9 @@ module OpenCL
     def proof = study.is_a?(Reader::Obstacle) ? unchecked.first.to_s : study
 
     def prints?
-      @signatures.mentions?("printf", @build.recipe) &&
-        (study.is_a?(Reader::Obstacle) || study.calls_other_parts || study.mentions("printf"))
+      return false unless @build.may_print?
+
+      study.is_a?(Reader::Obstacle) || study.calls_other_parts || study.mentions("printf")
     end
 
     # @param sites [Array<Integer>, nil] the accesses to check, or all
@@ -77,7 +78,8 @@ module OpenCL
 
     def make(recipe, declarations)
       Scope.around(@signatures.builder.build(recipe).first) do |program|
-        description = [@name, Native::Study::TWIN, declarations.map(&:plan), @build.uneven_groups?(context), false, prints?]
+        description = [@name, Native::Study::TWIN, declarations.map(&:plan), @build.uneven_groups?(context), false,
+                       prints?]
         Native::Kernel.create(context, program, description)
       end
     end

@@ -45,6 +45,8 @@ module OpenCL
     # Evaluates it, and shows its first values. Does not wait for a busy queue.
     def inspect
       heading = "#{self.class}(#{type})#{"(view)" unless whole?}#shape=[#{shape.join(",")}]"
+      overrun = Overruns.unraised(context) and return "#{heading} (#{overrun})"
+
       context.finish(timeout: 0.25)
       self.eval
       context.finish(timeout: 2)

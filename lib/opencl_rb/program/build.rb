@@ -6,6 +6,8 @@ module OpenCL
     # @return [Array(String, Integer)] where the user wrote a line, which for a heredoc is in a Ruby file
     def place(file, line) = (source&.in_ruby_file(line)&.first(2) if file == Source::STRING) || [file, line]
 
+    def may_print? = (@may_print ||= [(signatures.origin || recipe)&.may_print?]).first
+
     def part? = !recipe.nil? && !recipe.executable?
 
     def uneven_groups?(context)

@@ -68,9 +68,9 @@ module OpenCL
     def build(recipe, *flags)
       return link(recipe, flags) if recipe.parts
 
-      flags.unshift("-I#{HeaderFolder.for(recipe.headers)}") if recipe.headers
+      options = [*("-I#{HeaderFolder.for(recipe.headers)}" if recipe.headers), *recipe.options, *flags]
       Scope.prepare(create(recipe)) do |program|
-        program.build([*flags, *recipe.options].join(" "), recipe.kind == "object", @timeout)
+        program.build(options.join(" "), recipe.kind == "object", @timeout)
       rescue DriverError => e
         # Built-in kernels come built, by the specification; PoCL wants them built all the same.
         raise failure(e, log(program)) unless recipe.kind == "built_in" && e.status == :CL_INVALID_OPERATION

@@ -91,8 +91,8 @@ module OpenCL
 
       # They are written to a folder, which none may leave.
       def headers?(files)
-        files.is_a?(Hash) && files.values.all?(CODE) &&
-          files.keys.all? { |path| fits?(path, TEXT) && !path.empty? && !path.split(%r{[/\\]}, -1).intersect?(["", ".."]) }
+        is_within = ->(path) { !"/#{path}".split(%r{[/\\]}, -1).drop(1).intersect?(["", ".."]) }
+        files.is_a?(Hash) && files.values.all?(CODE) && files.keys.all?(TEXT) && files.keys.all?(is_within)
       end
 
       # A Hash's shape names the keys that it may have.

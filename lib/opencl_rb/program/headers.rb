@@ -49,8 +49,9 @@ module OpenCL
       inclusions = bytes.match?(/include|import|embed/) ? Native::Source.inclusions(bytes) : []
       redirections = inclusions.filter_map { |inclusion| redirection(bytes, inclusion, [name, folder, place]) }
       redirections.reverse_each { |range, replacement| bytes[range] = replacement }
+      quoted = name.b.gsub(/["\\]/) { |mark| "\\#{mark}" }.tr("\n", "?")
       # NVIDIA's logs ignore the directive, and LogParser reads it in their place.
-      %(#line 1 "#{name.b.gsub(/["\\]/) { |mark| "\\#{mark}" }.tr("\n", "?")}"\n#{bytes}).force_encoding(Encoding::UTF_8)
+      %(#line 1 "#{quoted}"\n#{bytes}).force_encoding(Encoding::UTF_8)
     end
 
     def redirection(bytes, (word, start, operand), (name, folder, place))
@@ -60,7 +61,8 @@ module OpenCL
       end
 
       wanted = Text.utf8(bytes[operand.first + 1...operand.last - 1])
-      found = word.end_with?("_next") ? locate_next(wanted, name) : locate(wanted, (folder if bytes[operand.first] == '"'))
+      beside = folder if bytes[operand.first] == '"'
+      found = word.end_with?("_next") ? locate_next(wanted, name) : locate(wanted, beside)
       return unless found
 
       between = bytes[start + word.size...operand.first]
@@ -69,7 +71,10 @@ module OpenCL
 
     def locate(wanted, beside) = @named.key?(wanted) ? wanted : candidates(wanted, [*beside, *@folders]).first
 
-    def locate_next(wanted, name) = candidates(wanted, @folders).to_a.uniq.then { |all| all[(all.index(name) || -1) + 1] }
+    def locate_next(wanted, includer)
+      all = candidates(wanted, @folders).to_a.uniq
+      all[(all.index(includer) || -1) + 1]
+    end
 
     def candidates(wanted, folders)
       folders.product([wanted, wanted.tr("\\", "/")].uniq).lazy.filter_map do |folder, relative|

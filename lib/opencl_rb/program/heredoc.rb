@@ -11,7 +11,9 @@ module OpenCL
     Match = Struct.new(:path, :lines, :offset, :agreeing, :opening, :rank) do
       def votes = agreeing.size
 
-      def rivals?(other) = [path, opening] != [other.path, other.opening] && (agreeing & other.agreeing).size * 2 >= votes
+      def heredoc = [path, opening]
+
+      def rivals?(other) = heredoc != other.heredoc && (agreeing & other.agreeing).size * 2 >= votes
     end
 
     def initialize(text, callers)
@@ -53,7 +55,7 @@ module OpenCL
     end
 
     def stands_whole?(match)
-      match.votes == filled_lines && match.agreeing.all? { |index| match.lines[match.offset + index].strip == @lines[index] }
+      match.votes == filled_lines && match.agreeing.all? { |at| match.lines[match.offset + at].strip == @lines[at] }
     end
 
     # The likeliest first. Of heredocs that would explain the same lines, only one was passed.
@@ -71,7 +73,8 @@ module OpenCL
         # A heredoc in a variable comes before the call.
         distance = offset <= call_line ? call_line - offset : lines.size + offset
         bond = opening && agreeing.size > 1 ? bond(lines, opening, call_line - 1) : 2
-        Match.new(path, lines, offset, agreeing, opening, [bond, bond == 1 ? distance : 0, -agreeing.size, depth, distance])
+        Match.new(path, lines, offset, agreeing, opening,
+                  [bond, bond == 1 ? distance : 0, -agreeing.size, depth, distance])
       end
     end
 

@@ -5,55 +5,61 @@ module OpenCL
   class LazyProgram < Program
     Factory.offer(method(:new))
 
-    # What a program comes to. It is apart, so that a frozen one can still be built.
-    State = Struct.new(:lock, :program, :is_released)
+    # Stands where a handle would, so that a frozen program can still be built and released.
+    class Slot
+      attr_reader :program, :is_released
+
+      def initialize
+        @lock = Mutex.new
+        @program = nil
+        @is_released = false
+      end
+
+      # It is built again once its context has been released.
+      def fetch(&build)
+        ensure_live
+        live || Aside.run { @lock.synchronize { live || (@program = build.call) } }
+      end
+
+      def ensure_live = (raise ReleasedError, "the program has been released" if @is_released)
+
+      def share = ensure_live || Slot.new
+
+      def release
+        @is_released = true
+        @program&.release
+      end
+
+      private
+
+      def live = @program&.then { |program| program unless program.released? }
+    end
 
     # @yieldreturn [Program]
-    def initialize(title, &build) # rubocop:disable Lint/MissingSuper -- it has no handle of its own
+    def initialize(title, &build) # rubocop:disable Lint/MissingSuper -- it has no build yet
       @title = title
       @make = build
-      @state = State.new(Mutex.new)
+      @native = Slot.new
+      @kernels = {}
     end
 
     %i[[] binaries context diagnostics dump kernel_names kernels log raw_handle source struct].each do |name|
       class_eval "def #{name}(...) = built.#{name}(...)", __FILE__, __LINE__ # def log(...) = built.log(...)
     end
 
-    def release
-      @state.is_released = true
-      @state.program&.release
-    end
-
-    def released? = @state.is_released == true
-
     def ==(other) = equal?(other)
 
     def hash = object_id.hash
 
-    def inspect = @state.program&.inspect || "#<#{Program} #{released? ? "released" : "#{@title}, not built yet"}>"
+    def inspect = @native.program&.inspect || "#<#{Program} #{released? ? "released" : "#{@title}, not built yet"}>"
 
     protected
-
-    def native = @state
 
     def recipe_as_part(context) = built.recipe_as_part(context)
 
     private
 
-    def initialize_copy(original)
-      raise ReleasedError, "the program has been released" if original.released?
-
-      @state = State.new(Mutex.new)
-    end
-
-    # A new default context gets a build of its own.
-    def built
-      raise ReleasedError, "the program has been released" if released?
-
-      live || Aside.run { @state.lock.synchronize { live || (@state.program = @make.call) } }
-    end
-
-    def live = @state.program&.then { |program| program unless program.released? }
+    def built = @native.fetch(&@make)
   end
   private_constant :LazyProgram
 end

@@ -31,7 +31,7 @@ module OpenCL
       kernel = Native::Kernel.create(context, program, [name, name, [Declaration::UNCHECKED], false, false, false])
       answers = Factory.make(Buffer, context, Native::Memory.buffer(context, element.native, 8 * count, 1), element)
       Native::Buffer.write(answers, queue, 0, [0] * count)
-      kernel.enqueue(nil, queue, [answers], [1, 1, nil, false], nil, false)
+      kernel.call(nil, queue, [answers], [1, 1, nil, false], nil)
       Native::Buffer.read_values(answers, queue, 0, 8 * count)
     ensure
       [answers, kernel, queue].compact.each(&:release)

@@ -63,9 +63,11 @@ module OpenCL
     def sources = parts ? parts.flat_map(&:sources) : [self].select(&:text?)
 
     # All their text without comments, for a rough look at what they may hold.
-    def words
-      @words ||= sources.flat_map { |it| [*it.headers&.values, it.code] }.map { |it| Comments.blank(it.scrub) }.join("\n")
-    end
+    def words = @words ||= sources.flat_map(&:texts).map { |text| Comments.blank(text.scrub) }.join("\n")
+
+    def texts = [*headers&.values, code]
+
+    def may_print? = sources.any? ? words.include?("printf") : Array(code).any? { |bytes| bytes.include?("printf") }
 
     def opencl_c2? = in_opencl_c2.any?
 

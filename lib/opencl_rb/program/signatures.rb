@@ -53,13 +53,6 @@ module OpenCL
 
     def reader = @reader ||= Reader.new(@builder)
 
-    # Without a source, the binaries may name it.
-    def mentions?(word, recipe)
-      (@mentions ||= {}).fetch(word) do
-        @mentions[word] = origin&.sources&.any? ? origin.words.include?(word) : Array(recipe&.code).any? { _1.include?(word) }
-      end
-    end
-
     # @return [StructType] as the source declares it
     def struct(name) = @structs[name] ||= StructReader.find(self, name)
 

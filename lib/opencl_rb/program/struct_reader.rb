@@ -4,17 +4,17 @@ module OpenCL
   # Makes a StructType from a source's own declaration. The extension finds the fields' names, and the device's compiler
   # tells their types and places.
   class StructReader
-    # A struct's own questions, or a field's.
-    Member = Struct.new(:name, :rank, :struct_name, :members, :path) do
+    # The struct itself, or a field. +path+ leads to its first element.
+    Member = Struct.new(:name, :rank, :struct_name, :fields, :path) do
       def self.from((name, rank, inner), outer)
         path = [outer&.path, name].compact.join(".")
         new(name, rank, nil, nil, "#{path}#{"[0]" * rank}").tap do |member|
           member.struct_name = inner && (inner.first || "#{outer.struct_name}_#{name}")
-          member.members = inner&.last&.map { |fields| from(fields, member) }
+          member.fields = inner&.last&.map { |parts| from(parts, member) }
         end
       end
 
-      def all = [self, *members&.flat_map(&:all)]
+      def all = [self, *fields&.flat_map(&:all)]
     end
 
     # @raise [KeyError, UnsupportedError]
@@ -40,7 +40,7 @@ module OpenCL
       @probe = probe
       @spelling = spelling
       @root = Member.new(name, 0, name, nil, nil)
-      @root.members = members.map { |fields| Member.from(fields, @root) }
+      @root.fields = members.map { |parts| Member.from(parts, @root) }
     end
 
     # @return [StructType]
@@ -66,15 +66,15 @@ module OpenCL
 
     def struct_of(struct)
       start, _, alignment, size = @answers[struct.path]
-      fields = struct.members.to_h { |member| [member.name, declaration(member)] }
-      offsets = struct.members.map { |member| @answers[member.path].first - start }
+      fields = struct.fields.to_h { |member| [member.name, declaration(member)] }
+      offsets = struct.fields.map { |member| @answers[member.path].first - start }
       Factory.make(StructType, struct.struct_name, fields, Placement.new(offsets, size, alignment))
     end
 
     def declaration(member)
       _, kind, _, *sizes = @answers[member.path]
-      type = member.members ? struct_of(member) : Probe.type_for(kind)
-      unless member.members || (ElementType.numeric?(type) && ElementType.for(type).bytesize == sizes.first)
+      type = member.fields ? struct_of(member) : Probe.type_for(kind)
+      unless member.fields || (ElementType.numeric?(type) && ElementType.for(type).bytesize == sizes.first)
         raise UnsupportedError, "#{@root.name}.#{member.path} is no number, vector or struct that Ruby can hold"
       end
 

@@ -16,6 +16,8 @@ mod outline;
 mod parse;
 mod proof;
 mod study;
+#[cfg(test)]
+mod tests;
 mod tokens;
 mod tree;
 mod twin;

@@ -1,15 +1,16 @@
 //! Expressions that give values, with their types. What is constant is folded.
 
 use lang_c::ast::{
-    BinaryOperator as Binary, BinaryOperatorExpression, ConditionalExpression, Expression as Syntax,
+    BinaryOperator as Binary, BinaryOperatorExpression, CastExpression, ConditionalExpression, Expression as Syntax,
     UnaryOperator as Unary, UnaryOperatorExpression,
 };
 use lang_c::span::Node;
 
 use super::literals;
+use super::operators::{assignment_spelled, operator_of, relation_of};
 use super::places::{Operand, implied};
 use super::scopes::{Lowering, Meaning, Outcome, Qualified};
-use crate::c::operators::{Operator, Relation};
+use crate::c::operators::Operator;
 use crate::c::tokens::Span;
 use crate::c::tree::{Expression, Kind, Write};
 use crate::c::types::{Integer, Space, Type};
@@ -66,14 +67,7 @@ impl Lowering<'_> {
                 self.initializer_list(&literal.node.initializer_list)?,
                 self.type_name(&literal.node.type_name.node)?.0,
             ),
-            Syntax::Cast(cast) => {
-                let (ty, operand) =
-                    (self.type_name(&cast.node.type_name.node)?.0, self.expression(&cast.node.expression)?);
-                match (ty.integer(), operand.constant()) {
-                    (Some(integer), Some(value)) => (Kind::Constant(integer.wrap(value)), ty),
-                    _ => (Kind::Cast(operand.into()), ty),
-                }
-            }
+            Syntax::Cast(cast) => self.cast(&cast.node)?,
             Syntax::Comma(list) => {
                 let list = list.iter().map(|part| self.expression(part)).collect::<Outcome<Vec<_>>>()?;
                 let ty = list.last().map_or(Type::Void, |last| last.ty.clone());
@@ -89,6 +83,29 @@ impl Lowering<'_> {
             }
         };
         Ok(Expression { kind, ty, span })
+    }
+
+    fn cast(&mut self, syntax: &CastExpression) -> Outcome<Typed> {
+        let (ty, span) = (self.type_name(&syntax.type_name.node)?.0, self.span(&syntax.expression));
+        // In `(int4)(a).y` the parentheses make a vector, and what follows them applies to that.
+        let is_literal = matches!(ty, Type::Vector(..) | Type::Unknown) && &self.tokens[span.start] == "(";
+        let (mut base, mut parts) = (&*syntax.expression, Vec::new());
+        while is_literal && self.span(base).end > self.tokens.after_group(span.start) {
+            base = match &base.node {
+                Syntax::Member(member) => &member.node.expression,
+                Syntax::BinaryOperator(subscript) => {
+                    parts.insert(0, self.expression(&subscript.node.rhs)?);
+                    &subscript.node.lhs
+                }
+                _ => break,
+            };
+        }
+        let operand = self.expression(base)?;
+        Ok(match (ty.integer(), operand.constant()) {
+            _ if operand.span != span => (Kind::Opaque([operand].into_iter().chain(parts).collect()), Type::Unknown),
+            (Some(integer), Some(value)) => (Kind::Constant(integer.wrap(value)), ty),
+            _ => (Kind::Cast(operand.into()), ty),
+        })
     }
 
     /// The parser takes `vec_step` for `sizeof`.
@@ -187,49 +204,4 @@ fn arithmetic(operator: Operator, pair: [Expression; 2]) -> Typed {
         operator.apply(ty.wrap(left), ty.wrap(right), ty).map(|value| ty.wrap(value))
     };
     (folded().map_or_else(|| Kind::Arithmetic(operator, pair.into()), Kind::Constant), ty)
-}
-
-fn operator_of(syntax: &Binary) -> Option<Operator> {
-    Some(match syntax {
-        Binary::Plus | Binary::AssignPlus => Operator::Add,
-        Binary::Minus | Binary::AssignMinus => Operator::Subtract,
-        Binary::Multiply | Binary::AssignMultiply => Operator::Multiply,
-        Binary::Divide | Binary::AssignDivide => Operator::Divide,
-        Binary::Modulo | Binary::AssignModulo => Operator::Remainder,
-        Binary::ShiftLeft | Binary::AssignShiftLeft => Operator::ShiftLeft,
-        Binary::ShiftRight | Binary::AssignShiftRight => Operator::ShiftRight,
-        Binary::BitwiseAnd | Binary::AssignBitwiseAnd => Operator::And,
-        Binary::BitwiseOr | Binary::AssignBitwiseOr => Operator::Or,
-        Binary::BitwiseXor | Binary::AssignBitwiseXor => Operator::Xor,
-        _ => return None,
-    })
-}
-
-fn relation_of(syntax: &Binary) -> Option<Relation> {
-    Some(match syntax {
-        Binary::Less => Relation::Less,
-        Binary::LessOrEqual => Relation::AtMost,
-        Binary::Equals => Relation::Equal,
-        Binary::NotEquals => Relation::Unequal,
-        Binary::GreaterOrEqual => Relation::AtLeast,
-        Binary::Greater => Relation::Greater,
-        _ => return None,
-    })
-}
-
-fn assignment_spelled(syntax: &Binary) -> Option<&'static str> {
-    Some(match syntax {
-        Binary::Assign => "=",
-        Binary::AssignPlus => "+=",
-        Binary::AssignMinus => "-=",
-        Binary::AssignMultiply => "*=",
-        Binary::AssignDivide => "/=",
-        Binary::AssignModulo => "%=",
-        Binary::AssignShiftLeft => "<<=",
-        Binary::AssignShiftRight => ">>=",
-        Binary::AssignBitwiseAnd => "&=",
-        Binary::AssignBitwiseOr => "|=",
-        Binary::AssignBitwiseXor => "^=",
-        _ => return None,
-    })
 }

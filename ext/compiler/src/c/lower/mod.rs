@@ -4,6 +4,7 @@ mod calls;
 mod declarations;
 mod expressions;
 mod literals;
+mod operators;
 mod places;
 mod scopes;
 mod specifiers;

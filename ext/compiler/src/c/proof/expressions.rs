@@ -1,18 +1,12 @@
 //! The values of expressions, and the claims that their accesses make.
 
 use super::interval::Interval;
-use super::steps::{Claim, Input, Step};
+use super::steps::Claim;
 use super::values::TermId;
-use super::walk::{Frame, State, Value, Walk};
-use crate::c::built_ins::Extent;
+use super::walk::{CHOSEN, State, Value, Walk};
 use crate::c::operators::{Operator, Relation};
-use crate::c::tree::{self, Call, Callee, Expression, Kind, Place, Root, Touch, Write};
+use crate::c::tree::{self, Expression, Kind, Place, Root, Write};
 use crate::c::types::{Integer, Type};
-
-/// The variable that holds the value of a choice while its branches meet.
-const CHOSEN: usize = usize::MAX;
-/// Deeper calls are taken for recursion.
-const MOST_FRAMES: usize = 200;
 
 impl Walk<'_> {
     pub fn value(&mut self, expression: &Expression) -> Value {
@@ -137,14 +131,14 @@ impl Walk<'_> {
         }
     }
 
-    fn moved(&mut self, pointer: Value, direction: Operator, count: Value, stride: Option<u64>) -> Value {
+    pub fn moved(&mut self, pointer: Value, direction: Operator, count: Value, stride: Option<u64>) -> Value {
         let (Value::Pointer { size, offset }, Some(distance)) = (pointer, self.scaled(count, stride)) else {
             return Value::Unknown;
         };
         Value::Pointer { size, offset: self.arithmetic(direction, Integer::EXACT, [offset, distance]) }
     }
 
-    fn scaled(&mut self, count: Value, stride: Option<u64>) -> Option<TermId> {
+    pub fn scaled(&mut self, count: Value, stride: Option<u64>) -> Option<TermId> {
         let (Value::Integer(count), stride) = (count, self.values.constant(stride?.into())) else { return None };
         Some(self.arithmetic(Operator::Multiply, Integer::EXACT, [count, stride]))
     }
@@ -171,7 +165,7 @@ impl Walk<'_> {
         pointer
     }
 
-    fn claim(&mut self, site: usize, pointer: Value, bytes: Option<TermId>) {
+    pub fn claim(&mut self, site: usize, pointer: Value, bytes: Option<TermId>) {
         match (pointer, bytes) {
             _ if self.is_unreachable() => {}
             (Value::Pointer { size, offset }, Some(bytes)) => {
@@ -229,99 +223,5 @@ impl Walk<'_> {
         let new = self.convert(new, &wide, ty);
         self.assign(variable, new);
         if write.gives_old_value { old } else { new }
-    }
-
-    fn call(&mut self, call: &Call, ty: &Type) -> Value {
-        let arguments: Vec<_> = call.arguments.iter().map(|argument| self.value(argument)).collect();
-        call.touches.iter().for_each(|touch| self.touch(call, touch, &arguments));
-        match &call.callee {
-            Callee::Followed(_) => self.enter(call, &arguments).unwrap_or_else(|| self.any(ty)),
-            Callee::BuiltIn(name) => {
-                self.built_in(name, call, &arguments, ty).map_or_else(|| self.any(ty), Value::Integer)
-            }
-            Callee::Unfollowed => self.any(ty),
-        }
-    }
-
-    fn enter(&mut self, call: &Call, arguments: &[Value]) -> Option<Value> {
-        let tree = self.tree;
-        let Some(function) = tree.callee(call).filter(|_| self.frames.len() < MOST_FRAMES) else {
-            self.give_up();
-            return None;
-        };
-        let (result, outer) = (CHOSEN - 1 - self.frames.len(), std::mem::take(&mut self.state.variables));
-        for ((&parameter, &value), argument) in function.parameters.iter().zip(arguments).zip(&call.arguments) {
-            let value = self.convert(value, &argument.ty, &tree.variables[parameter].ty);
-            self.assign(Some(parameter), value);
-        }
-        self.frames.push(Frame::Call { returns: None, result, ty: function.returns.clone() });
-        self.statement(&function.body);
-        if let Some(Frame::Call { returns, .. }) = self.frames.pop() {
-            self.join(returns);
-        }
-        std::mem::replace(&mut self.state.variables, outer).remove(&result)
-    }
-
-    fn touch(&mut self, call: &Call, touch: &Touch, arguments: &[Value]) {
-        let (mut pointer, one) = (arguments[touch.argument], Value::Integer(self.values.constant(1)));
-        let element =
-            call.arguments[touch.argument].ty.pointee().and_then(|(_, pointee)| self.tree.records.size_of(pointee));
-        // These parameters are unsigned, so a negative number goes far out of range, as it would as an offset.
-        let bytes = match touch.extent {
-            Extent::Atomic | Extent::Result => self.scaled(one, element),
-            Extent::Lanes { count, stride, .. } => {
-                pointer =
-                    self.moved(pointer, Operator::Add, arguments[touch.argument - 1], element.map(|it| it * stride));
-                self.scaled(one, element.map(|it| it * count))
-            }
-            Extent::Run { is_strided: true } => None,
-            Extent::Run { is_strided: false } => {
-                let size_type = Type::Integer(Integer { bits: 64, is_signed: false });
-                let count = call.arguments.get(2).map(|count| self.convert(arguments[2], &count.ty, &size_type));
-                count.and_then(|count| self.scaled(count, element))
-            }
-        };
-        self.claim(touch.site, pointer, bytes);
-    }
-
-    fn built_in(&mut self, name: &str, call: &Call, arguments: &[Value], ty: &Type) -> Option<TermId> {
-        let term = |value: &Value| if let Value::Integer(term) = value { Some(*term) } else { None };
-        let (ty, terms) = (ty.integer()?, arguments.iter().map(term).collect::<Option<Vec<_>>>()?);
-        let axis = || u8::try_from(call.arguments.first()?.constant()?).ok();
-        let input = match (name, terms.as_slice()) {
-            ("min", &[left, right]) => return Some(self.arithmetic(Operator::Least, ty, [left, right])),
-            ("max", &[left, right]) => return Some(self.arithmetic(Operator::Most, ty, [left, right])),
-            ("clamp", &[value, least, most]) => {
-                let raised = self.arithmetic(Operator::Most, ty, [value, least]);
-                return Some(self.arithmetic(Operator::Least, ty, [raised, most]));
-            }
-            ("mul24", &[left, right]) => return Some(self.short_product(ty, [left, right])),
-            ("mad24", &[left, right, addend]) => {
-                let product = self.short_product(ty, [left, right]);
-                return Some(self.arithmetic(Operator::Add, ty, [product, addend]));
-            }
-            ("get_work_dim", _) => Input::Dimensions,
-            ("get_global_id", _) => Input::GlobalId(axis()?),
-            ("get_global_size", _) => Input::GlobalSize(axis()?),
-            ("get_global_offset", _) => Input::GlobalOffset(axis()?),
-            ("get_local_id", _) => Input::LocalId(axis()?),
-            ("get_local_size", _) => Input::LocalSize(axis()?),
-            ("get_group_id", _) => Input::GroupId(axis()?),
-            ("get_num_groups", _) => Input::GroupCount(axis()?),
-            _ => return None,
-        };
-        Some(self.values.steady(Step::Input(input)))
-    }
-
-    /// It is the product only of operands that have 24 bits.
-    fn short_product(&mut self, ty: Integer, operands: [TermId; 2]) -> TermId {
-        let (product, all) =
-            (self.arithmetic(Operator::Multiply, ty, operands), self.values.steps.fixed(Interval::of_type(ty)));
-        let mut interval = self.interval(product);
-        for operand in operands {
-            let tested = self.interval(operand);
-            interval = self.values.steps.add(Step::IfWithin(Integer { bits: 24, ..ty }, [tested, interval, all]));
-        }
-        self.values.some(interval)
     }
 }

@@ -3,6 +3,7 @@
 //! A kernel is walked once, into a short list of steps on intervals. Each launch evaluates those with its own
 //! range, sizes and integers.
 
+mod calls;
 mod conditions;
 mod evaluation;
 mod expressions;

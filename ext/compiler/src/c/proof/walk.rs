@@ -12,6 +12,9 @@ use crate::c::types::{Integer, Type};
 /// A few tenths of a second. Helpers are walked once for each call, which can double the work at each level.
 const MOST_EFFORT: usize = 2_000_000;
 
+/// The variable that holds the value of a choice while its branches meet. Those just below hold the results of calls.
+pub const CHOSEN: usize = usize::MAX;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Value {
     Integer(TermId),

@@ -109,12 +109,10 @@ impl Writer<'_> {
         let (Held { declarations, evaluation, object, reach }, value) = (self.hold(place)?, self.new_name());
         let (ty, fits) = (type_holding(&object), reach.check(&format!("sizeof({object})"), site, false));
         let otherwise = match place.ty {
-            Type::Integer(_) | Type::Scalar(_) | Type::Pointer(..) => format!("{value} = 0;"),
-            _ => format!("{{ {ty} opencl_rb_part; {} {value} = opencl_rb_part; }}", reach.salvage("opencl_rb_part")),
+            Type::Integer(_) | Type::Scalar(_) | Type::Pointer(..) => "0".into(),
+            _ => block(&format!("{ty} opencl_rb_part; {} opencl_rb_part;", reach.salvage("opencl_rb_part"))),
         };
-        let read = format!(
-            "{declarations}{ty} {value}; if ({evaluation}{fits}) {value} = {object}; else {otherwise} {value};"
-        );
+        let read = format!("{declarations}{ty} {value} = ({evaluation}{fits}) ? {object} : {otherwise}; {value};");
         Some(format!("({}{})", block(&read), place.components))
     }
 

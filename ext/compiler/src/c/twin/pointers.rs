@@ -86,7 +86,10 @@ impl Writer<'_> {
     pub fn bounds_of_variable(&mut self, variable: usize) -> Bounds {
         let variable = &self.tree.variables[variable];
         let (name, object) = (&variable.name, self.object(&variable.name, ObjectKind::Variable));
-        let (base, unit) = (address_of(&format!("&{name}"), variable.space), self.unit(name, &variable.ty));
+        let indexed = if let Type::Vector(lane, _) = &variable.ty { lane } else { &variable.ty };
+        let (base, unit) = (address_of(&format!("&{name}"), variable.space), self.unit(name, indexed));
+        // PoCL 3.1 moves local variables, and misses an address that has been folded into a constant vector.
+        let base = if variable.space == Space::Local { format!("{base} + !opencl_rb_page({STATE})") } else { base };
         let has_size = !matches!(variable.ty, Type::Array(_, Length::Missing));
         has_size.then(|| format!("opencl_rb_bounds_of({base}, sizeof({name}), {object}, {unit})"))
     }
