@@ -4,9 +4,9 @@ RSpec.describe "preprocessing" do
   def self.kernel(body) = "kernel void answer(global int *x) {\n#{body}\n}\n"
 
   # What the driver makes of the files when it reads them itself.
-  def drivers_own(folder, options)
+  def drivers_own(folder)
     program = internal("Native::Program").from_source(OpenCL.context, File.binread("#{folder}/k.cl"))
-    program.build("-I#{folder} #{options}", false, nil)
+    program.build("-I#{folder}", false, nil)
     internal("Probe").run(OpenCL.context, program, "answer", 1).first
   end
 
@@ -35,26 +35,30 @@ RSpec.describe "preprocessing" do
     "Latin-1 in a string" => { "k.cl" => kernel(%(x[0] = sizeof("\xE9") + (uchar)"\xE9"[0]; // l'\xE9t\xE9)) },
     "a comment's marks in a string" => { "k.cl" => kernel(%(x[0] = sizeof("/* // */") + '"';)) },
     "true in a condition" => { "k.cl" => kernel("#define ON true\n#if ON && !false\nx[0] = 1;\n#else\nx[0] = 2;\n#endif") },
-    "a trigraph, and a character in a condition" => { "k.cl" => kernel("??=if '\\377' < 0\nx??(0??) = 1;\n#else\nx[0] = 2;\n#endif") },
-    "a character in -D" => { "k.cl" => kernel("x[0] = A;"), options: "-DA='x'" }
+    "a trigraph, and a character in a condition" => { "k.cl" => kernel("??=if '\\377' < 0\nx??(0??) = 1;\n#else\nx[0] = 2;\n#endif") }
   }.each do |oddity, files|
     it "gives the driver's own result for #{oddity}, in a twin and from a dump too" do
-      skip "Intel's runtime and Rusticl drop the quotes" if files[:options] && (intel? || rusticl?)
       # An index that no proof can know.
       source = files["k.cl"].b.sub(/\n\}\n\z/, "\nx[x[1]] += 0; }\n")
-      folder = folder_of({ **files.except(:options), "k.cl" => source })
-      wanted = drivers_own(folder, files[:options])
-      program = Dir.chdir(folder) { OpenCL.build_file("k.cl", options: files[:options]) }
+      folder = folder_of({ **files, "k.cl" => source })
+      wanted = drivers_own(folder)
+      program = Dir.chdir(folder) { OpenCL.build_file("k.cl") }
       FileUtils.rm_rf(folder)
-      answers = [[program, false], [program, true], [OpenCL.load_program(for_another_driver(program.dump)), false]].map do |it, checked|
+      # The gem's preprocessor does not follow this one, and the kernel runs as it is.
+      is_followed = !oddity.start_with?("_Pragma")
+      answers = [[program, false], [program, is_followed], [OpenCL.load_program(for_another_driver(program.dump)), false]].map do |it, checked|
         ints(0, 0).tap { |x| it[:answer].call(x, global: 1, checked:) }[0]
       end
       expect(answers).to all(eq(wanted).and(be_positive))
-      expect(program[:answer].unchecked_accesses.size).to eq(oddity.start_with?("Latin", "_Pragma") ? 1 : 0)
+      expect(program[:answer].unchecked_accesses.size).to eq(is_followed && !oddity.start_with?("Latin") ? 0 : 1)
     end
   end
 
   def for_another_driver(dump) = internal("Envelope").then { |it| it.seal(it.unseal(dump).merge("devices" => [])) }
+
+  it "keeps the quotes of a character in -D, which some drivers would drop" do
+    expect(answer_of(OpenCL.build(answering("A + B"), options: "-DA='x' -D B='1 + 2'"))).to eq(123)
+  end
 
   it "finds a header that is given by name, and named by a macro" do
     source = %(#define H "v.h"\n#include H\n#include "v.h"\n#{answering("V")})

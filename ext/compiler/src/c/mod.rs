@@ -15,6 +15,7 @@ mod origins;
 mod outline;
 mod parse;
 mod proof;
+mod runaway;
 mod study;
 #[cfg(test)]
 mod tests;

@@ -42,6 +42,7 @@ fn the_usual_kernels_are_proved_for_just_the_memory_that_they_need() {
         ("x[(uchar)x[0]] = x[(uint)x[1] % n];", 256),
         ("vstore4(vload4(i, x), i, x + 1);", 257),
         ("typedef struct { char c; float4 v; } S; ((global S *)x)[i].v.x = 1;", 512),
+        ("uint k = i; while (k >= n) k -= n; x[k] = 1;", 50),
         ("if (n > 99) x[i] = 1;", 0),
     ] {
         assert_eq!(elements_needed(body), Some(elements), "{body}");
@@ -59,6 +60,7 @@ fn what_may_stray_is_never_proved() {
         "for (char k = 0; k < 3 * n; k++) x[k] = 1;",
         "int k = 0, *p = &k; *p = -1; x[k] = 1;",
         "int k = 0; again: x[k] = 1; if (--k > -9) goto again;",
+        "uint k = x[1]; while (k >= n) k = x[0]; x[k] = 1;",
         "float a[4]; a[i & 4] = 1;",
     ] {
         assert_eq!(elements_needed(body), None, "{body}");

@@ -146,7 +146,6 @@ impl TwinLaunch {
     fn run(&self, checks: &Arc<Checks>, order: &Order, wants_event: bool) -> Result<Option<Arc<Event>>> {
         let (queue, reports) = (order.queue, &order.queue.context.reports);
         let (mut page, entry) = (blank_page(order)?, self.entry(checks, order));
-        let is_first = checks.finding(self.key).is_none();
         let event = if wants_event || !order.after.is_empty() || queue.is_out_of_order() || self.launch.is_slow() {
             let event = self.launch.run_reporting(order, &page.device, &self.sizes)?;
             let after = Vec::from_iter(queue.is_out_of_order().then(|| event.driver.clone()));
@@ -156,9 +155,7 @@ impl TwinLaunch {
         } else {
             self.launch.run_sharing(order, page, entry, &self.sizes)?
         };
-        if is_first && checks.finding(self.key).is_none() {
-            checks.note(self.key, Finding::Pending(0));
-        }
+        checks.note_pending(self.key);
         Ok(event)
     }
 

@@ -1,15 +1,15 @@
 //! Which of a kernel's launches are known to stay in bounds.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 const RECENT_KEYS: usize = 16;
 /// More are forgotten, and checked again.
-const MOST_KEYS: usize = 1 << 16;
+const MOST_KEYS: usize = 1 << 13;
 
 static CHECKS_ALL_BY_DEFAULT: AtomicBool = AtomicBool::new(false);
 
@@ -78,7 +78,7 @@ pub struct Checks {
     /// Or why there can be none.
     pub(super) proof: OnceCell<Result<Arc<dyn Proof>, String>>,
     recent: [AtomicU64; RECENT_KEYS],
-    findings: Mutex<HashMap<Key, Finding>>,
+    findings: Mutex<FxHashMap<Key, Finding>>,
     has_findings: AtomicBool,
     pub(super) has_warned_of_read: AtomicBool,
     pub(super) has_warned_of_no_twin: AtomicBool,
@@ -127,9 +127,16 @@ impl Checks {
         self.findings.lock().get(&key).copied()
     }
 
+    /// Unless another thread has had a report for the key already.
+    pub(super) fn note_pending(&self, key: Key) {
+        if self.finding(key).is_none() {
+            self.note(key, Finding::Pending(0));
+        }
+    }
+
     pub(super) fn note(&self, key: Key, finding: Finding) {
         let mut findings = self.findings.lock();
-        if findings.len() == MOST_KEYS {
+        if findings.len() == MOST_KEYS && !findings.contains_key(&key) {
             findings.clear();
         }
         self.has_findings.store(true, Relaxed);

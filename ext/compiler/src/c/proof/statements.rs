@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use super::steps::{Step, StepId};
 use super::walk::{Frame, State, Value, Walk};
 use crate::c::operators::Operator;
+use crate::c::runaway::may_run_away;
 use crate::c::tree::{Expression, Kind, Loop, Node, Statement, Write};
 use crate::c::types::Type;
 
@@ -82,7 +83,8 @@ impl Walk<'_> {
         if repeated.tests_first {
             exit = repeated.condition.as_ref().map(|condition| self.test(condition));
         }
-        self.frames.push(Frame::Loop { breaks: None, continues: None });
+        let breaks = may_run_away(self.tree, repeated).then(|| self.fork());
+        self.frames.push(Frame::Loop { breaks, continues: None });
         self.statement(&repeated.body);
         let Some(Frame::Loop { breaks, continues }) = self.frames.pop() else { return };
         self.join(continues);

@@ -2,9 +2,9 @@
 
 use super::pointers::copy_of;
 use super::text::{Edits, NO_MEMORY, ObjectKind, STATE, Writer, address_of, holder_of, space_of};
-use crate::c::built_ins::is_collective;
+use crate::c::runaway::may_run_away;
 use crate::c::tokens::TokenKind;
-use crate::c::tree::{Callee, Function, Kind, Loop, Node, Statement};
+use crate::c::tree::{Function, Kind, Node, Statement};
 use crate::c::types::Space;
 
 pub const TWIN: &str = "opencl_rb_twin";
@@ -93,7 +93,7 @@ impl Writer<'_> {
             Statement::Return(Some(value)) if self.returns.is_pointer() => {
                 self.hand_over(value, &format!("opencl_rb_returned({STATE})"), space_of(&self.returns), edits);
             }
-            Statement::Loop(repeated) if self.may_run_away(repeated) => {
+            Statement::Loop(repeated) if may_run_away(self.tree, repeated) => {
                 repeated.condition.iter().chain(&repeated.step).for_each(|part| _ = self.edit(part, edits));
                 let mut inner = Edits::new();
                 self.edit_statement(&repeated.body, &mut inner);
@@ -105,28 +105,5 @@ impl Writer<'_> {
             }
             _ => self.edit_children(Node::Statement(statement), edits),
         }
-    }
-
-    /// Whether what it reads may decide its end, and a work-item may leave it alone.
-    fn may_run_away(&self, repeated: &Loop) -> bool {
-        let control =
-            || repeated.condition.iter().chain(&repeated.step).flat_map(|part| Node::Expression(part).expressions());
-        let changed: Vec<_> = Node::Statement(&repeated.body).assignments().map(|(variable, _)| variable).collect();
-        let is_counted = repeated.condition.is_some()
-            && repeated.step.is_some()
-            && control().all(|part| match (&part.kind, part.place()) {
-                (Kind::Call(call), _) => call.touches.is_empty() && matches!(call.callee, Callee::BuiltIn(_)),
-                (_, Some(place)) => place.variable().is_some_and(|variable| !changed.contains(&variable)),
-                _ => true,
-            });
-        let callees = || repeated.parts().flat_map(Node::calls).filter_map(|call| self.tree.callee(call));
-        let reached =
-            || callees().flat_map(|callee| self.tree.reached_from(callee)).map(|it| Node::Statement(&it.body));
-        !is_counted
-            && repeated.parts().chain(reached()).flat_map(Node::calls).all(|call| match &call.callee {
-                Callee::BuiltIn(name) => !is_collective(name),
-                Callee::Followed(_) => true,
-                Callee::Unfollowed => false,
-            })
     }
 }
