@@ -41,6 +41,14 @@ module Bench
     "#{SCRATCH}/#{name}".tap { |out| system("gcc", "-O2", path, "-o", out, *flags, exception: true) }
   end
 
+  # With --free, runs the script anew on a driver whose launch does nothing.
+  def start_again_if_free
+    return unless ARGV.delete("--free")
+
+    layer = compile("#{__dir__}/../spec/support/native/layer.c", "layer.so", "-shared", "-fPIC")
+    exit system({ "OPENCL_LAYERS" => layer, "LAYER_FAULTS" => "free_launches" }, RbConfig.ruby, $PROGRAM_NAME, *ARGV)
+  end
+
   def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
   def seconds

@@ -4,10 +4,7 @@
 
 require_relative "harness"
 
-if ARGV.include?("--free")
-  layer = Bench.compile("#{__dir__}/../spec/support/native/layer.c", "layer.so", "-shared", "-fPIC")
-  exit system({ "OPENCL_LAYERS" => layer, "LAYER_FAULTS" => "free_launches" }, RbConfig.ruby, __FILE__)
-end
+Bench.start_again_if_free
 
 LAUNCHES = 20_000
 kernel = OpenCL.build(Bench::SOURCE)[:axpy]

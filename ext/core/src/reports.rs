@@ -7,6 +7,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 
 use crate::driver::commands::transfer::{Direction, transfer};
 use crate::driver::error::Overrun;
@@ -50,7 +51,7 @@ pub(crate) struct Waiters {
     /// The user's queue, and the twin that stood in for it in a trace.
     pub queues: [Weak<Queue>; 2],
     /// The allocations that it may have written.
-    pub memory: Vec<u64>,
+    pub memory: SmallVec<[u64; 4]>,
 }
 
 pub(crate) struct Page {
@@ -159,6 +160,19 @@ impl Reports {
             }
             event
         })
+    }
+
+    /// The same for the quick path, which takes neither a page's first report nor its last.
+    pub(crate) fn share_quickly(
+        &self,
+        queue: &Arc<Queue>,
+        entry: Entry,
+        launch: impl FnOnce(&Memory, usize) -> Option<()>,
+    ) -> Option<()> {
+        let mut pages = self.pages.lock();
+        let (_, page) =
+            pages.open.iter_mut().find(|(own, page)| Arc::ptr_eq(own, queue) && page.entries.len() + 1 < REPORTS)?;
+        launch(&page.device, page.entries.len()).map(|()| page.entries.push(entry))
     }
 
     /// Sends back the page of a launch that had it to itself.

@@ -10,7 +10,8 @@ use super::checks::{Checks, Finding, Key, Policy, Proof, Shape};
 use super::function::Kernel;
 use super::launch::Launch;
 use super::signature::Argument;
-use super::twin::{Attempt, Strays, Twin};
+use super::twin::{Attempt, Twin};
+use super::verdict::Case;
 use crate::commands::order::Order;
 use crate::driver::commands::buffer::fill;
 use crate::driver::constants::*;
@@ -20,7 +21,7 @@ use crate::driver::memory::{Form, Memory};
 use crate::driver::queue::Place;
 use crate::event::Event;
 use crate::host_bytes::HostBytes;
-use crate::reports::{Entry, PAGE_BYTES, Page, Verdict, Waiters};
+use crate::reports::{Entry, PAGE_BYTES, Page};
 use crate::runtime::wait::{Host, await_turn};
 use crate::{Error, Result};
 
@@ -162,26 +163,9 @@ impl TwinLaunch {
     fn entry(&self, checks: &Arc<Checks>, order: &Order) -> Entry {
         let (checks, reader, range) = (checks.clone(), self.twin.reader.clone(), self.launch.range.clone());
         let (key, is_strict, user_events) = (self.key, self.is_strict, Event::user_statuses_of(order.after));
-        let judge = move |page: &[u8], slot| {
-            let Strays { write, read, has_run_away } = reader.read(page, slot, &range);
-            // A launch that a failed event has cancelled leaves a clean report too.
-            let has_run = user_events.iter().all(|status| status.load(Relaxed) == CL_COMPLETE);
-            let clean = if has_run { Finding::Clean } else { Finding::Pending(MOST_WAITS) };
-            checks.note(key, if write.is_none() && read.is_none() { clean } else { Finding::Strays });
-            match (write, read) {
-                (Some(write), _) => Verdict { overrun: Some(write), warning: None },
-                (_, Some(read)) if is_strict || has_run_away => Verdict { overrun: Some(read), warning: None },
-                (_, Some(read)) if !checks.has_warned_of_read.swap(true, Relaxed) => {
-                    let consequence = "Such reads give 0, and their launches stay checked, which is slower.";
-                    Verdict { overrun: None, warning: Some(format!("{} {consequence}", read.message)) }
-                }
-                _ => Verdict::default(),
-            }
-        };
         let memory =
             self.launch.uses().iter().filter(|used| used.writes).map(|used| used.memory.location().0).collect();
-        let queues = [&order.queue.plain, order.queue.current()].map(Arc::downgrade);
-        Entry { judge: Box::new(judge), waiters: Waiters { queues, memory } }
+        Case { checks, reader, range, key, is_strict, user_events }.into_entry(order.queue, memory)
     }
 }
 

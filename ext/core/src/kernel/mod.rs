@@ -9,3 +9,4 @@ pub mod range;
 pub mod signature;
 mod stack;
 pub mod twin;
+mod verdict;

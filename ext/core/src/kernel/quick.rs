@@ -6,15 +6,18 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
 
-use super::checks::{Key, Policy, Shape};
+use super::checks::{Finding, Key, Policy, Shape};
 use super::function::Kernel;
 use super::signature::Shortcut;
+use super::verdict::Case;
 use crate::commands::order::is_uneventful;
-use crate::driver::kernel::QuickLaunch;
+use crate::driver::kernel::{NdRange, QuickLaunch, Sizes};
 use crate::element::{Element, Number, Scalar};
 use crate::memory::Memory;
 use crate::memory::usage::Usage;
 use crate::queue::{Queue, Role};
+
+type Used<'a> = SmallVec<[&'a Usage; 16]>;
 
 /// One of the host's values, which may or may not be what a parameter takes.
 pub trait Given<'a>: Copy {
@@ -36,18 +39,41 @@ pub fn launch<'a>(
     (global, local): (&[usize], &[usize]),
     checked: Option<bool>,
 ) -> Option<()> {
-    let (limits, shortcuts) = (kernel.limits.first()?, kernel.shortcuts.as_deref()?);
-    if arguments.len() != shortcuts.len()
-        || !kernel.has_run.load(Relaxed)
-        || !matches!(queue.role, Role::Home)
-        || !is_uneventful(queue)
-    {
+    if !matches!(queue.role, Role::Home) || !is_uneventful(queue) || arguments.len() != kernel.parameters.len() {
         return None;
     }
-    let fitted = if limits.takes_as_it_is(global, local) { None } else { Some(limits.fitted_local(global, local)?) };
-    let (mut launch, mut used) = (QuickLaunch::begin(&kernel.driver, &queue.plain)?, SmallVec::<[&Usage; 16]>::new());
-    let mut key = Key::of_range(global, local, &[]);
-    for ((shortcut, parameter), given) in shortcuts.iter().zip(&kernel.parameters).zip(arguments.clone()) {
+    let (fitted, mut used) = (fitted_local(kernel, global, local)?, Used::new());
+    let (launch, key) = begin(kernel, queue, arguments.clone(), Key::of_range(global, local, &[]), &mut used)?;
+    match kernel.checks.policy(checked) {
+        policy if policy == Policy::Never || (policy == Policy::First && kernel.checks.was_just_cleared(key)) => {
+            launch.enqueue(global, fitted.as_deref().unwrap_or(local))
+        }
+        policy => launch_checked(launch, (kernel, queue), (policy, key), arguments, (global, local)),
+    }?;
+    let command = queue.count_command();
+    queue.backlog.add_load(1);
+    used.iter().for_each(|usage| usage.note_home_command(command));
+    Some(())
+}
+
+/// The inner `None` where the range needs no change.
+#[inline(always)]
+fn fitted_local(kernel: &Kernel, global: &[usize], local: &[usize]) -> Option<Option<Sizes>> {
+    let limits = kernel.limits.first().filter(|_| kernel.has_run.load(Relaxed))?;
+    if limits.takes_as_it_is(global, local) { Some(None) } else { limits.fitted_local(global, local).map(Some) }
+}
+
+/// Sets the arguments, and adds the sizes of their memory to the key.
+#[inline(always)]
+fn begin<'a: 'b, 'b>(
+    kernel: &'b Kernel,
+    queue: &'b Queue,
+    arguments: impl Iterator<Item = impl Given<'a>>,
+    mut key: Key,
+    used: &mut Used<'a>,
+) -> Option<(QuickLaunch<'b>, Key)> {
+    let (shortcuts, mut launch) = (kernel.shortcuts.as_deref()?, QuickLaunch::begin(&kernel.driver, &queue.plain)?);
+    for ((shortcut, parameter), given) in shortcuts.iter().zip(&kernel.parameters).zip(arguments) {
         match *shortcut {
             Shortcut::Integer { least, most, size } => {
                 launch.number(given.integer().filter(|value| (least..=most).contains(value))? as u64, size)
@@ -67,33 +93,57 @@ pub fn launch<'a>(
             },
         }?;
     }
-    match kernel.checks.policy(checked) {
-        Policy::Never => {}
-        Policy::First if kernel.checks.was_just_cleared(key) => {}
-        policy => is_in_bounds(kernel, policy, key, arguments, (global, local)).then_some(())?,
-    }
-    launch.enqueue(global, fitted.as_deref().unwrap_or(local))?;
-    let command = queue.count_command();
-    queue.backlog.add_load(1);
-    used.iter().for_each(|usage| usage.note_home_command(command));
-    Some(())
+    Some((launch, key))
 }
 
+/// Makes the launch if it is in bounds. Otherwise it launches a twin, if that needs no building and no waiting.
 #[inline(never)]
-fn is_in_bounds<'a>(
-    kernel: &Kernel,
-    policy: Policy,
-    key: Key,
-    arguments: impl Iterator<Item = impl Given<'a>>,
+fn launch_checked<'a>(
+    plain: QuickLaunch,
+    (kernel, queue): (&Kernel, &Queue),
+    (policy, key): (Policy, Key),
+    arguments: impl Iterator<Item = impl Given<'a>> + Clone,
     (global, local): (&[usize], &[usize]),
-) -> bool {
+) -> Option<()> {
     let mut numbers = SmallVec::<[u64; 16]>::new();
-    for given in arguments {
+    for given in arguments.clone() {
         let size = || given.buffer().map_or(0, |(memory, _)| memory.size as u64);
         numbers.push(given.integer().map_or_else(size, |integer| integer as u64));
     }
-    let local = kernel.limits[0].settled_local(local, global.len());
-    kernel.checks.clears(policy, key, Shape { global, local, offset: &[], arguments: &numbers })
+    let (checks, is_strict) = (&kernel.checks, policy == Policy::Always);
+    let shape =
+        Shape { global, local: kernel.limits[0].settled_local(local, global.len()), offset: &[], arguments: &numbers };
+    if checks.clears(policy, key, shape) {
+        return plain.enqueue(global, fitted_local(kernel, global, local)?.as_deref().unwrap_or(local));
+    }
+    drop(plain);
+    if !queue.context.reports.is_busy() || (!is_strict && matches!(checks.finding(key), Some(Finding::Pending(_)))) {
+        return None;
+    }
+    let twin = kernel.twins.made_for(&checks.proof.get()?.as_ref().ok()?.doubts(shape))?.as_ref().ok()?;
+    let fitted = fitted_local(&twin.kernel, global, local)?;
+    let written = arguments.clone().zip(&kernel.parameters).filter(|(_, parameter)| parameter.writes);
+    let memory = written.filter_map(|(given, _)| Some(given.buffer()?.0.location().0)).collect();
+    let range = NdRange {
+        global: Sizes::from_slice(global),
+        local: Sizes::from_slice(fitted.as_deref().unwrap_or(local)),
+        offset: Sizes::new(),
+    };
+    let case =
+        Case { checks: checks.clone(), reader: twin.reader.clone(), range, key, is_strict, user_events: Vec::new() };
+    queue.context.reports.share_quickly(&queue.plain, case.into_entry(queue, memory), |page, slot| {
+        let (mut launch, _) = begin(&twin.kernel, queue, arguments, key, &mut Used::new())?;
+        launch.buffer(page)?;
+        launch.number(slot as u64, 4)?;
+        numbers
+            .iter()
+            .zip(&twin.pointers)
+            .filter(|(_, is_pointer)| **is_pointer)
+            .try_for_each(|(&size, _)| launch.number(size, 8))?;
+        launch.enqueue(global, fitted.as_deref().unwrap_or(local))
+    })?;
+    checks.note_pending(key);
+    Some(())
 }
 
 #[inline(always)]

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use once_cell::sync::OnceCell;
+
 use crate::driver::error::Overrun;
 use crate::driver::kernel::NdRange;
 
@@ -32,8 +34,8 @@ pub type Attempt<K> = Result<Arc<Twin<K>>, String>;
 
 /// The first checks only the accesses that its first launch left in doubt. The second checks all.
 pub struct Twins<K> {
-    pub lean: once_cell::sync::OnceCell<(Vec<usize>, Attempt<K>)>,
-    pub full: once_cell::sync::OnceCell<Attempt<K>>,
+    pub lean: OnceCell<(Vec<usize>, Attempt<K>)>,
+    pub full: OnceCell<Attempt<K>>,
 }
 
 impl<K> Twins<K> {
@@ -50,10 +52,13 @@ impl<K> Twins<K> {
         if self.lean.get().is_none() {
             let _ = self.lean.set((doubts.clone(), make(Some(&doubts))?));
         }
-        match (self.lean.get(), self.full.get()) {
-            (Some((sites, twin)), _) if doubts.iter().all(|site| sites.binary_search(site).is_ok()) => Ok(twin.clone()),
-            (_, Some(twin)) => Ok(twin.clone()),
-            _ => make(None).map(|twin| self.full.get_or_init(|| twin).clone()),
-        }
+        self.made_for(&doubts)
+            .cloned()
+            .map_or_else(|| make(None).map(|twin| self.full.get_or_init(|| twin).clone()), Ok)
+    }
+
+    pub(super) fn made_for(&self, doubts: &[usize]) -> Option<&Attempt<K>> {
+        let lean = self.lean.get().filter(|(sites, _)| doubts.iter().all(|site| sites.binary_search(site).is_ok()));
+        lean.map(|(_, twin)| twin).or(self.full.get())
     }
 }
