@@ -127,8 +127,8 @@ impl Host for Guard<'_> {
         self.host.collection_seconds()
     }
 
-    fn collect_garbage(&self, is_full: bool) -> Result<()> {
-        self.host.collect_garbage(is_full).and_then(|()| self.check())
+    fn collect_garbage(&self, is_full: bool) -> Result<bool> {
+        self.host.collect_garbage(is_full).and_then(|has_collected| self.check().map(|()| has_collected))
     }
 }
 

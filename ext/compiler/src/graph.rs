@@ -6,6 +6,7 @@ use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::function::{Fold, Function};
+use crate::operations::Op;
 use crate::shape::{self, Shape, Strides};
 use crate::types::{Constant, Type};
 
@@ -103,20 +104,30 @@ pub struct Graph {
 
 impl Graph {
     pub(crate) fn push(&mut self, operation: Operation, operands: &[Id], ty: Type, shape: Shape) -> Id {
-        self.nodes.push(Node { operation, operands: operands.into(), ty, shape });
+        self.add(Node { operation, operands: operands.into(), ty, shape })
+    }
+
+    fn add(&mut self, node: Node) -> Id {
+        self.nodes.push(node);
         self.nodes.len() - 1
     }
 
-    /// A copy, and what each node has become in it. `replace` is given the copy so far, a node, and what those before
-    /// it have become. It may add others in the node's place.
-    pub(crate) fn rewritten(&self, mut replace: impl FnMut(&mut Self, Id, &[Id]) -> Option<Id>) -> (Self, Vec<Id>) {
+    pub(crate) fn push_sum(&mut self, terms: Id, kept: &[usize]) -> Id {
+        let ty = self.nodes[terms].ty;
+        self.push(Operation::Reduce(Fold::of(Op::Add, ty)), &[terms], ty, kept.into())
+    }
+
+    /// A copy, and what each node has become in it. `replace` is given the copy so far, a node's old id, the node with
+    /// its new operands, and what those before it have become. It may add others in the node's place.
+    pub(crate) fn rewritten(
+        &self,
+        mut replace: impl FnMut(&mut Self, Id, &Node, &[Id]) -> Option<Id>,
+    ) -> (Self, Vec<Id>) {
         let (mut graph, mut renamed) =
             (Self { has_wide_buffers: self.has_wide_buffers, ..Self::default() }, Vec::new());
-        for (id, node) in self.nodes.iter().enumerate() {
-            renamed.push(replace(&mut graph, id, &renamed).unwrap_or_else(|| {
-                let operands: SmallVec<[Id; 3]> = node.operands.iter().map(|&operand| renamed[operand]).collect();
-                graph.push(node.operation.clone(), &operands, node.ty, node.shape.clone())
-            }));
+        for (id, old) in self.nodes.iter().enumerate() {
+            let node = Node { operands: old.operands.iter().map(|&operand| renamed[operand]).collect(), ..old.clone() };
+            renamed.push(replace(&mut graph, id, &node, &renamed).unwrap_or_else(|| graph.add(node)));
         }
         let rename = |it: &Output| Output { node: renamed[it.node], mask: it.mask.map(|id| renamed[id]), ..it.clone() };
         graph.outputs = self.outputs.iter().map(rename).collect();
@@ -189,8 +200,7 @@ impl Builder {
 
     fn push(&mut self, node: Node, fingerprint: u64) -> Id {
         self.fingerprints.push(fingerprint);
-        self.graph.nodes.push(node);
-        self.graph.nodes.len() - 1
+        self.graph.add(node)
     }
 }
 

@@ -132,10 +132,10 @@ impl Collector {
     }
 
     pub fn collect<T>(&self, host: &dyn Host, pool: &Pool<T>, is_full: bool) -> Result<()> {
-        host.collect_garbage(is_full)?;
+        let made = usize::from(host.collect_garbage(is_full)?);
         self.nanoseconds_of_work.store(0, Relaxed);
         let (bytes, loans, mut marks) = (pool.stock().0, pool.loans(), self.marks.lock());
-        let mark = Mark { bytes, loans, time: Instant::now(), collections: marks[0].collections + 1 };
+        let mark = Mark { bytes, loans, time: Instant::now(), collections: marks[0].collections + made };
         marks[..=usize::from(is_full)].fill(mark);
         Ok(())
     }
@@ -170,12 +170,12 @@ mod tests {
             1e-4
         }
 
-        fn collect_garbage(&self, is_full: bool) -> Result<()> {
+        fn collect_garbage(&self, is_full: bool) -> Result<bool> {
             let [young, old] = self.young_and_old.take();
             let left = if is_full { 0 } else { old + young.min(self.missed) };
             (left..young + old).for_each(|_| self.pool.take_back(BUFFER, None));
             self.young_and_old.replace([0, left]);
-            Ok(())
+            Ok(true)
         }
     }
 

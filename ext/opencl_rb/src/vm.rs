@@ -108,8 +108,8 @@ impl Host for Vm<'_> {
         SECONDS_FOR_ROOTS + slots as f64 * SECONDS_PER_SLOT
     }
 
-    fn collect_garbage(&self, is_full: bool) -> Result<()> {
+    fn collect_garbage(&self, is_full: bool) -> Result<bool> {
         self.hold(self.ruby.module_gc().funcall::<_, _, Value>("start", (kwargs!(self.ruby, "full_mark" => is_full),)))
-            .map(drop)
+            .map(|_| true)
     }
 }

@@ -4,7 +4,7 @@
 //! mean of all, the piece adds `Σg² + d(2Σg + nd)`. `Σg` is only rounding error, but with it nothing is lost to a
 //! large mean.
 
-use crate::function::{Fold, Function};
+use crate::function::Function;
 use crate::graph::{Graph, Id, Operation, Placement};
 use crate::operations::Op;
 use crate::shape::{self, Shape};
@@ -35,16 +35,19 @@ struct Pieces {
 /// With what each of the old nodes has become. `None` if there is no such sum.
 pub fn in_one_pass(old: &Graph) -> Option<(Graph, Vec<Id>)> {
     let found: Vec<_> = (0..old.nodes.len()).filter_map(|id| variance(old, id)).collect();
+    if found.is_empty() {
+        return None;
+    }
     let mut by_total = Vec::<(Id, Pieces)>::new();
-    let rewritten = old.rewritten(|graph, id, renamed| {
+    let rewritten = old.rewritten(|graph, id, node, renamed| {
         if let Some(it) = found.iter().find(|it| it.total == id) {
-            let (total, pieces) = sum_by_pieces(graph, renamed[it.values], &old.nodes[id].shape)?;
+            let (total, pieces) = sum_by_pieces(graph, renamed[it.values], &node.shape)?;
             by_total.push((id, pieces));
             return Some(total);
         }
         let it = found.iter().find(|it| it.squares == id)?;
         let pieces = &by_total.iter().find(|known| known.0 == it.total)?.1;
-        Some(join(graph, pieces, renamed[it.mean], &old.nodes[id].shape))
+        Some(join(graph, pieces, renamed[it.mean], &node.shape))
     });
     (!by_total.is_empty()).then_some(rewritten)
 }
@@ -109,15 +112,15 @@ fn sum_by_pieces(graph: &mut Graph, values: Id, kept: &[usize]) -> Option<(Id, P
     }
     let count = Constant::real(ty, (shape::count(&sides) / shape::count(&shape)) as f64);
     let count = graph.push(Operation::Count(count), &[], ty, Shape::new());
-    let totals = sum(graph, values, &by_piece);
+    let totals = graph.push_sum(values, &by_piece);
     let means = apply(graph, Op::Divide, &[totals, count]);
     let gaps = apply(graph, Op::Subtract, &[values, means]);
     let squares = apply(graph, Op::Square, &[gaps]);
-    let sums = [totals, sum(graph, gaps, &by_piece), sum(graph, squares, &by_piece)];
+    let sums = [totals, graph.push_sum(gaps, &by_piece), graph.push_sum(squares, &by_piece)];
     let [totals, gaps, squares] =
         sums.map(|id| graph.push(Operation::View(shape::row_major(&shape), 0), &[id], ty, shape.clone()));
     let means = apply(graph, Op::Divide, &[totals, count]);
-    Some((sum(graph, totals, kept), Pieces { count, means, gaps, squares }))
+    Some((graph.push_sum(totals, kept), Pieces { count, means, gaps, squares }))
 }
 
 /// The same elements with an axis, counted from the end, cut in two. `None` if that would take storing them.
@@ -156,18 +159,13 @@ fn join(graph: &mut Graph, pieces: &Pieces, mean: Id, kept: &[usize]) -> Id {
     // Rounding must not leave a square root with less than nothing.
     let zero = graph.push(Operation::Literal(Constant::integer(ty, 0)), &[], ty, Shape::new());
     let share = apply(graph, Op::Maximum, &[share, zero]);
-    sum(graph, share, kept)
+    graph.push_sum(share, kept)
 }
 
 /// The result is as its first operand.
 fn apply(graph: &mut Graph, op: Op, operands: &[Id]) -> Id {
     let (ty, shape) = (graph.nodes[operands[0]].ty, graph.nodes[operands[0]].shape.clone());
     graph.push(Operation::Map(Function::Row(op, ty)), operands, ty, shape)
-}
-
-fn sum(graph: &mut Graph, id: Id, kept: &[usize]) -> Id {
-    let ty = graph.nodes[id].ty;
-    graph.push(Operation::Reduce(Fold::of(Op::Add, ty)), &[id], ty, kept.into())
 }
 
 #[cfg(test)]

@@ -2,10 +2,10 @@
 
 use smallvec::SmallVec;
 
-use crate::function::{Fold, Function};
+use crate::function::Function;
 use crate::graph::{Graph, Id, Node, Operation};
 use crate::operations::Op;
-use crate::shape::{self, Shape};
+use crate::shape;
 use crate::target::Target;
 use crate::types::Constant;
 
@@ -14,26 +14,23 @@ pub const SMALLEST_TILING_GROUP: usize = 64;
 
 /// With what each of the old nodes has become.
 pub fn simplify(old: &Graph, target: &Target) -> (Graph, Vec<Id>) {
-    old.rewritten(|graph, id, renamed| {
-        let operands = old.nodes[id].operands.iter().map(|&operand| renamed[operand]).collect();
-        replace(graph, Node { operands, ..old.nodes[id].clone() }, target)
-    })
+    old.rewritten(|graph, _, node, _| replace(graph, node, target))
 }
 
-fn replace(graph: &mut Graph, node: Node, target: &Target) -> Option<Id> {
+fn replace(graph: &mut Graph, node: &Node, target: &Target) -> Option<Id> {
     let has_empty_operand = node.operands.iter().any(|&operand| graph.nodes[operand].size() == 0);
     Some(match &node.operation {
         Operation::Reduce(fold) if has_empty_operand && !fold.finds_position => {
-            filled(graph, fold.identity, node.shape)
+            filled(graph, fold.identity, &node.shape)
         }
-        Operation::Product if has_empty_operand => filled(graph, Constant::integer(node.ty, 0), node.shape),
-        Operation::Product if is_thin(graph, &node, target) => sum_of_products(graph, &node),
+        Operation::Product if has_empty_operand => filled(graph, Constant::integer(node.ty, 0), &node.shape),
+        Operation::Product if is_thin(graph, node, target) => sum_of_products(graph, node),
         _ => return None,
     })
 }
 
-fn filled(graph: &mut Graph, value: Constant, shape: Shape) -> Id {
-    graph.push(Operation::Literal(value), &[], value.ty, shape)
+fn filled(graph: &mut Graph, value: Constant, shape: &[usize]) -> Id {
+    graph.push(Operation::Literal(value), &[], value.ty, shape.into())
 }
 
 /// As a reduction it fuses on both sides, and wastes no tile.
@@ -64,7 +61,7 @@ fn sum_of_products(graph: &mut Graph, product: &Node) -> Id {
     let with_last = |side| product.shape.iter().copied().chain(side).collect::<SmallVec<_>>();
     let terms =
         graph.push(Operation::Map(Function::Row(Op::Multiply, product.ty)), &factors, product.ty, with_last(depth));
-    let sums = graph.push(Operation::Reduce(Fold::of(Op::Add, product.ty)), &[terms], product.ty, with_last(Some(1)));
+    let sums = graph.push_sum(terms, &with_last(Some(1)));
     graph.push(Operation::View(shape::row_major(&product.shape), 0), &[sums], product.ty, product.shape.clone())
 }
 

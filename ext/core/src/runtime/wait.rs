@@ -37,9 +37,9 @@ pub trait Host {
         f64::INFINITY
     }
 
-    /// Has the host drop what it can no longer reach: all of it, or the young.
-    fn collect_garbage(&self, _is_full: bool) -> Result<()> {
-        Ok(())
+    /// Has the host drop what it can no longer reach: all of it, or the young. Says whether it did.
+    fn collect_garbage(&self, _is_full: bool) -> Result<bool> {
+        Ok(false)
     }
 }
 

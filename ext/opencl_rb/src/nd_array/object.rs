@@ -98,9 +98,9 @@ impl Host for RubyHost<'_> {
         self.vm.collection_seconds()
     }
 
-    fn collect_garbage(&self, is_full: bool) -> Result<()> {
+    fn collect_garbage(&self, is_full: bool) -> Result<bool> {
         // A second within one call would find nothing, and age the call's own arrays until only a full one frees them.
-        if self.has_collected.replace(true) && !is_full { Ok(()) } else { self.vm.collect_garbage(is_full) }
+        if self.has_collected.replace(true) && !is_full { Ok(false) } else { self.vm.collect_garbage(is_full) }
     }
 }
 
