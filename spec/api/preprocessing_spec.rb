@@ -46,7 +46,8 @@ RSpec.describe "preprocessing" do
       FileUtils.rm_rf(folder)
       # The gem's preprocessor does not follow this one, and the kernel runs as it is.
       is_followed = !oddity.start_with?("_Pragma")
-      answers = [[program, false], [program, is_followed], [OpenCL.load_program(for_another_driver(program.dump)), false]].map do |it, checked|
+      rebuilt = OpenCL.load_program(for_another_driver(program.dump))
+      answers = [[program, false], [program, is_followed], [rebuilt, false]].map do |it, checked|
         ints(0, 0).tap { |x| it[:answer].call(x, global: 1, checked:) }[0]
       end
       expect(answers).to all(eq(wanted).and(be_positive))
