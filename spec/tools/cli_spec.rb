@@ -59,8 +59,21 @@ RSpec.describe "the opencl_rb command" do
         program[:racing].call(OpenCL.buffer(:uint, size: 50_000), global: 50_000)
         p OpenCL.buffer(:uint, [0x8000_0001]).tap { |x| program[:rotated].call(x, 4, global: 1) }.to_a
       RUBY
-      expect(result.lines.grep_v(/\A /)).to match(["[24]", /user.rb:4: write-write data race/, /user.rb:4: out-of-bounds write/,
+      expect(result.lines.grep_v(/\A /)).to match(["[24]", /user.rb:4: out-of-bounds write/, /user.rb:4: write-write data race/,
                                                    /2 problems/])
+    end
+
+    it "reports a race between two lines once, whichever came first" do
+      result = cli("check", "#{folder_of({ "user.rb" => <<~RUBY })}/user.rb")
+        require "opencl_rb"
+        OpenCL.build(<<~CL)[:crossed].call(OpenCL.buffer(:int, size: 2), global: 2, local: 2)
+          kernel void crossed(global int *x) {
+            x[get_global_id(0)] = 1;
+            x[1 - get_global_id(0)] = 2;
+          }
+        CL
+      RUBY
+      expect(result.lines.grep_v(/\A /)).to match([/user.rb:4: write-write data race .* with .*user.rb:5 \(2 times\)/, /1 problem /])
     end
 
     it "passes a sound script" do

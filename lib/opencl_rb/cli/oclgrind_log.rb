@@ -30,10 +30,10 @@ module OpenCL
         @held = []
       end
 
-      # @return [Array<String>]
+      # @return [Array<String>] by place, since the simulator's threads report in any order
       def problems
-        @counts.map do |(what, kernel, places), count|
-          first, *others = places.map { |line, file| "#{file}:#{line}" }
+        @counts.sort.map do |(places, what, kernel), count|
+          first, *others = places.map { |place| place.join(":") }
           ["#{first || "(unknown line)"}: #{what} in kernel #{kernel}#{others.map { |place| ", with #{place}" }.join}" \
            "#{" (#{count} times)" if count > 1}", *source_line(*places.first)].join("\n")
         end
@@ -44,8 +44,8 @@ module OpenCL
       def count(report)
         what = report.lines[1].strip.sub(/ at (\w+) memory address \S+/, ' in \1 memory')
         what = what.sub(/\AInvalid (read|write)/, 'out-of-bounds \1')
-        places = report.scan(PLACE).uniq.map { |line, file| [line, rooted(file)] }
-        @counts[[what.sub(/\A./, &:downcase), report[/^\tKernel: (.+)$/, 1], places]] += 1
+        places = report.scan(PLACE).uniq.map { |line, file| [rooted(file), line.to_i] }.sort
+        @counts[[places, what.sub(/\A./, &:downcase), report[/^\tKernel: (.+)$/, 1].to_s]] += 1
       end
 
       # Clang drops the folders that a path shares with the working one.
@@ -55,8 +55,8 @@ module OpenCL
         Pathname.pwd.ascend.map { |folder| folder.join(file) }.find(&:file?)&.to_s || file
       end
 
-      def source_line(line = nil, file = nil)
-        "    #{Text.utf8(File.binread(file)).lines[line.to_i - 1].to_s.strip}" if file && File.file?(file)
+      def source_line(file = nil, line = nil)
+        "    #{Text.utf8(File.binread(file)).lines[line - 1].to_s.strip}" if file && File.file?(file)
       end
     end
   end
