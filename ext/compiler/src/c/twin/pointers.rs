@@ -88,8 +88,9 @@ impl Writer<'_> {
         let (name, object) = (&variable.name, self.object(&variable.name, ObjectKind::Variable));
         let indexed = if let Type::Vector(lane, _) = &variable.ty { lane } else { &variable.ty };
         let (base, unit) = (address_of(&format!("&{name}"), variable.space), self.unit(name, indexed));
-        // PoCL 3.1 moves local variables, and misses an address that has been folded into a constant vector.
-        let base = if variable.space == Space::Local { format!("{base} + !opencl_rb_page({STATE})") } else { base };
+        // Folded into a constant vector, an address crashes Rusticl, and PoCL 3.1 misses it when it moves local variables.
+        let is_fixed = matches!(variable.space, Space::Local | Space::Constant | Space::Global);
+        let base = if is_fixed { format!("{base} + !opencl_rb_page({STATE})") } else { base };
         let has_size = !matches!(variable.ty, Type::Array(_, Length::Missing));
         has_size.then(|| format!("opencl_rb_bounds_of({base}, sizeof({name}), {object}, {unit})"))
     }
