@@ -137,8 +137,17 @@ module OpenCL
 
       layout = ElementType.for(value.type)
       @build.signatures.verify_layout(@drivers_name, parameter, layout)
+      refuse_unaligned(index, parameter, layout) unless parameter.pointer?
       @native.approve(index, layout.id)
       value
+    end
+
+    def refuse_unaligned(index, parameter, layout)
+      return unless context.devices.any? { |device| Native.has_quirk(device, :misreads_unaligned_arguments) }
+
+      path = layout.unaligned_path or return
+      raise UnsupportedError, "#{name}: argument #{index + 1} (#{parameter}) is packed, and this driver would " \
+                              "misread its #{path}; declare it `constant #{parameter.type_name} *`, and pass a buffer"
     end
 
     def summary = "#{name}(#{parameters.map { |parameter| parameter.type_name ? parameter.to_s : "?" }.join(", ")})"

@@ -28,6 +28,7 @@ RSpec.describe "porting C" do
     end
 
     it "works in buffers and as arguments, and for a plain Hash" do
+      skip "Rusticl takes a packed struct only in a buffer" if rusticl?
       body = { kind: 1, tight: [{ tag: 1, count: 2 }, { tag: 3, count: 4 }], inner: { grid: [[1, 2, 3], [4, 5, 6]] }, at: [1.0, 2.0, 3.0],
                wide: { a: 7, b: 0.5 } }
       bodies = OpenCL.buffer(program.struct("Body"), [body])
@@ -36,6 +37,27 @@ RSpec.describe "porting C" do
       program[:step].call(bodies, program.struct("Tight").new(tag: 0, count: 1000), longs, global: 1)
       expect(bodies[0]).to include(tight: [body[:tight][0], { tag: 3, count: 1105 }], inner: { grid: [[1, 2, 3], [4, 5, 26]] },
                                    wide: { a: 7, b: 6.5 })
+    end
+
+    {
+      "char a; short x;" => [{ a: 1, x: 1234 }, "x", "x"],
+      "int a; long x;" => [{ a: 1, x: 1234 }, "x", "x"],
+      "struct __attribute__((packed)) { int x; char a; } in[2];" => [{ in: [{ x: 1, a: 2 }, { x: 1234, a: 3 }] }, "in[1].x", "in.x"],
+      "int a; int4 x;" => [{ a: 1, x: [0, 1234, 0, 0] }, "x.y", nil],
+      "int x; char a;" => [{ x: 1234, a: 1 }, "x", nil]
+    }.each do |fields, (value, path, unaligned)|
+      it "passes a packed { #{fields} } in a buffer, and by value unless the driver would misread it" do
+        program = OpenCL.build(<<~CL)
+          typedef struct __attribute__((packed)) { #{fields} } T;
+          kernel void by_value(global int *x, char before, T t) { x[0] = t.#{path}; }
+          kernel void in_buffer(global int *x, constant T *t) { x[0] = t->#{path}; }
+        CL
+        answer = ->(name, *arguments) { ints(0).tap { |x| program[name].call(x, *arguments, global: 1) }[0] }
+        expect(answer[:in_buffer, OpenCL.buffer(program.struct("T"), [value])]).to eq(1234)
+        next expect(answer[:by_value, 1, value]).to eq(1234) unless rusticl? && unaligned
+
+        expect { answer[:by_value, 1, value] }.to raise_error(OpenCL::UnsupportedError, /misread its #{unaligned}; .*`constant T \*`/)
+      end
     end
 
     it "gives a declaration that has the same layout" do

@@ -145,6 +145,8 @@ quirks! {
     runs_items_in_step: Rusticl;
     /// On a CPU, work-items share a private array that is not in registers, so it does not outlast a barrier.
     loses_arrays_at_barriers: Rusticl;
+    /// In a struct passed by value, it rounds a number's offset down to a multiple of its size.
+    misreads_unaligned_arguments: Rusticl;
     /// Its vectorized kernels make each lane's call in turn, even in a branch that no lane takes.
     calls_slow_vectors: IntelCpu;
     /// It reports groups of 256 for every kernel, runs larger ones, and refuses safely.

@@ -94,6 +94,22 @@ module OpenCL
         end
       end
 
+      # @return [String, nil] the path of a number that does not lie on a multiple of its size
+      def unaligned_path(start = 0)
+        fields.each do |field|
+          element = field.element
+          # If an array's first two elements are aligned, all are.
+          [field.offset, field.offset + element.bytesize].first(field.bytesize / element.bytesize).each do |offset|
+            if element.native_values?
+              return field.name.to_s unless ((start + offset) % ElementType.for(element.scalar).bytesize).zero?
+            elsif (inner = element.unaligned_path(start + offset))
+              return "#{field.name}.#{inner}"
+            end
+          end
+        end
+        nil
+      end
+
       # Its own declaration, after those of the structs within it.
       def declarations = @declarations ||= [*fields.map(&:element).grep(Layout).flat_map(&:declarations), typedef].uniq
 
