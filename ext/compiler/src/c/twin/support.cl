@@ -1,3 +1,6 @@
+// Some compilers count their warnings aloud, whatever the options.
+#pragma clang diagnostic ignored "-Weverything"
+
 #if __OPENCL_C_VERSION__ >= 120
 #define OPENCL_RB_STATIC static OPENCL_RB_INLINE
 #else
@@ -28,7 +31,7 @@ OPENCL_RB_STATIC opencl_rb_state opencl_rb_begin(__global uint *page, uint slot)
 }
 
 // An index so large that its offset in bytes could wrap back into range, or else 0.
-OPENCL_RB_STATIC long opencl_rb_far(long index) { return (ulong)index + (1UL << 44) >> 45 ? index : 0; }
+OPENCL_RB_STATIC long opencl_rb_far(long index) { return ((ulong)index + (1UL << 44)) >> 45 ? index : 0; }
 
 // The lowest work-item and the count, for reads and then for writes; and whether loops have run away.
 OPENCL_RB_STATIC volatile __global uint *opencl_rb_heading(__global uint *page, uint slot) {
