@@ -136,10 +136,14 @@ module OpenCL
       return value unless value.respond_to?(:type) && value.type.is_a?(StructType)
 
       layout = ElementType.for(value.type)
+      approve(index, parameter, layout) unless @native.has_approved(index, layout.id)
+      value
+    end
+
+    def approve(index, parameter, layout)
       @build.signatures.verify_layout(@drivers_name, parameter, layout)
       refuse_unaligned(index, parameter, layout) unless parameter.pointer?
       @native.approve(index, layout.id)
-      value
     end
 
     def refuse_unaligned(index, parameter, layout)

@@ -14,11 +14,12 @@ RSpec.describe "porting C" do
       typedef struct { enum { A, B } kind; Tight tight[N]; struct { uchar grid[2][3]; } inner; struct { float3 at; }; struct Wide wide; } Body;
       typedef struct { global int *next; } Linked;
       typedef struct { union { int i; float f; } u; } Either;
-      kernel void step(global Body *bodies, Tight by, global Pragma *p) {
-        bodies->tight[1].count += by.count + by.tag;
+      kernel void step(global Body *bodies, global Pragma *p) {
+        bodies->tight[1].count += bodies->tight[0].count + bodies->tight[0].tag;
         bodies->inner.grid[1][2] += p[1].l;
         bodies->wide.b += bodies->at.z;
       }
+      kernel void add(global int *total, Tight by) { *total += by.count + by.tag; }
     CL
 
     it "has the compiler's layout" do
@@ -27,16 +28,22 @@ RSpec.describe "porting C" do
       expect(program.struct(:Body).offsets).to eq({ kind: 0, tight: 4, inner: 14, at: 32, wide: 64 })
     end
 
-    it "works in buffers and as arguments, and for a plain Hash" do
-      skip "Rusticl takes a packed struct only in a buffer" if rusticl?
+    it "works in buffers" do
       body = { kind: 1, tight: [{ tag: 1, count: 2 }, { tag: 3, count: 4 }], inner: { grid: [[1, 2, 3], [4, 5, 6]] }, at: [1.0, 2.0, 3.0],
                wide: { a: 7, b: 0.5 } }
       bodies = OpenCL.buffer(program.struct("Body"), [body])
       longs = OpenCL.buffer(program.struct("Pragma"), [{ c: 1, l: 2 }, { c: 3, l: 10 }])
-      program[:step].call(bodies, { tag: 1, count: 100 }, longs, global: 1)
-      program[:step].call(bodies, program.struct("Tight").new(tag: 0, count: 1000), longs, global: 1)
-      expect(bodies[0]).to include(tight: [body[:tight][0], { tag: 3, count: 1105 }], inner: { grid: [[1, 2, 3], [4, 5, 26]] },
-                                   wide: { a: 7, b: 6.5 })
+      program[:step].call(bodies, longs, global: 1)
+      expect(bodies[0]).to include(tight: [body[:tight][0], { tag: 3, count: 7 }], inner: { grid: [[1, 2, 3], [4, 5, 16]] },
+                                   wide: { a: 7, b: 3.5 })
+    end
+
+    it "works as an argument, and for a plain Hash" do
+      skip "Rusticl takes a packed struct only in a buffer" if rusticl?
+      total = ints(0)
+      program[:add].call(total, { tag: 1, count: 100 }, global: 1)
+      program[:add].call(total, program.struct("Tight").new(tag: 0, count: 1000), global: 1)
+      expect(total.to_a).to eq([1101])
     end
 
     {
@@ -56,7 +63,9 @@ RSpec.describe "porting C" do
         expect(answer[:in_buffer, OpenCL.buffer(program.struct("T"), [value])]).to eq(1234)
         next expect(answer[:by_value, 1, value]).to eq(1234) unless rusticl? && unaligned
 
-        expect { answer[:by_value, 1, value] }.to raise_error(OpenCL::UnsupportedError, /misread its #{unaligned}; .*`constant T \*`/)
+        2.times do
+          expect { answer[:by_value, 1, value] }.to raise_error(OpenCL::UnsupportedError, /misread its #{unaligned}; .*`constant T \*`/)
+        end
       end
     end
 

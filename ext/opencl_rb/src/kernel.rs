@@ -209,6 +209,10 @@ impl NativeKernel {
         Ok((values, Some(launch.local_size().to_vec()).filter(|local| !local.is_empty())))
     }
 
+    fn has_approved(&self, _: &Vm, index: usize, layout: u64) -> Outcome<bool> {
+        Ok(self.get()?.parameters[index].approved_layouts.lock().contains(&layout))
+    }
+
     fn approve(&self, _: &Vm, index: usize, layout: u64) -> Outcome<()> {
         let kernel = self.get()?;
         let mut approved = kernel.parameters[index].approved_layouts.lock();
@@ -249,7 +253,8 @@ pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     expose!(class, NativeKernel: checks_all(checked), call(owner, route, arguments, keywords, indirect));
     expose!(class, NativeKernel: enqueue(owner, route, arguments, keywords, indirect));
     expose!(class, NativeKernel: record(owner, recorder, arguments, keywords, indirect), rehearse(owner, route, arguments, sizes));
-    expose!(class, NativeKernel: approve(index, layout), export(), info(name), work_group_info(device, name));
+    expose!(class, NativeKernel: has_approved(index, layout), approve(index, layout));
+    expose!(class, NativeKernel: export(), info(name), work_group_info(device, name));
     expose!(class, NativeKernel: max_group_size(device), sub_group_info(device, name, input));
     Ok(())
 }
