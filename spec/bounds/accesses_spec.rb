@@ -32,6 +32,7 @@ RSpec.describe "what bounds checks follow" do
     "a negative index" => ["x[3 - i] += 2;", 3, "wrote x[-1]"],
     "a dereference in a macro" => ["x[0] = AT(x, i);", 7, "read x[8]"],
     "a pointer that walks" => ["global int *p = x; for (int n = 0; n <= i; n++) *p++ = n;", 7, "wrote x[8]"],
+    "a pointer initialized in braces" => ["global int *p = { x + 1 }; p[i] = 9;", 6, "wrote x[8]"],
     "a choice of pointers" => ["local int t[2]; local int *p = x[0] ? t : l; p[i] = 1; x[0] = p[0] * 0;", 1, "wrote t[2], and t has 2"],
     "a cast to a narrower type" => ["((global char *)x)[i] = 1;", 31, "wrote x[8]"],
     "a cast to a vector, and a component" => ["((global int4 *)x)[i].y = 1;", 1, "wrote x[8]"],

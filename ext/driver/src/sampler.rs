@@ -3,12 +3,16 @@
 use std::sync::Arc;
 
 use crate::Result;
+use crate::constants::{CL_ADDRESS_NONE, CL_FILTER_NEAREST};
 use crate::context::Context;
 use crate::handle::{Handle, Kind};
 
 pub struct Sampler {
     pub(crate) handle: Handle,
     pub(crate) context: Arc<Context>,
+    pub is_normalized: bool,
+    /// Whether a coordinate outside the image leads it to memory outside the image.
+    pub may_stray: bool,
 }
 
 impl Sampler {
@@ -18,7 +22,8 @@ impl Sampler {
             let raw = create!(clCreateSampler(context.handle.ptr(), normalized.into(), addressing, filter))?;
             context.own(Kind::Sampler, raw)
         };
-        Ok(Arc::new(Self { handle, context: context.clone() }))
+        let may_stray = addressing == CL_ADDRESS_NONE && filter == CL_FILTER_NEAREST;
+        Ok(Arc::new(Self { handle, context: context.clone(), is_normalized: normalized, may_stray }))
     }
 
     pub fn address(&self) -> usize {

@@ -20,7 +20,7 @@ pub struct NativeStudy(pub Arc<Study>);
 #[magnus::wrap(class = "OpenCL::Native::TwinNames", free_immediately)]
 pub struct NativeTwinNames {
     pub objects: Vec<Object>,
-    pub pointers: Vec<bool>,
+    pub bounded: Vec<bool>,
 }
 
 fn for_compiler(Shape { global, local, offset, arguments }: Shape) -> c::Shape {
@@ -55,8 +55,8 @@ impl NativeStudy {
             .ary_from_iter(self.0.locations().map(|it| it.map(|location| (location.file, location.line)).unzip())))
     }
 
-    fn pointers(&self, _: &Vm) -> Outcome<Vec<bool>> {
-        Ok(self.0.pointers().collect())
+    fn bounded(&self, _: &Vm) -> Outcome<Vec<bool>> {
+        Ok(self.0.bounded().collect())
     }
 
     fn calls_other_parts(&self, _: &Vm) -> Outcome<bool> {
@@ -76,7 +76,7 @@ impl NativeStudy {
     ) -> Outcome<(String, NativeTwinNames)> {
         let study = self.0.clone();
         let twin = job::run(vm, move || Ok(study.twin(sites.as_deref(), Form { is_part, is_scalar, is_inlined })))?;
-        Ok((twin.source, NativeTwinNames { objects: twin.objects, pointers: self.0.pointers().collect() }))
+        Ok((twin.source, NativeTwinNames { objects: twin.objects, bounded: self.0.bounded().collect() }))
     }
 }
 
@@ -85,6 +85,6 @@ pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     class.const_set("TWIN", c::TWIN)?;
     crate::boundary::bind::<NativeTwinNames>(native.define_class("TwinNames", ruby.class_object())?);
     expose!(class => of(source, kernel));
-    expose!(class, NativeStudy: unchecked(), locations(), pointers(), calls_other_parts(), mentions(word), twin(sites, form));
+    expose!(class, NativeStudy: unchecked(), locations(), bounded(), calls_other_parts(), mentions(word), twin(sites, form));
     Ok(())
 }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use magnus::value::ReprValue;
 use magnus::{RString, Value};
-use opencl_rb_compiler::c::{self, Object, ObjectKind, Report, Stray};
+use opencl_rb_compiler::c::{self, Object, ObjectKind, Report, Stray, images};
 use opencl_rb_core::driver::error::Overrun;
 use opencl_rb_core::driver::kernel::NdRange;
+use opencl_rb_core::kernel::bounds;
 use opencl_rb_core::kernel::checked_launch::Author;
 use opencl_rb_core::kernel::checks::Proof;
 use opencl_rb_core::kernel::function::Kernel;
@@ -21,6 +22,8 @@ use crate::vm::Vm;
 use crate::wrapped::Wrapped;
 
 const _: () = assert!(c::REPORT_BYTES == reports::REPORT_BYTES && c::OVERFLOW_BYTES == reports::SHARED_BYTES);
+const _: () = assert!(images::STAYS_WITHIN == bounds::STAYS_WITHIN && images::NORMALIZED == bounds::NORMALIZED);
+const _: () = assert!(images::SIDE_BITS[0] == bounds::SIDE_BITS[0] && images::SIDE_BITS[1] == bounds::SIDE_BITS[1]);
 
 pub struct RubyAuthor<'a> {
     pub vm: &'a Vm<'a>,
@@ -64,7 +67,7 @@ impl Author for RubyAuthor<'_> {
             let location = |[file, line]: [Value; 2]| Ok((FromRuby::from_ruby(file)?, FromRuby::from_ruby(line)?));
             let locations = Vec::from_ruby(locations)?.into_iter().map(location).collect::<Outcome<_>>()?;
             let reader = Arc::new(Wording { kernel: kernel.name.clone(), objects: names.objects.clone(), locations });
-            Ok(Arc::new(Twin { kernel, pointers: names.pointers.clone(), reader }))
+            Ok(Arc::new(Twin { kernel, bounded: names.bounded.clone(), reader }))
         })
     }
 }
@@ -106,10 +109,19 @@ impl Wording {
                 id
             })
             .collect();
+        let plural = if size == 1 { "" } else { "s" };
         let (what, advice) = match kind {
+            ObjectKind::Axis(unit) => (
+                format!("{unit} {index} of {name}, and {name} has {size} {unit}{plural}"),
+                match verb {
+                    "read" if *unit != "layer" => "Guard the coordinates, or read through a sampler that clamps them.",
+                    _ if index < 0 => "Guard the coordinates.",
+                    _ => "Guard the coordinates, or pass a larger image.",
+                },
+            ),
             ObjectKind::Null => ("through a null pointer".into(), "Set the pointer first."),
             _ => (
-                format!("{name}[{index}], and {name} has {size} element{}", if size == 1 { "" } else { "s" }),
+                format!("{name}[{index}], and {name} has {size} element{plural}"),
                 match kind {
                     _ if index < 0 => "Guard the index.",
                     ObjectKind::LocalArgument => "Guard the index, or pass a larger OpenCL.local.",

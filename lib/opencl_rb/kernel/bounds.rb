@@ -72,7 +72,7 @@ module OpenCL
     end
 
     def twin_declarations
-      added = [*REPORTS, *study.pointers.select(&:itself).map { SIZE }].map { |row| Declaration.new(row) }
+      added = [*REPORTS, *study.bounded.select(&:itself).map { SIZE }].map { |row| Declaration.new(row) }
       @signatures.declarations(@drivers_name) + added
     end
 

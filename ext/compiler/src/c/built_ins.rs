@@ -11,6 +11,8 @@ pub(super) enum Extent {
     Lanes { count: u64, stride: u64, are_halves: bool },
     /// As many as the third argument says, with the fourth between those in global memory if it is strided.
     Run { is_strided: bool },
+    /// One of an image, at the coordinates that follow it or its sampler.
+    Pixel { is_sampled: bool },
 }
 
 pub(super) enum Pointers {
@@ -18,6 +20,8 @@ pub(super) enum Pointers {
     Touched(Vec<(usize, Extent, bool)>),
     /// It returns its argument, in this address space.
     Converted(&'static str),
+    /// It takes an image, and reads or writes a pixel.
+    Pixel,
     Unknown,
 }
 
@@ -35,6 +39,7 @@ pub(super) fn pointers_of(name: &str) -> Pointers {
             touched(&[(0, run, true), (1, run, false)])
         }
         "atomic_work_item_fence" => touched(&[]),
+        _ if name.starts_with("read_image") || name.starts_with("write_image") => Pointers::Pixel,
         _ if name.starts_with("atomic_compare_exchange") => {
             touched(&[(0, Extent::Atomic, true), (1, Extent::Atomic, true)])
         }

@@ -4,6 +4,7 @@
 //! them into a `tree`, `origins` traces its pointers, and `proof` and `twin` each read that tree.
 
 pub mod directives;
+pub mod images;
 pub mod predefined;
 pub mod preprocess;
 pub mod structs;

@@ -89,7 +89,7 @@ impl Origins<'_> {
     }
 
     fn of(&self, pointer: &Expression) -> Origin {
-        if pointer.is_null() {
+        if pointer.is_null() || matches!(pointer.ty, Type::Image(_)) {
             return TRACED;
         }
         match &pointer.kind {

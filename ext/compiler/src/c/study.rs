@@ -50,9 +50,9 @@ impl Study {
         &self.tree.functions[self.kernel]
     }
 
-    /// Whether each parameter is a pointer, and so has a size among the twin's.
-    pub fn pointers(&self) -> impl Iterator<Item = bool> {
-        self.function().parameters.iter().map(|&parameter| self.tree.variables[parameter].ty.is_pointer())
+    /// Whether each parameter is a pointer, an image or a sampler, and so has a number among the twin's.
+    pub fn bounded(&self) -> impl Iterator<Item = bool> {
+        self.function().parameters.iter().map(|&parameter| self.tree.variables[parameter].ty.has_bounds())
     }
 
     pub fn mentions(&self, word: &str) -> bool {

@@ -2,14 +2,17 @@
 
 use std::sync::Arc;
 
+use super::images::{SIDE_BITS, STAYS_WITHIN};
 use super::predefined::Predefined;
 use super::preprocess::Texts;
 use super::{Shape, Study, Unit};
 
 fn study(helpers: &str, body: &str) -> Study {
-    let code =
-        format!("{helpers}\nkernel void k(global float *x, int n) {{ int i = get_global_id(0); {body} }}").into_bytes();
-    let unit = Unit::read(&Texts { code, headers: Vec::new() }, &Predefined::default(), 64).unwrap();
+    study_of(&format!("{helpers}\nkernel void k(global float *x, int n) {{ int i = get_global_id(0); {body} }}"))
+}
+
+fn study_of(code: &str) -> Study {
+    let unit = Unit::read(&Texts { code: code.into(), headers: Vec::new() }, &Predefined::default(), 64).unwrap();
     Study::of(&Arc::new(unit), "k").unwrap()
 }
 
@@ -26,6 +29,7 @@ fn elements_needed(body: &str) -> Option<u64> {
 fn the_usual_kernels_are_proved_for_just_the_memory_that_they_need() {
     for (body, elements) in [
         ("x[i] = 1;", 64),
+        ("int2 at = { i, 3 }; x[at.x * at.y] = 1;", 190),
         ("if (i < n) x[i] = 1;", 50),
         ("int at = get_global_id(1) * n + i; if (i >= n) return; x[at] = 1;", 100),
         ("if (i > 0 && i + 1 < n) x[i] = x[i - 1] + x[i + 1];", 50),
@@ -65,6 +69,46 @@ fn what_may_stray_is_never_proved() {
     ] {
         assert_eq!(elements_needed(body), None, "{body}");
     }
+}
+
+/// The narrowest image of two rows for which 64 by 2 work-items are proved, with that sampler and `n` at 50.
+fn columns_needed(body: &str, sampler: u64) -> Option<u64> {
+    let study = study_of(&format!(
+        "const sampler_t OPEN = CLK_FILTER_NEAREST, EDGE = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+         float4 at(image2d_t from, sampler_t how, int2 where) {{ return read_imagef(from, how, where); }}
+         kernel void k(read_write image2d_t a, sampler_t s, int n) {{
+           int x = get_global_id(0), y = get_global_id(1); int2 p = (int2)(x, y); {body} }}"
+    ));
+    let holds = |columns: &u64| {
+        let arguments = &[1 << SIDE_BITS[0] | (columns - 1), sampler, 50];
+        study.proof.holds(Shape { global: &[64, 2], local: &[], offset: &[], arguments })
+    };
+    (1..200).find(holds)
+}
+
+#[test]
+fn pixels_are_proved_for_just_the_image_that_they_need() {
+    for (body, columns) in [
+        ("write_imagef(a, p, read_imagef(a, (int2)(x, 1)));", Some(64)),
+        ("if (p.x < n) write_imagef(a, p, 0);", Some(50)),
+        ("if (x < get_image_width(a)) write_imagef(a, p, 0);", Some(1)),
+        ("int2 size = get_image_dim(a); if (p.x >= size.x) return; write_imagef(a, p, 0);", Some(1)),
+        ("int2 q = { 2 * x, y }; write_imagef(a, q + (int2)(3, 0), 0);", Some(130)),
+        ("for (int k = 0; k < 3; k++) at(a, OPEN, p + (int2)(k, 0));", Some(66)),
+        ("at(a, EDGE, p - 9); read_imagef(a, CLK_FILTER_LINEAR, (float2)n);", Some(1)),
+        ("at(a, s, p);", Some(64)),
+        ("write_imagef(a, p + 1, 0);", None),
+        ("write_imagef(a, (int2)((0, x)), 0);", None),
+        ("write_imagef(a, p.yx, 0);", None),
+        ("p.y += 2; write_imagef(a, p, 0);", None),
+        ("for (int k = 0; k < 2; k++) { write_imagef(a, p, 0); p[1]++; }", None),
+        ("for (int k = 0; k < 2; k++) { write_imagef(a, p, 0); p += 1; }", None),
+        ("if (x == 9) p = -p; write_imagef(a, p, 0);", None),
+        ("read_imagef(a, OPEN, (float2)n);", None),
+    ] {
+        assert_eq!(columns_needed(body, 0), columns, "{body}");
+    }
+    assert_eq!(columns_needed("at(a, s, p - 9);", STAYS_WITHIN), Some(1));
 }
 
 #[test]

@@ -29,7 +29,8 @@ pub(super) struct Variable {
     pub name: String,
     pub ty: Type,
     pub space: Space,
-    /// Whether it may change other than by name: it is the whole program's, or its address is taken.
+    /// Whether it may change other than whole and by name: it is the whole program's, its address is taken, or it is
+    /// a vector with a lane that is written.
     pub escapes: bool,
     pub constant: Option<i128>,
 }
@@ -59,6 +60,8 @@ pub(super) enum Kind {
     Constant(i128),
     /// Evaluates its operands, for a value that nothing is known of.
     Opaque(Vec<Expression>),
+    /// A vector, from its parts.
+    Vector(Vec<Expression>),
     Read(Box<Place>),
     Address(Box<Place>),
     Write(Box<Write>),
@@ -218,6 +221,11 @@ impl Place {
         }
     }
 
+    /// The lane of a vector that its components name, if they name just one of the first three.
+    pub fn lane(&self) -> Option<usize> {
+        [[".x", ".s0"], [".y", ".s1"], [".z", ".s2"]].iter().position(|names| names.contains(&self.components.as_str()))
+    }
+
     pub fn indices(&self) -> impl Iterator<Item = &Expression> {
         self.steps.iter().filter_map(|step| if let Step::Index(index, _) = step { Some(index) } else { None })
     }
@@ -240,7 +248,7 @@ impl<'a> Node<'a> {
         match self {
             Self::Expression(expression) => match &expression.kind {
                 Kind::Constant(_) => Vec::new(),
-                Kind::Opaque(list) | Kind::Sequence(list) => expressions(list),
+                Kind::Opaque(list) | Kind::Vector(list) | Kind::Sequence(list) => expressions(list),
                 Kind::Read(place) | Kind::Address(place) => place.operands().map(Self::Expression).collect(),
                 Kind::Write(write) => write.place.operands().chain([&write.value]).map(Self::Expression).collect(),
                 Kind::Arithmetic(_, pair) | Kind::Comparison(_, pair) | Kind::And(pair) | Kind::Or(pair) => {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::images::Image;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) enum Space {
     /// Private, or from OpenCL C 2 generic.
@@ -82,7 +84,10 @@ pub(super) enum Type {
     /// With what it returns.
     Function(Arc<Type>),
     Void,
-    /// Images and the like, and what most built-in functions return.
+    Image(Image),
+    /// With its number, unless it is a parameter.
+    Sampler(Option<u64>),
+    /// Events and the like, and what most built-in functions return.
     Unknown,
 }
 
@@ -137,6 +142,8 @@ impl Type {
             "half" => Self::Scalar(Some(2)),
             "float" | "atomic_float" | "atomic_int" | "atomic_uint" => Self::Scalar(Some(4)),
             "double" | "atomic_double" | "atomic_long" | "atomic_ulong" => Self::Scalar(Some(8)),
+            "sampler_t" => Self::Sampler(None),
+            _ if name.starts_with("image") && lists(OPAQUE_TYPES, name) => Self::Image(Image::of_type(name)?),
             _ => {
                 let (lane, count) = name.split_at(name.find(|letter: char| letter.is_ascii_digit())?);
                 let count =
@@ -144,6 +151,19 @@ impl Type {
                 Self::Vector(Self::built_in(lane, address_bits)?.into(), count)
             }
         })
+    }
+
+    pub fn ints(count: u64) -> Self {
+        Self::Vector(Self::INT.into(), count)
+    }
+
+    pub fn is_ints(&self) -> bool {
+        matches!(self, Self::Vector(lane, _) if **lane == Self::INT)
+    }
+
+    /// Whether a twin keeps bounds beside a parameter of this type.
+    pub fn has_bounds(&self) -> bool {
+        matches!(self, Self::Pointer(..) | Self::Image(_) | Self::Sampler(_))
     }
 
     pub fn integer(&self) -> Option<Integer> {

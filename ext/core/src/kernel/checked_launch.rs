@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
+use super::bounds::{bounds_of, number_of};
 use super::checks::{Checks, Finding, Key, Policy, Proof, Shape};
 use super::function::Kernel;
 use super::launch::Launch;
-use super::signature::Argument;
 use super::twin::{Attempt, Twin};
 use super::verdict::Case;
 use crate::commands::order::Order;
@@ -17,7 +17,7 @@ use crate::driver::commands::buffer::fill;
 use crate::driver::constants::*;
 use crate::driver::host_memory::{HostMemory, zeroed};
 use crate::driver::kernel::{NdRange, Sizes};
-use crate::driver::memory::{Form, Memory};
+use crate::driver::memory::Memory;
 use crate::driver::queue::Place;
 use crate::event::Event;
 use crate::host_bytes::HostBytes;
@@ -63,7 +63,7 @@ impl CheckedLaunch {
         let key = plain
             .arguments
             .iter()
-            .filter_map(size_of)
+            .filter_map(bounds_of)
             .fold(Key::of_range(&range.global, &range.local, &range.offset), Key::and);
         if policy == Policy::Never
             || range.is_empty()
@@ -88,7 +88,7 @@ impl CheckedLaunch {
         let is_strict = policy == Policy::Always;
         let twin = twin.and_then(|twin| {
             let sizes =
-                arguments.iter().zip(&twin.pointers).filter(|(_, is_pointer)| **is_pointer).map(|it| *it.0).collect();
+                arguments.iter().zip(&twin.bounded).filter(|(_, is_bounded)| **is_bounded).map(|it| *it.0).collect();
             let launch =
                 Launch::new(twin.kernel.clone(), order.queue, plain.arguments.clone(), range, plain.indirect.clone());
             let launch = launch.map_err(|error| format!("its checked twin cannot take the launch ({error})"))?;
@@ -203,21 +203,4 @@ fn new_page(order: &Order) -> Result<Page> {
         host,
         entries: Vec::new(),
     })
-}
-
-/// The bytes behind a pointer.
-fn size_of(argument: &Argument) -> Option<usize> {
-    match argument {
-        Argument::Memory(memory) if matches!(memory.driver.form(), Form::Buffer | Form::Svm) => Some(memory.size),
-        Argument::Local(size) => Some(*size),
-        Argument::Null => Some(0),
-        _ => None,
-    }
-}
-
-fn number_of(argument: &Argument) -> u64 {
-    match argument {
-        Argument::Value(bytes) => bytes.iter().take(8).rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)),
-        _ => size_of(argument).unwrap_or(0) as u64,
-    }
 }

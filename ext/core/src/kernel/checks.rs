@@ -32,7 +32,7 @@ pub struct Shape<'a> {
     pub global: &'a [usize],
     pub local: &'a [usize],
     pub offset: &'a [usize],
-    /// For each parameter, an integer's bits or the bytes of memory.
+    /// For each parameter, an integer's bits or its [bounds](super::bounds).
     pub arguments: &'a [u64],
 }
 
@@ -51,12 +51,12 @@ impl Key {
     #[inline(always)]
     pub fn of_range(global: &[usize], local: &[usize], offset: &[usize]) -> Self {
         let start = Self(0x243F_6A88_85A3_08D3 + (global.len() + 4 * local.len() + 16 * offset.len()) as u64);
-        global.iter().chain(local).chain(offset).fold(start, |key, &size| key.and(size))
+        global.iter().chain(local).chain(offset).fold(start, |key, &size| key.and(size as u64))
     }
 
     #[inline(always)]
-    pub fn and(self, size: usize) -> Self {
-        let product = u128::from(self.0 ^ size as u64) * 0x9E37_79B9_7F4A_7C15;
+    pub fn and(self, size: u64) -> Self {
+        let product = u128::from(self.0 ^ size) * 0x9E37_79B9_7F4A_7C15;
         Self((product >> 64) as u64 ^ product as u64)
     }
 }

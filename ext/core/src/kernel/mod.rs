@@ -1,5 +1,6 @@
 //! Kernels: their signatures, and checked launches.
 
+pub mod bounds;
 pub mod checked_launch;
 pub mod checks;
 pub mod function;

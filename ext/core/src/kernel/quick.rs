@@ -83,7 +83,7 @@ fn begin<'a: 'b, 'b>(
             Shortcut::Buffer => match given.buffer() {
                 Some((memory, element)) if parameter.takes_plainly(memory, element) => {
                     used.push(&memory.shared.usage);
-                    key = key.and(memory.size);
+                    key = key.and(memory.size as u64);
                     launch.buffer(&memory.driver)
                 }
                 _ => {
@@ -137,8 +137,8 @@ fn launch_checked<'a>(
         launch.number(slot as u64, 4)?;
         numbers
             .iter()
-            .zip(&twin.pointers)
-            .filter(|(_, is_pointer)| **is_pointer)
+            .zip(&twin.bounded)
+            .filter(|(_, is_bounded)| **is_bounded)
             .try_for_each(|(&size, _)| launch.number(size, 8))?;
         launch.enqueue(global, fitted.as_deref().unwrap_or(local))
     })?;

@@ -20,12 +20,12 @@ pub trait ReportReader: Send + Sync {
     fn read(&self, page: &[u8], slot: usize, range: &NdRange) -> Strays;
 }
 
-/// After the kernel's own arguments, `K` takes a page of reports, the number of its own there, and the bytes behind
-/// each pointer.
+/// After the kernel's own arguments, `K` takes a page of reports, the number of its own there, and the
+/// arguments' [bounds](super::bounds).
 pub struct Twin<K> {
     pub kernel: Arc<K>,
-    /// Whether each of the kernel's own parameters is a pointer.
-    pub pointers: Vec<bool>,
+    /// Whether each of the kernel's own parameters has bounds.
+    pub bounded: Vec<bool>,
     pub reader: Arc<dyn ReportReader>,
 }
 

@@ -18,9 +18,12 @@ impl Lowering<'_> {
         let passes_memory = arguments.iter().any(|it| it.ty.is_pointer() && !is_address_of_variable(it));
         let (callee, ty) = match (self.meaning(name).cloned(), built_ins::pointers_of(name)) {
             (Some(Meaning::Function(returns)), _) => match self.followed_definition(name) {
-                Some(item) if !self.declares_local_memory(item) => (Callee::Followed(item), returns),
+                Some(item) if !self.declares_local_memory(item) => {
+                    self.note_unread_samplers(item, &arguments, span);
+                    (Callee::Followed(item), returns)
+                }
                 _ => {
-                    self.note_unfollowed(name, arguments.iter().any(|it| it.ty.is_pointer()), span);
+                    self.note_unfollowed(name, arguments.iter().any(|it| it.ty.has_bounds()), span);
                     (Callee::Unfollowed, Type::Unknown)
                 }
             },
@@ -37,6 +40,7 @@ impl Lowering<'_> {
                             touches.push(Touch { argument, extent, writes, site: self.add_site(span, None) });
                         }
                     }
+                    Pointers::Pixel => touches.extend(self.pixel_touched(name, &arguments, span)),
                     _ if passes_memory => _ = self.add_site(span, Some(format!("{name} is not followed"))),
                     _ => {}
                 }
@@ -57,13 +61,13 @@ impl Lowering<'_> {
         })
     }
 
-    fn note_unfollowed(&mut self, name: &str, passes_pointer: bool, span: &Span) {
+    fn note_unfollowed(&mut self, name: &str, passes_memory: bool, span: &Span) {
         let bodies: Vec<_> = self.outline.definitions(name).collect();
         let reached = self.outline.needed_by(self.tokens, &bodies).into_iter().map(|item| &self.outline.items[item]);
         let has_subscript =
             reached.filter(|it| it.function.is_some()).any(|it| self.tokens.has(it.span.clone(), &["["]));
         self.tree.calls_other_parts |= bodies.is_empty();
-        if passes_pointer || has_subscript {
+        if passes_memory || has_subscript {
             let why = if bodies.is_empty() { "defined elsewhere" } else { "overloaded, or a kernel with local memory" };
             self.add_site(span, Some(format!("{name} is not followed, as it is {why}")));
         }
@@ -73,10 +77,20 @@ impl Lowering<'_> {
         match (name, arguments) {
             ("get_work_dim", _) => Type::Integer(Integer::UINT),
             (
-                "get_global_id" | "get_global_size" | "get_global_offset" | "get_local_id" | "get_local_size"
-                | "get_group_id" | "get_num_groups",
+                "get_global_id"
+                | "get_global_size"
+                | "get_global_offset"
+                | "get_local_id"
+                | "get_local_size"
+                | "get_group_id"
+                | "get_num_groups"
+                | "get_image_array_size",
                 _,
             ) => self.size_type(),
+            ("get_image_width" | "get_image_height" | "get_image_depth", _) => Type::INT,
+            ("get_image_dim", [Expression { ty: Type::Image(image), .. }]) => {
+                Type::ints(image.dimensions.next_power_of_two() as u64)
+            }
             ("min" | "max" | "clamp" | "mul24" | "mad24", [first, ..])
                 if arguments.iter().all(|it| it.ty == first.ty && it.ty.integer().is_some()) =>
             {

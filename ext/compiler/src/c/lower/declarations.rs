@@ -75,8 +75,13 @@ impl Lowering<'_> {
         }
         let variable = self.add_variable(name, (ty, space));
         let sites = self.tree.sites.len();
-        let value = initializer.map(|initializer| self.initializer(initializer)).transpose()?;
+        let ty = self.tree.variables[variable].ty.clone();
+        let value = initializer.map(|initializer| self.initializer(initializer, &ty)).transpose()?;
         let declared = &mut self.tree.variables[variable];
+        if let Type::Sampler(_) = ty {
+            let known = value.as_ref().map(|value| value.ty.clone()).filter(|ty| matches!(ty, Type::Sampler(Some(_))));
+            declared.ty = known.unwrap_or(Type::Unknown);
+        }
         if let (true, Some(integer)) = (is_fixed, declared.ty.integer()) {
             declared.constant = value.as_ref().and_then(Expression::constant).map(|value| integer.wrap(value));
         }
@@ -89,17 +94,21 @@ impl Lowering<'_> {
         Ok(Statement::Declare(variable, value))
     }
 
-    fn initializer(&mut self, syntax: &Node<Initializer>) -> Outcome<Expression> {
-        match &syntax.node {
-            Initializer::Expression(value) => self.expression(value),
-            Initializer::List(items) => {
-                Ok(Expression { kind: self.initializer_list(items)?, ty: Type::Unknown, span: self.span(syntax) })
+    fn initializer(&mut self, syntax: &Node<Initializer>, ty: &Type) -> Outcome<Expression> {
+        let (kind, ty) = match (&syntax.node, ty) {
+            (Initializer::Expression(value), _) => return self.expression(value),
+            (Initializer::List(items), Type::Pointer(..)) => {
+                let Some(first) = items.first() else { return self.refuse(syntax, "empty braces are not followed") };
+                return self.initializer(&first.node.initializer, ty);
             }
-        }
+            (Initializer::List(items), Type::Vector(..)) => (Kind::Vector(self.initializer_list(items)?), ty.clone()),
+            (Initializer::List(items), _) => (Kind::Opaque(self.initializer_list(items)?), Type::Unknown),
+        };
+        Ok(Expression { kind, ty, span: self.span(syntax) })
     }
 
-    pub fn initializer_list(&mut self, items: &[Node<InitializerListItem>]) -> Outcome<Kind> {
-        items.iter().map(|item| self.initializer(&item.node.initializer)).collect::<Outcome<_>>().map(Kind::Opaque)
+    pub fn initializer_list(&mut self, items: &[Node<InitializerListItem>]) -> Outcome<Vec<Expression>> {
+        items.iter().map(|item| self.initializer(&item.node.initializer, &Type::Unknown)).collect()
     }
 
     pub fn function(&mut self, syntax: &Node<FunctionDefinition>) -> Outcome<()> {

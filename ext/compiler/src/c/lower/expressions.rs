@@ -10,9 +10,10 @@ use super::literals;
 use super::operators::{assignment_spelled, operator_of, relation_of};
 use super::places::{Operand, implied};
 use super::scopes::{Lowering, Meaning, Outcome, Qualified};
+use crate::c::images::sampling_named;
 use crate::c::operators::Operator;
 use crate::c::tokens::Span;
-use crate::c::tree::{Expression, Kind, Write};
+use crate::c::tree::{Expression, Kind, Root, Write};
 use crate::c::types::{Integer, Space, Type};
 
 type Typed = (Kind, Type);
@@ -51,7 +52,7 @@ impl Lowering<'_> {
                 (Some(Meaning::Enumerator(Some(value))), _) => (Kind::Constant(*value), Type::INT),
                 (None, "NULL" | "false") => (Kind::Constant(0), Type::INT),
                 (None, "true") => (Kind::Constant(1), Type::INT),
-                _ => opaque(Type::Unknown),
+                (_, name) => opaque(sampling_named(name).map_or(Type::Unknown, |number| Type::Sampler(Some(number)))),
             },
             Syntax::Constant(constant) => match literals::integer(&self.tokens[self.span(constant).start]) {
                 Some((value, ty)) => (Kind::Constant(value), Type::Integer(ty)),
@@ -64,7 +65,7 @@ impl Lowering<'_> {
             Syntax::SizeOfVal(value) => self.unevaluated_type(&value.node.0).map(|(ty, _)| self.size(&ty, &span))?,
             Syntax::AlignOf(_) | Syntax::OffsetOf(_) => opaque(self.size_type()),
             Syntax::CompoundLiteral(literal) => (
-                self.initializer_list(&literal.node.initializer_list)?,
+                Kind::Opaque(self.initializer_list(&literal.node.initializer_list)?),
                 self.type_name(&literal.node.type_name.node)?.0,
             ),
             Syntax::Cast(cast) => self.cast(&cast.node)?,
@@ -101,10 +102,18 @@ impl Lowering<'_> {
             };
         }
         let operand = self.expression(base)?;
-        Ok(match (ty.integer(), operand.constant()) {
-            _ if operand.span != span => (Kind::Opaque([operand].into_iter().chain(parts).collect()), Type::Unknown),
-            (Some(integer), Some(value)) => (Kind::Constant(integer.wrap(value)), ty),
-            _ => (Kind::Cast(operand.into()), ty),
+        // Within a second pair of parentheses, the commas are operators.
+        let is_list = is_literal
+            && (&self.tokens[span.start + 1] != "(" || self.tokens.after_group(span.start + 1) + 1 < span.end);
+        Ok(match (ty.integer(), operand) {
+            (_, operand) if operand.span != span => {
+                (Kind::Opaque([operand].into_iter().chain(parts).collect()), Type::Unknown)
+            }
+            (Some(integer), Expression { kind: Kind::Constant(value), .. }) => {
+                (Kind::Constant(integer.wrap(value)), ty)
+            }
+            (_, Expression { kind: Kind::Sequence(parts), .. }) if is_list => (Kind::Vector(parts), ty),
+            (_, operand) => (Kind::Cast(operand.into()), ty),
         })
     }
 
@@ -142,6 +151,10 @@ impl Lowering<'_> {
     ) -> Typed {
         let mut place = self.place_of(target);
         self.access(&mut place, span);
+        if let (&Root::Variable(variable), None) = (&place.root, place.variable()) {
+            let variable = &mut self.tree.variables[variable];
+            variable.escapes |= matches!(variable.ty, Type::Vector(..));
+        }
         let ty = if place.components.is_empty() { place.ty.clone() } else { Type::Unknown };
         (Kind::Write(Write { place, operator, value, gives_old_value, spelling }.into()), ty)
     }
@@ -192,6 +205,9 @@ fn negation(operand: Expression) -> Typed {
 fn arithmetic(operator: Operator, pair: [Expression; 2]) -> Typed {
     let ty = match (&pair[0].ty, &pair[1].ty) {
         (Type::Integer(left), Type::Integer(right)) => Type::Integer(operator.result_type(*left, *right)),
+        (Type::Sampler(Some(left)), Type::Sampler(Some(right))) if operator == Operator::Or => {
+            Type::Sampler(Some(left | right))
+        }
         (Type::Pointer(..), Type::Pointer(..)) => Type::Scalar(None),
         (wider @ (Type::Pointer(..) | Type::Vector(..)), _) | (_, wider @ (Type::Pointer(..) | Type::Vector(..))) => {
             wider.clone()

@@ -3,6 +3,7 @@
 mod calls;
 mod declarations;
 mod expressions;
+mod images;
 mod literals;
 mod operators;
 mod places;

@@ -114,6 +114,7 @@ impl Lowering<'_> {
             return Expression { kind: Kind::Constant(value), ty, span };
         }
         self.access(&mut place, &span);
+        let ty = if place.ty.is_ints() && place.lane().is_some() { Type::INT } else { ty };
         Expression { kind: Kind::Read(place.into()), ty, span }
     }
 

@@ -19,7 +19,11 @@ impl Walk<'_> {
         match &call.callee {
             Callee::Followed(_) => self.enter(call, &arguments).unwrap_or_else(|| self.any(ty)),
             Callee::BuiltIn(name) => {
-                self.built_in(name, call, &arguments, ty).map_or_else(|| self.any(ty), Value::Integer)
+                let value = match (call.arguments.first().map(|it| &it.ty), arguments.as_slice()) {
+                    (Some(&Type::Image(image)), &[Value::Lanes(sides)]) => Self::side_asked(name, image, sides),
+                    _ => self.built_in(name, call, &arguments, ty).map(Value::Integer),
+                };
+                value.unwrap_or_else(|| self.any(ty))
             }
             Callee::Unfollowed => self.any(ty),
         }
@@ -55,6 +59,7 @@ impl Walk<'_> {
                     self.moved(pointer, Operator::Add, arguments[touch.argument - 1], element.map(|it| it * stride));
                 self.scaled(one, element.map(|it| it * count))
             }
+            Extent::Pixel { is_sampled } => return self.touch_pixel(call, touch.site, is_sampled, arguments),
             Extent::Run { is_strided: true } => None,
             Extent::Run { is_strided: false } => {
                 let size_type = Type::Integer(Integer { bits: 64, is_signed: false });

@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::interval::Interval;
 use super::steps::{Claim, Input, Step, StepId, Steps};
+use crate::c::images::field_of;
 
 type Intervals = SmallVec<[Interval; 64]>;
 
@@ -14,7 +15,7 @@ pub struct Shape<'a> {
     pub global: &'a [usize],
     pub local: &'a [usize],
     pub offset: &'a [usize],
-    /// For each parameter, an integer's bits or the bytes of memory.
+    /// For each parameter, an integer's bits, the bytes of memory, or the number of an image or a sampler.
     pub arguments: &'a [u64],
 }
 
@@ -129,6 +130,10 @@ impl Shape<'_> {
         let groups = |axis| sizes(along(self.local, axis).map(|size| global(axis).div_ceil(size)), axis);
         match input {
             Input::Argument(index, ty) => Interval::only(ty.wrap(self.arguments[index as usize].into())),
+            Input::Side(index, axis) => {
+                let (shift, mask) = field_of(axis.into());
+                Interval::only(i128::from(self.arguments[index as usize] >> shift & mask) + 1)
+            }
             Input::Dimensions => Interval::only(self.global.len() as i128),
             Input::GlobalId(axis) => Interval::between(offset(axis), offset(axis) + global(axis) as i128 - 1),
             Input::GlobalSize(axis) => Interval::only(global(axis) as i128),

@@ -19,6 +19,7 @@ impl Walk<'_> {
                 operands.iter().for_each(|operand| _ = self.value(operand));
                 self.any(ty)
             }
+            Kind::Vector(parts) => self.vector(parts, ty),
             Kind::Sequence(list) => list.iter().fold(Value::Unknown, |_, part| self.value(part)),
             Kind::Read(place) => self.read(place, ty),
             Kind::Address(place) => self.address(place),
@@ -127,6 +128,7 @@ impl Walk<'_> {
             ([pointer @ Value::Pointer { .. }, count] | [count, pointer], Type::Pointer(_, pointee)) => {
                 self.moved(pointer, operator, count, self.tree.records.size_of(pointee))
             }
+            _ if ty.is_ints() => self.lane_by_lane(operator, values, types, ty),
             _ => self.any(ty),
         }
     }
@@ -188,6 +190,12 @@ impl Walk<'_> {
     }
 
     fn read(&mut self, place: &Place, ty: &Type) -> Value {
+        if let (&Root::Variable(variable), [], Some(lane)) = (&place.root, place.steps.as_slice(), place.lane())
+            && !self.tree.variables[variable].escapes
+            && let Value::Lanes(lanes) = self.held_by(Some(variable), &place.ty)
+        {
+            return Value::Integer(lanes[lane]);
+        }
         let variable = self.access(place);
         self.held_by(variable, ty)
     }

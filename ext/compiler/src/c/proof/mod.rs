@@ -7,6 +7,7 @@ mod calls;
 mod conditions;
 mod evaluation;
 mod expressions;
+mod images;
 mod interval;
 mod statements;
 mod steps;

@@ -11,8 +11,10 @@ pub type StepId = u32;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Input {
-    /// An integer's value, or the size of memory in bytes.
+    /// An integer's value, the size of memory in bytes, or a sampler's number.
     Argument(u32, Integer),
+    /// Of an image, along an axis.
+    Side(u32, u8),
     Dimensions,
     GlobalId(u8),
     GlobalSize(u8),
@@ -103,7 +105,7 @@ impl Steps {
 
     /// Such a step has one value, so nothing narrows it.
     pub fn is_argument(&self, step: StepId) -> bool {
-        matches!(self.list[step as usize], Step::Input(Input::Argument(..)))
+        matches!(self.list[step as usize], Step::Input(Input::Argument(..) | Input::Side(..)))
     }
 
     pub fn is_empty(&self, step: StepId) -> bool {

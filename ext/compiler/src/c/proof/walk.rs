@@ -23,6 +23,10 @@ pub enum Value {
         size: StepId,
         offset: TermId,
     },
+    /// The first lanes of a vector of `int`, or an image's sides.
+    Lanes([TermId; 3]),
+    /// With its number.
+    Sampler(TermId),
     Unknown,
 }
 
@@ -64,18 +68,28 @@ pub struct Walk<'a> {
 impl<'a> Walk<'a> {
     pub fn into_kernel(tree: &'a Tree, kernel: &Function) -> Self {
         let mut values = Values::default();
-        let mut given = |index, ty: &Type| match ty {
-            Type::Integer(ty) => Value::Integer(values.steady(Step::Input(Input::Argument(index, *ty)))),
+        let path = values.steps.fixed(Interval::only(0));
+        let state = State { path, variables: FxHashMap::default(), facts: Facts::default() };
+        let mut walk =
+            Self { tree, values, state, frames: Vec::new(), claims: Vec::new(), doubted: FxHashSet::default() };
+        for (index, &parameter) in (0..).zip(&kernel.parameters) {
+            let value = walk.argument(index, &tree.variables[parameter].ty);
+            walk.assign(Some(parameter), value);
+        }
+        walk
+    }
+
+    fn argument(&mut self, index: u32, ty: &Type) -> Value {
+        let given = |ty| Step::Input(Input::Argument(index, ty));
+        match ty {
+            Type::Integer(ty) => Value::Integer(self.values.steady(given(*ty))),
+            Type::Sampler(_) => Value::Sampler(self.values.steady(given(Integer::INT))),
             Type::Pointer(..) => {
-                let size = values.steps.add(Step::Input(Input::Argument(index, Integer::EXACT)));
-                Value::Pointer { size, offset: values.constant(0) }
+                Value::Pointer { size: self.values.steps.add(given(Integer::EXACT)), offset: self.values.constant(0) }
             }
+            Type::Image(_) => self.sides_of(index),
             _ => Value::Unknown,
-        };
-        let variables =
-            (0..).zip(&kernel.parameters).map(|(index, &it)| (it, given(index, &tree.variables[it].ty))).collect();
-        let state = State { path: values.steps.fixed(Interval::only(0)), variables, facts: Facts::default() };
-        Self { tree, values, state, frames: Vec::new(), claims: Vec::new(), doubted: FxHashSet::default() }
+        }
     }
 
     pub fn give_up(&mut self) {
@@ -95,7 +109,12 @@ impl<'a> Walk<'a> {
     }
 
     pub fn any(&mut self, ty: &Type) -> Value {
-        ty.integer().map_or(Value::Unknown, |ty| Value::Integer(self.values.any(ty)))
+        match ty {
+            Type::Integer(ty) => Value::Integer(self.values.any(*ty)),
+            Type::Sampler(Some(number)) => Value::Sampler(self.values.constant((*number).into())),
+            _ if ty.is_ints() => Value::Lanes(self.any_lanes()),
+            _ => Value::Unknown,
+        }
     }
 
     /// C's conversion, explicit or not.
@@ -104,7 +123,13 @@ impl<'a> Walk<'a> {
             (Value::Integer(term), Type::Integer(from), Type::Integer(to)) => {
                 Value::Integer(self.values.converted(term, *from, *to, &self.state.facts))
             }
-            (Value::Pointer { .. }, _, Type::Pointer(..)) => value,
+            (Value::Integer(term), Type::Integer(from), _) if to.is_ints() => {
+                Value::Lanes([self.values.converted(term, *from, Integer::INT, &self.state.facts); 3])
+            }
+            (Value::Lanes(_), ..) if from.is_ints() && to.is_ints() => value,
+            (Value::Pointer { .. }, _, Type::Pointer(..))
+            | (Value::Lanes(_), Type::Image(_), Type::Image(_))
+            | (Value::Sampler(_), _, Type::Sampler(_)) => value,
             _ => self.any(to),
         }
     }

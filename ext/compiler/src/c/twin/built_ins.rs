@@ -17,6 +17,9 @@ struct Prepared<'a> {
 impl Writer<'_> {
     pub fn guarded_call(&mut self, call: &Call) -> Option<String> {
         let (Callee::BuiltIn(name), [first, ..]) = (&call.callee, call.touches.as_slice()) else { return None };
+        if let Extent::Pixel { is_sampled } = first.extent {
+            return self.guarded_pixel(name, call, first, is_sampled);
+        }
         let (mut prepared, mut statements) =
             (Prepared { name, call, arguments: Vec::new(), bounds: Vec::new() }, String::new());
         for (index, argument) in call.arguments.iter().enumerate() {
@@ -37,7 +40,7 @@ impl Writer<'_> {
             (Extent::Run { is_strided }, [target, source]) if call.arguments.len() > 3 => {
                 prepared.copy(target, source, is_strided)
             }
-            (Extent::Run { .. }, _) => return None,
+            (Extent::Run { .. } | Extent::Pixel { .. }, _) => return None,
         };
         Some(block(&statements))
     }

@@ -1,18 +1,19 @@
 //! The checked copies of functions, and the twin kernel itself.
 
+use super::images::bounds_of_sampler;
 use super::pointers::copy_of;
 use super::text::{Edits, NO_MEMORY, ObjectKind, STATE, Writer, address_of, holder_of, space_of};
 use crate::c::runaway::may_run_away;
 use crate::c::tokens::TokenKind;
-use crate::c::tree::{Function, Kind, Node, Statement};
-use crate::c::types::Space;
+use crate::c::tree::{Function, Node, Statement};
+use crate::c::types::{Space, Type};
 
 pub const TWIN: &str = "opencl_rb_twin";
 /// What a helper's copy must not have. It is `static` in their place.
 const LINKAGE: [&str; 7] = ["static", "extern", "inline", "__inline", "__inline__", "kernel", "__kernel"];
 
 impl Writer<'_> {
-    /// After its own parameters it takes the reports, the number of its own, and the size behind each pointer.
+    /// After its own parameters it takes the reports, the number of its own, and one for each parameter with bounds.
     pub fn kernel(&mut self, kernel: &Function, start: usize) -> String {
         let mut parameters = vec!["__global uint *opencl_rb_reports".to_string(), "uint opencl_rb_report".into()];
         let mut prologue = format!(
@@ -20,13 +21,20 @@ impl Writer<'_> {
              *{STATE} = &opencl_rb_first_state; "
         );
         for (parameter, variable) in kernel.parameters.iter().map(|&it| (it, &self.tree.variables[it])) {
-            let Some((space, pointee)) = variable.ty.pointee() else { continue };
-            let kind = if space == Space::Local { ObjectKind::LocalArgument } else { ObjectKind::Buffer };
-            let (name, holder, object) = (&variable.name, holder_of(parameter), self.object(&variable.name, kind));
-            let (base, unit) = (address_of(name, space), self.unit(&format!("{name}[0]"), pointee));
-            parameters.push(format!("ulong {holder}_size"));
-            prologue +=
-                &format!("opencl_rb_bounds {holder} = opencl_rb_bounds_of({base}, {holder}_size, {object}, {unit}); ");
+            let (name, holder) = (&variable.name, holder_of(parameter));
+            let number = format!("{holder}_given");
+            let bounds = match &variable.ty {
+                &Type::Pointer(space, ref pointee) => {
+                    let kind = if space == Space::Local { ObjectKind::LocalArgument } else { ObjectKind::Buffer };
+                    let (object, unit) = (self.object(name, kind), self.unit(&format!("{name}[0]"), pointee));
+                    format!("opencl_rb_bounds_of({}, {number}, {object}, {unit})", address_of(name, space))
+                }
+                &Type::Image(image) => self.bounds_of_image(name, image, &number),
+                Type::Sampler(_) => bounds_of_sampler(&number),
+                _ => continue,
+            };
+            parameters.push(format!("ulong {number}"));
+            prologue += &format!("opencl_rb_bounds {holder} = {bounds}; ");
         }
         let heading = self.source(start..kernel.heading.name) + &self.signature(kernel, TWIN, &parameters);
         heading
@@ -43,8 +51,8 @@ impl Writer<'_> {
             }
             at = end;
         }
-        let pointers = function.parameters.iter().filter(|&&parameter| self.tree.variables[parameter].ty.is_pointer());
-        let bounds = pointers.map(|&parameter| format!("opencl_rb_bounds {}", holder_of(parameter)));
+        let bounded = function.parameters.iter().filter(|&&parameter| self.tree.variables[parameter].ty.has_bounds());
+        let bounds = bounded.map(|&parameter| format!("opencl_rb_bounds {}", holder_of(parameter)));
         let parameters: Vec<_> = [format!("opencl_rb_state *{STATE}")].into_iter().chain(bounds).collect();
         text + &self.signature(function, &copy_of(&self.tokens[function.heading.name]), &parameters)
     }
@@ -79,15 +87,8 @@ impl Writer<'_> {
         match statement {
             Statement::Declare(variable, value) if self.tree.variables[*variable].is_tracked_pointer() => {
                 self.holders.push(holder_of(*variable));
-                match value {
-                    Some(value) if self.tokens[value.span.start] != *"{" => {
-                        self.hand_to_variable(value, *variable, edits)
-                    }
-                    Some(list) => {
-                        let Kind::Opaque(values) = &list.kind else { return };
-                        values.iter().for_each(|value| self.hand_to_variable(value, *variable, edits));
-                    }
-                    None => {}
+                if let Some(value) = value {
+                    self.hand_to_variable(value, *variable, edits);
                 }
             }
             Statement::Return(Some(value)) if self.returns.is_pointer() => {

@@ -7,6 +7,7 @@
 mod accesses;
 mod built_ins;
 mod functions;
+mod images;
 mod pointers;
 mod report;
 mod text;
@@ -16,6 +17,7 @@ use self::report::{MOST_STRAYS, RECORD_BYTES};
 pub use self::report::{OVERFLOW_BYTES, REPORT_BYTES, Report, Stray};
 use self::text::Writer;
 pub use self::text::{Object, ObjectKind};
+use super::images::NORMALIZED;
 use super::outline::Outline;
 use super::tokens::Tokens;
 use super::tree::{Function, Node, Tree};
@@ -52,6 +54,7 @@ pub(super) fn write(
     let mut writer = Writer { tokens, tree, guarded, objects, holders: Vec::new(), names_made: 0, returns: Type::Void };
     let overflow = OVERFLOW_BYTES / RECORD_BYTES;
     let mut source = format!("#define OPENCL_RB_OVERFLOW {overflow}\n#define OPENCL_RB_MOST_STRAYS {MOST_STRAYS}\n");
+    source += &format!("#define OPENCL_RB_NORMALIZED {NORMALIZED}\n");
     source += match form.is_inlined {
         true => "#define OPENCL_RB_INLINE __attribute__((always_inline))\n#define OPENCL_RB_APART\n",
         false => "#define OPENCL_RB_INLINE\n#define OPENCL_RB_APART __attribute__((noinline))\n",

@@ -141,6 +141,8 @@ impl Writer<'_> {
                     statements += &format!("{} {name} = {text}; ", type_holding(&self.original(argument)));
                     text = name;
                 }
+            } else if tree.variables[parameter].ty.has_bounds() {
+                added.push(self.bounds_of_opaque(argument));
             }
             arguments.push(text);
         }

@@ -79,3 +79,7 @@ OPENCL_RB_SALVAGE(opencl_rb_salvage__private, __private)
 OPENCL_RB_SALVAGE(opencl_rb_salvage__global, __global)
 OPENCL_RB_SALVAGE(opencl_rb_salvage__constant, __constant)
 OPENCL_RB_SALVAGE(opencl_rb_salvage__local, __local)
+
+// The pixel that a sampler picks along a side. A coordinate that is no number picks none.
+#define opencl_rb_nearest(at, side, sampling) \
+  ((at) != (at) ? -1L : convert_long_sat(floor((float)(at) * ((sampling) & OPENCL_RB_NORMALIZED ? (side) : 1))))

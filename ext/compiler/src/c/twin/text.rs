@@ -24,6 +24,8 @@ pub enum ObjectKind {
     Buffer,
     LocalArgument,
     Variable,
+    /// Of an image, with what it counts.
+    Axis(&'static str),
 }
 
 pub(super) struct Writer<'a> {
