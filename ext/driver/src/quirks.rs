@@ -180,6 +180,8 @@ quirks! {
     links_only_equal_spirv_versions: Rusticl;
     /// It finds a source in a cache of its own, or loses something in a binary.
     prefers_source_to_binaries: Nvidia, Oclgrind, Pocl, PoclRemote;
+    /// The first build on each thread takes 0.2 s longer.
+    loads_a_compiler_per_thread: IntelCpu;
     /// Its compiler crashes on a choice between a saturating cast and a constant.
     saturating_casts_crash: Rusticl;
     /// Its `rint` of a double rounds ties towards zero.

@@ -65,7 +65,9 @@ fn link(
     options: CString,
     timeout: Option<Duration>,
 ) -> Outcome<(i32, Option<NativeProgram>)> {
-    let (status, program) = Job::start(move || Program::link(&context, &parts, &options))?.outcome(vm, timeout)?;
+    let quirks = context.driver.quirks;
+    let job = Job::start_build(&quirks, move || Program::link(&context, &parts, &options))?;
+    let (status, program) = job.outcome(vm, timeout)?;
     Ok((status, program.map(wrap)))
 }
 
@@ -89,8 +91,10 @@ fn has_circle(_: &Vm, calls: Vec<[u32; 2]>) -> Outcome<bool> {
 impl NativeProgram {
     fn build(&self, vm: &Vm, options: CString, is_object: bool, timeout: Option<Duration>) -> Outcome<()> {
         let program = self.get()?;
-        let job =
-            Job::start(move || if is_object { program.driver.compile(&options) } else { program.build(&options) });
+        let quirks = program.context.driver.quirks;
+        let job = Job::start_build(&quirks, move || {
+            if is_object { program.driver.compile(&options) } else { program.build(&options) }
+        });
         Ok(job?.outcome(vm, timeout)?)
     }
 

@@ -10,31 +10,50 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::exit::Unfinished;
+use super::kept_thread;
 use super::wait::{Bell, Host, Wait};
+use crate::driver::quirks::Quirks;
 use crate::driver::release::custodian::STACK_SIZE;
 use crate::driver::system::{fork, signals};
 use crate::{Error, Result, refuse};
 
 pub struct Job<T> {
     finished: Arc<Bell>,
-    thread: Option<JoinHandle<Result<T>>>,
+    outcome: Arc<Mutex<Option<Result<T>>>>,
+    /// Unless it is the kept one.
+    thread: Option<JoinHandle<()>>,
 }
 
 impl<T: Send + 'static> Job<T> {
     pub fn start(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Self> {
+        let (mut job, body) = Self::prepare(work)?;
+        let bell = job.finished.clone();
+        job.thread = Some(spawn(move || {
+            body();
+            bell.ring();
+        })?);
+        Ok(job)
+    }
+
+    /// For work that runs the driver's compiler.
+    pub fn start_build(quirks: &Quirks, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Self> {
+        if !quirks.loads_a_compiler_per_thread {
+            return Self::start(work);
+        }
+        let (job, body) = Self::prepare(work)?;
+        kept_thread::run(body, job.finished.clone()).map(|()| job)
+    }
+
+    fn prepare(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<(Self, impl FnOnce() + Send + 'static)> {
         fork::refuse_if_forked()?;
-        let finished = Arc::new(Bell::default());
-        let (bell, unfinished) = (finished.clone(), Unfinished::begin());
+        let job = Self { finished: Arc::default(), outcome: Arc::default(), thread: None };
+        let (slot, unfinished) = (job.outcome.clone(), Unfinished::begin());
         let body = move || {
             let outcome = catch_unwind(AssertUnwindSafe(|| signals::preserving_handlers(work)));
             drop(unfinished);
-            bell.ring();
-            outcome.unwrap_or_else(|panic| Err(panic_error(panic)))
+            *slot.lock() = Some(outcome.unwrap_or_else(|panic| Err(panic_error(panic))));
         };
-        match std::thread::Builder::new().name("opencl-job".into()).stack_size(STACK_SIZE).spawn(body) {
-            Ok(thread) => Ok(Self { finished, thread: Some(thread) }),
-            Err(error) => Err(Error::Shortage(format!("cannot start a thread for the driver: {error}"))),
-        }
+        Ok((job, body))
     }
 
     pub fn wait(&self, host: &dyn Host, timeout: Option<Duration>) -> Result<()> {
@@ -44,8 +63,9 @@ impl<T: Send + 'static> Job<T> {
 
     pub fn outcome(mut self, host: &dyn Host, timeout: Option<Duration>) -> Result<T> {
         self.wait(host, timeout)?;
-        let Some(thread) = self.thread.take() else { refuse!(Internal, "a job has no thread") };
-        thread.join().map_err(panic_error)?
+        self.thread.take().map_or(Ok(()), JoinHandle::join).map_err(panic_error)?;
+        let Some(outcome) = self.outcome.lock().take() else { refuse!(Internal, "a job has no outcome") };
+        outcome
     }
 }
 
@@ -56,6 +76,11 @@ impl<T> Drop for Job<T> {
             std::mem::forget(self.thread.take());
         }
     }
+}
+
+pub(super) fn spawn(body: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
+    let thread = std::thread::Builder::new().name("opencl-job".into()).stack_size(STACK_SIZE).spawn(body);
+    thread.map_err(|error| Error::Shortage(format!("cannot start a thread for the driver: {error}")))
 }
 
 pub fn run<T: Send + 'static>(host: &dyn Host, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
@@ -115,5 +140,21 @@ mod tests {
     fn a_panic_becomes_an_error() {
         let outcome: Result<()> = run(&Unhosted, || panic!("boom"));
         assert!(matches!(outcome, Err(Error::Internal(message)) if message.ends_with("boom")));
+    }
+
+    #[test]
+    fn builds_keep_to_one_thread_where_the_driver_wants_it_and_never_wait_for_each_other() {
+        let quirks = Quirks { loads_a_compiler_per_thread: true, ..Quirks::default() };
+        let own_thread = || Ok(std::thread::current().id());
+        let thread_of_build = || Job::start_build(&quirks, own_thread).unwrap().outcome(&Unhosted, None).unwrap();
+        let first = thread_of_build();
+        assert!(Job::<()>::start_build(&quirks, || panic!("boom")).unwrap().outcome(&Unhosted, None).is_err());
+        assert_eq!(thread_of_build(), first);
+
+        let (release, released) = std::sync::mpsc::channel();
+        let slow = Job::start_build(&quirks, move || Ok(released.recv())).unwrap();
+        assert_ne!(thread_of_build(), first);
+        release.send(7).unwrap();
+        assert_eq!(slow.outcome(&Unhosted, None).unwrap(), Ok(7));
     }
 }

@@ -2,5 +2,6 @@
 
 pub mod exit;
 pub mod job;
+mod kept_thread;
 pub mod members;
 pub mod wait;

@@ -82,4 +82,4 @@ OPENCL_RB_SALVAGE(opencl_rb_salvage__local, __local)
 
 // The pixel that a sampler picks along a side. A coordinate that is no number picks none.
 #define opencl_rb_nearest(at, side, sampling) \
-  ((at) != (at) ? -1L : convert_long_sat(floor((float)(at) * ((sampling) & OPENCL_RB_NORMALIZED ? (side) : 1))))
+  convert_long_sat((at) != (at) ? -1.0f : floor((float)(at) * ((sampling) & OPENCL_RB_NORMALIZED ? (side) : 1)))
