@@ -80,6 +80,8 @@ pub struct Checks {
     recent: [AtomicU64; RECENT_KEYS],
     findings: Mutex<FxHashMap<Key, Finding>>,
     has_findings: AtomicBool,
+    /// Whether its last launch was a twin's.
+    pub(super) expects_twin: AtomicBool,
     pub(super) has_warned_of_read: AtomicBool,
     pub(super) has_warned_of_no_twin: AtomicBool,
 }
@@ -129,6 +131,7 @@ impl Checks {
 
     /// Unless another thread has had a report for the key already.
     pub(super) fn note_pending(&self, key: Key) {
+        self.expects_twin.store(true, Relaxed);
         if self.finding(key).is_none() {
             self.note(key, Finding::Pending(0));
         }

@@ -42,14 +42,18 @@ pub fn launch<'a>(
     if !matches!(queue.role, Role::Home) || !is_uneventful(queue) || arguments.len() != kernel.parameters.len() {
         return None;
     }
-    let (fitted, mut used) = (fitted_local(kernel, global, local)?, Used::new());
-    let (launch, key) = begin(kernel, queue, arguments.clone(), Key::of_range(global, local, &[]), &mut used)?;
-    match kernel.checks.policy(checked) {
-        policy if policy == Policy::Never || (policy == Policy::First && kernel.checks.was_just_cleared(key)) => {
-            launch.enqueue(global, fitted.as_deref().unwrap_or(local))
+    let (policy, mut used) = (kernel.checks.policy(checked), Used::new());
+    // A loop of twins need not set the arguments of a kernel that it never runs.
+    if !kernel.checks.expects_twin.load(Relaxed)
+        || launch_twin((kernel, queue), policy, arguments.clone(), (global, local), &mut used).is_none()
+    {
+        let fitted = fitted_local(kernel, global, local)?;
+        let (launch, key) = begin(kernel, queue, arguments.clone(), Key::of_range(global, local, &[]), &mut used)?;
+        if !needs_no_check(kernel, policy, key) && !is_in_bounds(kernel, (policy, key), arguments, (global, local)) {
+            return None;
         }
-        policy => launch_checked(launch, (kernel, queue), (policy, key), arguments, (global, local)),
-    }?;
+        launch.enqueue(global, fitted.as_deref().unwrap_or(local))?;
+    }
     let command = queue.count_command();
     queue.backlog.add_load(1);
     used.iter().for_each(|usage| usage.note_home_command(command));
@@ -96,31 +100,55 @@ fn begin<'a: 'b, 'b>(
     Some((launch, key))
 }
 
-/// Makes the launch if it is in bounds. Otherwise it launches a twin, if that needs no building and no waiting.
-#[inline(never)]
-fn launch_checked<'a>(
-    plain: QuickLaunch,
-    (kernel, queue): (&Kernel, &Queue),
-    (policy, key): (Policy, Key),
-    arguments: impl Iterator<Item = impl Given<'a>> + Clone,
-    (global, local): (&[usize], &[usize]),
-) -> Option<()> {
-    let mut numbers = SmallVec::<[u64; 16]>::new();
-    for given in arguments.clone() {
+#[inline(always)]
+fn needs_no_check(kernel: &Kernel, policy: Policy, key: Key) -> bool {
+    policy == Policy::Never || (policy == Policy::First && kernel.checks.was_just_cleared(key))
+}
+
+#[inline(always)]
+fn numbers_of<'a>(arguments: impl Iterator<Item = impl Given<'a>>) -> SmallVec<[u64; 16]> {
+    let mut numbers = SmallVec::new();
+    for given in arguments {
         let size = || given.buffer().map_or(0, |(memory, _)| memory.size as u64);
         numbers.push(given.integer().map_or_else(size, |integer| integer as u64));
     }
-    let (checks, is_strict) = (&kernel.checks, policy == Policy::Always);
-    let shape =
-        Shape { global, local: kernel.limits[0].settled_local(local, global.len()), offset: &[], arguments: &numbers };
-    if checks.clears(policy, key, shape) {
-        return plain.enqueue(global, fitted_local(kernel, global, local)?.as_deref().unwrap_or(local));
-    }
-    drop(plain);
-    if !queue.context.reports.is_busy() || (!is_strict && matches!(checks.finding(key), Some(Finding::Pending(_)))) {
+    numbers
+}
+
+#[inline(always)]
+fn shape_of<'a>(kernel: &'a Kernel, (global, local): (&'a [usize], &'a [usize]), arguments: &'a [u64]) -> Shape<'a> {
+    Shape { global, local: kernel.limits[0].settled_local(local, global.len()), offset: &[], arguments }
+}
+
+#[inline(never)]
+fn is_in_bounds<'a>(
+    kernel: &Kernel,
+    (policy, key): (Policy, Key),
+    arguments: impl Iterator<Item = impl Given<'a>>,
+    range: (&[usize], &[usize]),
+) -> bool {
+    kernel.checks.clears(policy, key, shape_of(kernel, range, &numbers_of(arguments)))
+}
+
+/// Launches a twin, if one is called for, and that needs no building and no waiting.
+#[inline(never)]
+fn launch_twin<'a>(
+    (kernel, queue): (&Kernel, &Queue),
+    policy: Policy,
+    arguments: impl Iterator<Item = impl Given<'a>> + Clone,
+    (global, local): (&[usize], &[usize]),
+    used: &mut Used<'a>,
+) -> Option<()> {
+    let (checks, is_strict, numbers) = (&kernel.checks, policy == Policy::Always, numbers_of(arguments.clone()));
+    checks.expects_twin.store(false, Relaxed);
+    let sizes = kernel.shortcuts.as_deref()?.iter().zip(&numbers).filter(|(it, _)| **it == Shortcut::Buffer);
+    let key = sizes.fold(Key::of_range(global, local, &[]), |key, (_, &size)| key.and(size));
+    let is_settled_otherwise = || !is_strict && checks.finding(key).is_some_and(|finding| finding != Finding::Strays);
+    if needs_no_check(kernel, policy, key) || !queue.context.reports.is_busy() || is_settled_otherwise() {
         return None;
     }
-    let twin = kernel.twins.made_for(&checks.proof.get()?.as_ref().ok()?.doubts(shape))?.as_ref().ok()?;
+    let doubts = checks.proof.get()?.as_ref().ok()?.doubts(shape_of(kernel, (global, local), &numbers));
+    let twin = kernel.twins.made_for(&doubts).filter(|_| !doubts.is_empty())?.as_ref().ok()?;
     let fitted = fitted_local(&twin.kernel, global, local)?;
     let written = arguments.clone().zip(&kernel.parameters).filter(|(_, parameter)| parameter.writes);
     let memory = written.filter_map(|(given, _)| Some(given.buffer()?.0.location().0)).collect();
@@ -132,7 +160,7 @@ fn launch_checked<'a>(
     let case =
         Case { checks: checks.clone(), reader: twin.reader.clone(), range, key, is_strict, user_events: Vec::new() };
     queue.context.reports.share_quickly(&queue.plain, case.into_entry(queue, memory), |page, slot| {
-        let (mut launch, _) = begin(&twin.kernel, queue, arguments, key, &mut Used::new())?;
+        let (mut launch, _) = begin(&twin.kernel, queue, arguments, key, used)?;
         launch.buffer(page)?;
         launch.number(slot as u64, 4)?;
         numbers
