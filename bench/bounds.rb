@@ -19,14 +19,14 @@ def compare(title, measures, **keywords) = Bench.compare(title, measures.first, 
 def new_caches = Dir.mktmpdir(nil, Bench::SCRATCH).then { |folder| CACHES.to_h { |name| [name, "#{folder}/#{name}"] } }
 
 # A whole process, from its start to its exit. The block gives its caches, and a number that changes its source.
-def first_results(title, kernel)
+def first_results(title, kernel, rounds: 5)
   measures = SIDES.each_with_index.map do |(ruby, variables), side|
     lambda do
       caches, number = yield(side)
       Bench.seconds { system({ **variables, **caches }, *ruby, CHILD, kernel, number.to_s, exception: true) }
     end
   end
-  compare("#{kernel}, #{title}", measures, rounds: 5)
+  compare("#{kernel}, #{title}", measures, rounds:)
 end
 
 unless IS_FREE
@@ -35,7 +35,7 @@ unless IS_FREE
   %w[axpy gather].each do |kernel|
     first_results("empty caches", kernel) { [new_caches, 0] }
     first_results("a new source", kernel) { |side| [kept[side], rand(1 << 30)] }
-    first_results("warm caches", kernel) { |side| [kept[side], 0] }
+    first_results("warm caches", kernel, rounds: 41) { |side| [kept[side], 0] }
   end
 end
 
