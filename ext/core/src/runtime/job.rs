@@ -11,9 +11,9 @@ use parking_lot::Mutex;
 
 use super::exit::Unfinished;
 use super::kept_thread;
+use super::thread::spawn;
 use super::wait::{Bell, Host, Wait};
 use crate::driver::quirks::Quirks;
-use crate::driver::release::custodian::STACK_SIZE;
 use crate::driver::system::{fork, signals};
 use crate::{Error, Result, refuse};
 
@@ -76,11 +76,6 @@ impl<T> Drop for Job<T> {
             std::mem::forget(self.thread.take());
         }
     }
-}
-
-pub(super) fn spawn(body: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
-    let thread = std::thread::Builder::new().name("opencl-job".into()).stack_size(STACK_SIZE).spawn(body);
-    thread.map_err(|error| Error::Shortage(format!("cannot start a thread for the driver: {error}")))
 }
 
 pub fn run<T: Send + 'static>(host: &dyn Host, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {

@@ -5,7 +5,7 @@ use std::sync::mpsc::{Sender, channel};
 
 use parking_lot::Mutex;
 
-use super::job::spawn;
+use super::thread::spawn;
 use super::wait::Bell;
 use crate::{Result, refuse};
 

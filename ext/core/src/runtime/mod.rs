@@ -4,4 +4,5 @@ pub mod exit;
 pub mod job;
 mod kept_thread;
 pub mod members;
+mod thread;
 pub mod wait;
