@@ -65,10 +65,7 @@ impl CheckedLaunch {
             .iter()
             .filter_map(bounds_of)
             .fold(Key::of_range(&range.global, &range.local, &range.offset), Key::and);
-        if policy == Policy::Never
-            || range.is_empty()
-            || (policy == Policy::First && kernel.checks.was_just_cleared(key))
-        {
+        if range.is_empty() || kernel.checks.skips(policy, key) {
             return Ok(Self::unchecked(plain));
         }
         let proof = match kernel.checks.proof.get() {

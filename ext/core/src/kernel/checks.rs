@@ -101,8 +101,14 @@ impl Checks {
         }
     }
 
+    /// Whether the launch needs neither a proof nor a twin.
     #[inline(always)]
-    pub(super) fn was_just_cleared(&self, key: Key) -> bool {
+    pub(super) fn skips(&self, policy: Policy, key: Key) -> bool {
+        policy == Policy::Never || (policy == Policy::First && self.was_just_cleared(key))
+    }
+
+    #[inline(always)]
+    fn was_just_cleared(&self, key: Key) -> bool {
         self.recent[key.0 as usize % RECENT_KEYS].load(Relaxed) == key.0
     }
 

@@ -49,7 +49,7 @@ pub fn launch<'a>(
     {
         let fitted = fitted_local(kernel, global, local)?;
         let (launch, key) = begin(kernel, queue, arguments.clone(), Key::of_range(global, local, &[]), &mut used)?;
-        if !needs_no_check(kernel, policy, key) && !is_in_bounds(kernel, (policy, key), arguments, (global, local)) {
+        if !kernel.checks.skips(policy, key) && !is_in_bounds(kernel, (policy, key), arguments, (global, local)) {
             return None;
         }
         launch.enqueue(global, fitted.as_deref().unwrap_or(local))?;
@@ -101,11 +101,6 @@ fn begin<'a: 'b, 'b>(
 }
 
 #[inline(always)]
-fn needs_no_check(kernel: &Kernel, policy: Policy, key: Key) -> bool {
-    policy == Policy::Never || (policy == Policy::First && kernel.checks.was_just_cleared(key))
-}
-
-#[inline(always)]
 fn numbers_of<'a>(arguments: impl Iterator<Item = impl Given<'a>>) -> SmallVec<[u64; 16]> {
     let mut numbers = SmallVec::new();
     for given in arguments {
@@ -144,7 +139,7 @@ fn launch_twin<'a>(
     let sizes = kernel.shortcuts.as_deref()?.iter().zip(&numbers).filter(|(it, _)| **it == Shortcut::Buffer);
     let key = sizes.fold(Key::of_range(global, local, &[]), |key, (_, &size)| key.and(size));
     let is_settled_otherwise = || !is_strict && checks.finding(key).is_some_and(|finding| finding != Finding::Strays);
-    if needs_no_check(kernel, policy, key) || !queue.context.reports.is_busy() || is_settled_otherwise() {
+    if checks.skips(policy, key) || !queue.context.reports.is_busy() || is_settled_otherwise() {
         return None;
     }
     let doubts = checks.proof.get()?.as_ref().ok()?.doubts(shape_of(kernel, (global, local), &numbers));
