@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use magnus::{Module, RArray, RModule, Ruby, Value};
 use opencl_rb_compiler::c::{self, Form, Object, Study};
+use opencl_rb_compiler::proof;
 use opencl_rb_core::kernel::checks::{Proof, Shape};
 use opencl_rb_core::runtime::job;
 
@@ -23,8 +24,8 @@ pub struct NativeTwinNames {
     pub bounded: Vec<bool>,
 }
 
-fn for_compiler(Shape { global, local, offset, arguments }: Shape) -> c::Shape {
-    c::Shape { global, local, offset, arguments }
+fn for_compiler(Shape { global, local, offset, arguments }: Shape) -> proof::Shape {
+    proof::Shape { global, local, offset, arguments }
 }
 
 impl Proof for NativeStudy {

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use magnus::value::ReprValue;
 use magnus::{RString, Value};
-use opencl_rb_compiler::c::{self, Object, ObjectKind, Report, Stray, images};
+use opencl_rb_compiler::c::{Object, ObjectKind, images};
+use opencl_rb_compiler::proof;
+use opencl_rb_compiler::report::{self, Report, Stray};
 use opencl_rb_core::driver::error::Overrun;
 use opencl_rb_core::driver::kernel::NdRange;
 use opencl_rb_core::kernel::bounds;
@@ -21,9 +23,9 @@ use crate::values::FromRuby;
 use crate::vm::Vm;
 use crate::wrapped::Wrapped;
 
-const _: () = assert!(c::REPORT_BYTES == reports::REPORT_BYTES && c::OVERFLOW_BYTES == reports::SHARED_BYTES);
+const _: () = assert!(report::REPORT_BYTES == reports::REPORT_BYTES && report::OVERFLOW_BYTES == reports::SHARED_BYTES);
 const _: () = assert!(images::STAYS_WITHIN == bounds::STAYS_WITHIN && images::NORMALIZED == bounds::NORMALIZED);
-const _: () = assert!(images::SIDE_BITS[0] == bounds::SIDE_BITS[0] && images::SIDE_BITS[1] == bounds::SIDE_BITS[1]);
+const _: () = assert!(proof::SIDE_BITS[0] == bounds::SIDE_BITS[0] && proof::SIDE_BITS[1] == bounds::SIDE_BITS[1]);
 
 pub struct RubyAuthor<'a> {
     pub vm: &'a Vm<'a>,

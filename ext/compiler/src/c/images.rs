@@ -1,7 +1,5 @@
 //! Images and samplers, and the one number in which a launch describes each to a proof and a twin.
 
-/// An image's number holds each of its sides less one, the width lowest, in so many bits.
-pub const SIDE_BITS: [u32; 3] = [31, 18, 15];
 /// In a sampler's number: it has an addressing mode or blends pixels, and so no coordinate takes it outside.
 pub const STAYS_WITHIN: u64 = 1;
 /// In a sampler's number: its coordinates run from 0 to 1.
@@ -28,11 +26,6 @@ impl Image {
     pub fn open_axes(self, is_sampled: bool) -> usize {
         if is_sampled { self.dimensions } else { self.axes().count() }
     }
-}
-
-/// Where a side lies in an image's number: a shift and a mask.
-pub(super) fn field_of(axis: usize) -> (u32, u64) {
-    (SIDE_BITS[..axis].iter().sum(), (1 << SIDE_BITS[axis]) - 1)
 }
 
 /// What one of OpenCL C's names adds to a sampler's number. Their own values differ among drivers.

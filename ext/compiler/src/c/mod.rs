@@ -11,7 +11,6 @@ pub mod structs;
 
 mod built_ins;
 mod lower;
-mod operators;
 mod origins;
 mod outline;
 mod parse;
@@ -26,8 +25,7 @@ mod twin;
 mod types;
 mod unit;
 
-pub use proof::Shape;
 pub use study::Study;
 pub use tokens::{Location, Obstacle};
-pub use twin::{Form, OVERFLOW_BYTES, Object, ObjectKind, REPORT_BYTES, Report, Stray, TWIN, Twin};
+pub use twin::{Form, Object, ObjectKind, TWIN, Twin};
 pub use unit::Unit;

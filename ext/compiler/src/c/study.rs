@@ -5,11 +5,12 @@ use std::sync::Arc;
 use super::built_ins::is_exact;
 use super::lower::lower;
 use super::origins;
-use super::proof::{self, Proof};
+use super::proof;
 use super::tokens::{Location, Obstacle};
 use super::tree::{Callee, Function, Node, Tree};
 use super::twin::{self, Form, Twin};
 use super::unit::Unit;
+use crate::proof::Proof;
 
 pub struct Study {
     pub proof: Proof,

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use super::images::{SIDE_BITS, STAYS_WITHIN};
+use super::images::STAYS_WITHIN;
 use super::predefined::Predefined;
 use super::preprocess::Texts;
-use super::{Shape, Study, Unit};
+use super::{Study, Unit};
+use crate::proof::{SIDE_BITS, Shape};
 
 fn study(helpers: &str, body: &str) -> Study {
     study_of(&format!("{helpers}\nkernel void k(global float *x, int n) {{ int i = get_global_id(0); {body} }}"))

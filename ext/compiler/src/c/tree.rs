@@ -1,10 +1,10 @@
 //! A kernel and the functions that it calls, with names resolved, types found, and every access made plain.
 
 use super::built_ins::Extent;
-use super::operators::{Operator, Relation};
 use super::outline::Heading;
 use super::tokens::Span;
 use super::types::{Records, Space, Type};
+use crate::proof::operators::{Operator, Relation};
 
 #[derive(Default)]
 pub(super) struct Tree {

@@ -11,10 +11,10 @@ use super::operators::{assignment_spelled, operator_of, relation_of};
 use super::places::{Operand, implied};
 use super::scopes::{Lowering, Meaning, Outcome, Qualified};
 use crate::c::images::sampling_named;
-use crate::c::operators::Operator;
 use crate::c::tokens::Span;
 use crate::c::tree::{Expression, Kind, Root, Write};
 use crate::c::types::{Integer, Space, Type};
+use crate::proof::operators::Operator;
 
 type Typed = (Kind, Type);
 

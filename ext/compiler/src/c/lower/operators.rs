@@ -2,7 +2,7 @@
 
 use lang_c::ast::BinaryOperator as Binary;
 
-use crate::c::operators::{Operator, Relation};
+use crate::proof::operators::{Operator, Relation};
 
 pub fn operator_of(syntax: &Binary) -> Option<Operator> {
     Some(match syntax {

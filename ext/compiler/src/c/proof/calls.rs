@@ -1,13 +1,14 @@
 //! Calls: a helper is walked where it is called, and a built-in function has a known value or reach.
 
-use super::interval::Interval;
-use super::steps::{Input, Step};
-use super::values::TermId;
-use super::walk::{CHOSEN, Frame, Value, Walk};
+use super::walk::{Frame, Walk};
 use crate::c::built_ins::Extent;
-use crate::c::operators::Operator;
 use crate::c::tree::{Call, Callee, Touch};
 use crate::c::types::{Integer, Type};
+use crate::proof::interval::Interval;
+use crate::proof::operators::Operator;
+use crate::proof::steps::{Input, Step};
+use crate::proof::values::TermId;
+use crate::proof::walk::{CHOSEN, Value};
 
 /// Deeper calls are taken for recursion.
 const MOST_FRAMES: usize = 200;

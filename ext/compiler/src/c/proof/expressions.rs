@@ -1,12 +1,13 @@
 //! The values of expressions, and the claims that their accesses make.
 
-use super::interval::Interval;
-use super::steps::Claim;
-use super::values::TermId;
-use super::walk::{CHOSEN, State, Value, Walk};
-use crate::c::operators::{Operator, Relation};
+use super::walk::Walk;
 use crate::c::tree::{self, Expression, Kind, Place, Root, Write};
 use crate::c::types::{Integer, Type};
+use crate::proof::interval::Interval;
+use crate::proof::operators::{Operator, Relation};
+use crate::proof::steps::Claim;
+use crate::proof::values::TermId;
+use crate::proof::walk::{CHOSEN, State, Value};
 
 impl Walk<'_> {
     pub fn value(&mut self, expression: &Expression) -> Value {

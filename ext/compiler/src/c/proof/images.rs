@@ -1,12 +1,13 @@
 //! Images' sides, the vectors of `int` that hold coordinates, and the claim that a pixel is there.
 
-use super::steps::{Input, Step};
-use super::values::TermId;
-use super::walk::{Value, Walk};
+use super::walk::Walk;
 use crate::c::images::{Image, STAYS_WITHIN};
-use crate::c::operators::{Operator, Relation};
 use crate::c::tree::{Call, Expression};
 use crate::c::types::{Integer, Type};
+use crate::proof::operators::{Operator, Relation};
+use crate::proof::steps::{Input, Step};
+use crate::proof::values::TermId;
+use crate::proof::walk::Value;
 
 impl Walk<'_> {
     pub fn sides_of(&mut self, argument: u32) -> Value {

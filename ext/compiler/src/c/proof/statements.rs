@@ -2,12 +2,13 @@
 
 use indexmap::IndexMap;
 
-use super::steps::{Step, StepId};
-use super::walk::{Frame, State, Value, Walk};
-use crate::c::operators::Operator;
+use super::walk::{Frame, Walk};
 use crate::c::runaway::may_run_away;
 use crate::c::tree::{Expression, Kind, Loop, Node, Statement, Write};
 use crate::c::types::Type;
+use crate::proof::operators::Operator;
+use crate::proof::steps::{Step, StepId};
+use crate::proof::walk::{State, Value};
 
 impl Walk<'_> {
     pub fn statement(&mut self, statement: &Statement) {

@@ -2,9 +2,10 @@
 //! sampler's hold its number.
 
 use super::text::{ObjectKind, STATE, Writer, block, holder_of, type_holding};
-use crate::c::images::{Image, STAYS_WITHIN, field_of};
+use crate::c::images::{Image, STAYS_WITHIN};
 use crate::c::tree::{Call, Expression, Touch};
 use crate::c::types::Type;
+use crate::proof::evaluation::field_of;
 
 pub fn bounds_of_sampler(number: impl std::fmt::Display) -> String {
     format!("opencl_rb_bounds_of({number}, 0, 0, 0)")

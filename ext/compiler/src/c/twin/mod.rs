@@ -9,12 +9,9 @@ mod built_ins;
 mod functions;
 mod images;
 mod pointers;
-mod report;
 mod text;
 
 pub use self::functions::TWIN;
-use self::report::{MOST_STRAYS, RECORD_BYTES};
-pub use self::report::{OVERFLOW_BYTES, REPORT_BYTES, Report, Stray};
 use self::text::Writer;
 pub use self::text::{Object, ObjectKind};
 use super::images::NORMALIZED;
@@ -22,6 +19,7 @@ use super::outline::Outline;
 use super::tokens::Tokens;
 use super::tree::{Function, Node, Tree};
 use super::types::Type;
+use crate::report::{self, MOST_STRAYS};
 
 /// A kernel that says it is in vectors already is left as it is.
 const UNVECTORIZED: &str = "__attribute__((vec_type_hint(float4)))";
@@ -52,14 +50,13 @@ pub(super) fn write(
 ) -> Twin {
     let objects = vec![Object { name: "NULL".into(), kind: ObjectKind::Null }];
     let mut writer = Writer { tokens, tree, guarded, objects, holders: Vec::new(), names_made: 0, returns: Type::Void };
-    let overflow = OVERFLOW_BYTES / RECORD_BYTES;
-    let mut source = format!("#define OPENCL_RB_OVERFLOW {overflow}\n#define OPENCL_RB_MOST_STRAYS {MOST_STRAYS}\n");
+    let mut source = format!("#define OPENCL_RB_MOST_STRAYS {MOST_STRAYS}\n");
     source += &format!("#define OPENCL_RB_NORMALIZED {NORMALIZED}\n");
     source += match form.is_inlined {
         true => "#define OPENCL_RB_INLINE __attribute__((always_inline))\n#define OPENCL_RB_APART\n",
         false => "#define OPENCL_RB_INLINE\n#define OPENCL_RB_APART __attribute__((noinline))\n",
     };
-    source += include_str!("support.cl");
+    source.extend([include_str!("heading.cl"), &report::writing(), include_str!("support.cl")]);
     let reached = tree.reached_from(kernel);
     for item in items {
         let span = &outline.items[item].span;

@@ -1,12 +1,3 @@
-// Some compilers count their warnings aloud, whatever the options.
-#pragma clang diagnostic ignored "-Weverything"
-
-#if __OPENCL_C_VERSION__ >= 120
-#define OPENCL_RB_STATIC static OPENCL_RB_INLINE
-#else
-#define OPENCL_RB_STATIC OPENCL_RB_INLINE
-#endif
-
 // These two are vectors, since Rusticl keeps structs in memory that does not outlast a barrier.
 
 // The memory that a pointer came from: its address, its bytes, the number of its name, and the bytes of an element.
@@ -24,32 +15,18 @@ typedef ulong8 opencl_rb_state;
 #define opencl_rb_returned(state) (*state).hi
 
 OPENCL_RB_STATIC opencl_rb_state opencl_rb_begin(__global uint *page, uint slot) {
-  ulong item = get_global_id(2) - get_global_offset(2);
-  item = item * get_global_size(1) + (get_global_id(1) - get_global_offset(1));
-  item = item * get_global_size(0) + (get_global_id(0) - get_global_offset(0));
-  return (ulong8)((ulong)(size_t)page, (ulong)slot, item, 0UL, (ulong4)0);
+  return (ulong8)((ulong)(size_t)page, (ulong)slot, opencl_rb_work_item(), 0UL, (ulong4)0);
 }
 
 // An index so large that its offset in bytes could wrap back into range, or else 0.
 OPENCL_RB_STATIC long opencl_rb_far(long index) { return ((ulong)index + (1UL << 44)) >> 45 ? index : 0; }
 
-// The lowest work-item and the count, for reads and then for writes; and whether loops have run away.
-OPENCL_RB_STATIC volatile __global uint *opencl_rb_heading(__global uint *page, uint slot) {
-  return page + (OPENCL_RB_OVERFLOW + 3 * slot) * 8;
-}
-
-// Only a work-item that is lower than all before it leaves a record, so the lowest is among a few.
 OPENCL_RB_STATIC OPENCL_RB_APART void opencl_rb_record(__global uint *page, uint slot, ulong item, uint access,
                                                        ulong size, uint object, uint unit, long offset, long far) {
-  uint is_write = access & 1, rank = item < 0xfffffffe ? ~(uint)item : 1, place = OPENCL_RB_OVERFLOW + 3 * slot + 1 + is_write;
-  volatile __global uint *lowest = opencl_rb_heading(page, slot) + 2 * is_write;
-  if (*lowest >= rank || atomic_max(lowest, rank) >= rank) return;
-  if (atomic_inc(lowest + 1) && (place = 1 + atomic_inc(page)) >= OPENCL_RB_OVERFLOW) return;
-  __global ulong *record = (__global ulong *)page + 4 * place;
-  record[0] = item;
+  __global ulong *record = opencl_rb_new_record(page, slot, item, object, access);
+  if (!record) return;
   record[1] = far ? far : offset < 0 ? (offset + 1) / (long)unit - 1 : ((ulong)offset > size ? offset : size) / unit;
   record[2] = size / unit;
-  record[3] = (ulong)(slot + 1) << 48 | (ulong)(ushort)object << 32 | access;
 }
 
 // `access` is twice the site's number, and 1 more for a write.

@@ -1,15 +1,15 @@
 //! What a comparison teaches of its operands.
 
+use super::integer::Integer;
+use super::operators::{Operator, Relation};
 use super::steps::{Step, StepId};
 use super::values::{Term, TermId};
 use super::walk::{State, Walk};
-use crate::c::operators::{Operator, Relation};
-use crate::c::types::Integer;
 
 /// How far into a term a fact is carried.
 const REACH: u8 = 3;
 
-impl Walk<'_> {
+impl<T, F> Walk<T, F> {
     /// Goes on where the relation holds, and gives the state where it does not.
     pub fn split(&mut self, relation: Relation, terms: [TermId; 2]) -> State {
         let before = self.fork();

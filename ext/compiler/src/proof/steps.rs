@@ -3,9 +3,9 @@
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::integer::Integer;
 use super::interval::Interval;
-use crate::c::operators::{Operator, Relation};
-use crate::c::types::Integer;
+use super::operators::{Operator, Relation};
 
 pub type StepId = u32;
 

@@ -5,7 +5,9 @@ use smallvec::SmallVec;
 
 use super::interval::Interval;
 use super::steps::{Claim, Input, Step, StepId, Steps};
-use crate::c::images::field_of;
+
+/// An image's number holds each of its sides less one, the width lowest, in so many bits.
+pub const SIDE_BITS: [u32; 3] = [31, 18, 15];
 
 type Intervals = SmallVec<[Interval; 64]>;
 
@@ -113,6 +115,11 @@ fn is_met(claim: &Claim, intervals: &[Interval]) -> bool {
     let [path, offset, bytes, size] =
         [claim.path, claim.offset, claim.bytes, claim.size].map(|it| intervals[it as usize]);
     path.is_empty() || fits(offset, bytes, size)
+}
+
+/// Where a side lies in an image's number: a shift and a mask.
+pub fn field_of(axis: usize) -> (u32, u64) {
+    (SIDE_BITS[..axis].iter().sum(), (1 << SIDE_BITS[axis]) - 1)
 }
 
 impl Shape<'_> {

@@ -3,10 +3,10 @@
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::integer::Integer;
 use super::interval::Interval;
+use super::operators::Operator;
 use super::steps::{Step, StepId, Steps};
-use crate::c::operators::Operator;
-use crate::c::types::Integer;
 
 /// A deeper term is taken as a whole, with the interval that it has then.
 const DEEPEST: u8 = 24;

@@ -1,4 +1,4 @@
-//! What twins leave in a page of reports, which starts as zeros. `support.cl` writes it.
+//! What checked kernels leave in a page of reports, which starts as zeros. `report.cl` writes it.
 //!
 //! Each launch has a report, with room for the first stray read and write to be recorded. The records of lower
 //! work-items go to the page's overflow, which comes first and which its launches share.
@@ -10,6 +10,11 @@ pub const OVERFLOW_BYTES: usize = 128 * RECORD_BYTES;
 pub const RECORD_BYTES: usize = 32;
 /// After so many stray accesses, a work-item leaves the loops that depend on memory.
 pub const MOST_STRAYS: usize = 1 << 20;
+
+/// The C that writes a report. Its functions are declared with the macro `OPENCL_RB_STATIC`.
+pub(crate) fn writing() -> String {
+    format!("#define OPENCL_RB_OVERFLOW {}\n{}", OVERFLOW_BYTES / RECORD_BYTES, include_str!("report.cl"))
+}
 
 /// The first stray access of a work-item.
 #[derive(Clone, Copy, Debug, PartialEq)]

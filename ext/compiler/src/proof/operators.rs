@@ -1,6 +1,6 @@
 //! C's operators on integers.
 
-use super::types::Integer;
+use super::integer::Integer;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operator {

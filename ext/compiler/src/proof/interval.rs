@@ -1,7 +1,7 @@
 //! All the values that an integer may have, as the least and the most.
 
-use crate::c::operators::{Operator, Relation};
-use crate::c::types::Integer;
+use super::integer::Integer;
+use super::operators::{Operator, Relation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Interval {
