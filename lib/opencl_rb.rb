@@ -7,6 +7,9 @@ end
 require_relative "opencl_rb/binding"
 require_relative "opencl_rb/nd_array"
 
+# A block that `eval` or irb makes has no file, so its source must be kept. This comes last, to leave ours out.
+RubyVM.keep_script_lines = true
+
 # OpenCL for Ruby. Loading it touches no driver; the first use does.
 module OpenCL
 end

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-sources = FileList["ext/*/src/**/*.{rs,cl}", "ext/*/Cargo.toml", "Cargo.{toml,lock}"]
+sources = FileList["ext/*/src/**/*.{rs,cl,rb}", "ext/*/Cargo.toml", "Cargo.{toml,lock}"]
 Toolbox::SUPPORTED_RUBIES.union([Toolbox::THIS_RUBY]).each do |version|
   file Toolbox.extension(version) => sources do |task|
     environment = { **(version == Toolbox::THIS_RUBY ? {} : Toolbox::UNBUNDLED), "RUBY" => Toolbox.ruby(version) }

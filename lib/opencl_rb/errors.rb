@@ -30,6 +30,15 @@ module OpenCL
     end
   end
 
+  # A block holds something that no kernel can. The message shows the line, and what to write in its place.
+  class CompileError < BuildError
+    # @return [String, nil]
+    def file = diagnostics.first&.file
+
+    # @return [Integer, nil]
+    def line = diagnostics.first&.line
+  end
+
   # The driver's compiler died, in a helper process.
   class CompilerCrashError < BuildError
     # @return [String, nil] such as "SIGSEGV"; nil if it exited

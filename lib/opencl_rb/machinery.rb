@@ -9,7 +9,7 @@
 ].each { |part| require_relative "program/#{part}" }
 
 %w[
-  buffer/host_data callbacks context/allocator context/buffer_maker device/features image/maker isolation
+  blocks buffer/host_data callbacks context/allocator context/buffer_maker device/features image/maker isolation
   kernel/bounds kernel/declaration kernel/tuner numo_bridge overruns loader/libraries loader/search
   loader/standard_input
 ].each { |part| require_relative part }

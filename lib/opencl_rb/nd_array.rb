@@ -162,5 +162,5 @@ end
 
 %w[
   types shapes runtime mistaken_mask folds creation arithmetic shaping indexing reductions scans
-  sorting selection random matmul custom printing
+  sorting selection random matmul custom blocks printing
 ].each { |part| require_relative "nd_array/#{part}" }

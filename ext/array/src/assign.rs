@@ -79,6 +79,12 @@ impl Session<'_> {
         let mask = mask
             .map(|mask| self.cast_node(mask.view(mask.layout.broadcast_to(shape)?).node()?, Type::Bool))
             .transpose()?;
+        // Nothing is written unless all of it can be computed.
+        let doubtful: Vec<_> = mask.iter().chain([&value]).filter(|node| node.may_fail()).cloned().collect();
+        if !doubtful.is_empty() {
+            self.evaluate(&doubtful)?;
+        }
+        drop(doubtful);
         let assignment = Assignment { target, value, number, mask };
         while target.size() > 0 && !self.try_to_assign(&assignment)? {}
         Ok(())

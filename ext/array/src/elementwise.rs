@@ -33,19 +33,6 @@ impl<'a> Operand<'a> {
     }
 }
 
-/// What a comparison gives for operands in this order. `None` for any other operation.
-fn verdict(op: Op, order: Ordering) -> Option<bool> {
-    Some(match op {
-        Op::Less => order.is_lt(),
-        Op::AtMost => order.is_le(),
-        Op::Greater => order.is_gt(),
-        Op::AtLeast => order.is_ge(),
-        Op::Equal => order.is_eq(),
-        Op::Unequal => order.is_ne(),
-        _ => return None,
-    })
-}
-
 /// The type's last finite value on one side.
 fn extreme(ty: Type, side: Ordering) -> Number {
     let sign = if side.is_gt() { 1.0 } else { -1.0 };
@@ -100,7 +87,7 @@ impl Session<'_> {
             _ => return Ok(None),
         };
         // Of the array against the other.
-        let verdict = |order: Ordering| verdict(op, if is_swapped { order.reverse() } else { order });
+        let verdict = |order: Ordering| op.verdict(if is_swapped { order.reverse() } else { order });
         let with = |op, array: &Array, number| {
             self.call(Function::Row(op, ty), &[Operand::Array(array), Operand::Number(number)])
         };

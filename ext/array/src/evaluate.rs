@@ -3,8 +3,8 @@
 use std::sync::{Arc, Weak};
 
 use opencl_rb_compiler::compile;
-use opencl_rb_compiler::graph::Graph;
-use opencl_rb_compiler::plan::{Argument, Place, Plan, Step};
+use opencl_rb_compiler::graph::{Graph, Operation};
+use opencl_rb_compiler::plan::{Argument, FAULT_BYTES, Place, Plan, Step};
 use opencl_rb_compiler::source::{Parameter, Source};
 use opencl_rb_compiler::target::Target;
 use opencl_rb_compiler::types::{Constant, Type};
@@ -20,6 +20,7 @@ use opencl_rb_core::{Error, Result, refuse};
 use smallvec::SmallVec;
 
 use crate::capture::Capture;
+use crate::failure::overrun;
 use crate::launch::{Value, launch, provided};
 use crate::node::{Node, State};
 use crate::runtime::{Prepared, Session};
@@ -64,7 +65,7 @@ fn add_output(capture: &mut Capture, outputs: &mut SmallVec<[usize; 2]>, visit: 
 }
 
 impl Session<'_> {
-    /// Starts the kernels that store these nodes. It waits only if an index is checked, and is false if that was bad.
+    /// Starts the kernels that store these nodes. It waits only if something is checked, and is false for a bad index.
     pub(crate) fn evaluate(&self, nodes: &[Arc<Node>]) -> Result<bool> {
         for node in nodes.iter().filter(|node| node.size() == 0 && node.is_lazy()) {
             node.store(self.allocate(node.ty, 0)?);
@@ -157,7 +158,7 @@ impl<'a> Run<'a> {
         let temporaries =
             prepared.plan.temporaries.iter().map(|it| session.allocate(it.ty, it.size)).collect::<Result<_>>()?;
         let is_checked = prepared.plan.steps.iter().any(|step| step.uses(Place::Fault));
-        let fault = is_checked.then(|| session.allocate(Type::Int, 1)).transpose()?;
+        let fault = is_checked.then(|| session.allocate(Type::Uchar, FAULT_BYTES)).transpose()?;
         Ok(Self { capture, prepared, kernels, outputs: SmallVec::new(), temporaries, fault })
     }
 
@@ -194,7 +195,7 @@ impl<'a> Run<'a> {
 
     pub fn launch(&self, queue: &Arc<Queue>, host: &dyn Host) -> Result<()> {
         if let Some(fault) = &self.fault {
-            Fill::new(fault.clone(), vec![0; 4], 0, 4)?.run(&Order::on(queue, host))?;
+            Fill::new(fault.clone(), vec![0; 4], 0, FAULT_BYTES)?.run(&Order::on(queue, host))?;
         }
         (0..self.kernels.len()).try_for_each(|at| self.step(queue, host, at))
     }
@@ -206,10 +207,22 @@ impl<'a> Run<'a> {
         provided(host, holds, |host| self.step(queue, host, last))
     }
 
+    /// Whether an index was bad. A block's fault is an error.
     fn has_faulted(&self, queue: &Arc<Queue>, host: &dyn Host) -> Result<bool> {
-        let (Some(fault), mut flag) = (&self.fault, [0; 4]) else { return Ok(false) };
-        transfer::read(&Order::on(queue, host), fault, Window::Bytes { offset: 0, length: 4 }, &mut flag)?;
-        Ok(flag != [0; 4])
+        let (Some(fault), mut bytes) = (&self.fault, [0; FAULT_BYTES]) else { return Ok(false) };
+        transfer::read(&Order::on(queue, host), fault, Window::Bytes { offset: 0, length: FAULT_BYTES }, &mut bytes)?;
+        let [flags, id, first, second] = std::array::from_fn(|at| u64::from_le_bytes(bytes.as_chunks().0[at]));
+        let mut routines = self.capture.builder.graph.nodes.iter().filter_map(|node| match &node.operation {
+            Operation::Map(function) => function.routine(),
+            _ => None,
+        });
+        let (number, routine) = ((flags >> 32) as usize, routines.find(|routine| u64::from(routine.id) == id));
+        match routine.and_then(|routine| routine.faults.get(number.checked_sub(1)?)) {
+            Some(fault) if flags as u32 == 0 => {
+                Err(Error::Bounds(overrun(fault, [first, second], "the block", "").into()))
+            }
+            _ => Ok(flags != 0),
+        }
     }
 
     /// The slot of an input that the last step may write this output over, as nothing will need it again.

@@ -25,7 +25,8 @@ fn hoards(node: &Arc<Node>) -> bool {
 impl Session<'_> {
     /// For a reduction, a product or a gathering that has just been made.
     pub(crate) fn bound_hoard(&self, node: &Arc<Node>) -> Result<()> {
-        if node.input_bytes <= 2 * node.bytes() {
+        // What may raise is not computed behind another array's back.
+        if node.input_bytes <= 2 * node.bytes() || node.may_fail() {
             return Ok(());
         }
         let context = self.context()?;

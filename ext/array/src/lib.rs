@@ -8,8 +8,10 @@
 pub mod algorithms;
 pub mod array;
 pub mod assign;
+pub mod blocks;
 pub mod create;
 pub mod elementwise;
+pub mod failure;
 pub mod folds;
 pub mod layout;
 pub mod number;

@@ -107,6 +107,8 @@ pub struct Node {
     pub input_bytes: usize,
     /// Hashes of its operations, one, two and three deep. The last tells a place in a loop's body from the others.
     pub signatures: [u64; 3],
+    /// Whether computing it may run a block that can raise.
+    may_fail: bool,
     state: Mutex<State>,
 }
 
@@ -115,7 +117,17 @@ impl Node {
         let (shape, input_bytes) =
             (leaf.layout.shape.clone(), leaf.memory.size.min(leaf.layout.size().saturating_mul(ty.size())));
         let state = State::Stored(leaf).into();
-        Arc::new(Self { ty, shape, bounds, weight: 1.into(), uses: 0.into(), input_bytes, signatures: [0; 3], state })
+        Arc::new(Self {
+            ty,
+            shape,
+            bounds,
+            weight: 1.into(),
+            uses: 0.into(),
+            input_bytes,
+            signatures: [0; 3],
+            may_fail: false,
+            state,
+        })
     }
 
     pub fn lazy(
@@ -135,8 +147,20 @@ impl Node {
             other => hash(std::mem::discriminant(other)),
         };
         let deeper = |depth: usize| work.nodes().fold(own, |signature, node| hash((signature, node.signatures[depth])));
+        let may_fail = matches!(&work.operation, Operation::Map(function) if function.may_fail())
+            || work.nodes().any(|node| node.may_fail());
         let (signatures, state) = ([own, deeper(0), deeper(1)], State::Lazy(work).into());
-        Arc::new(Self { ty, shape, bounds, weight: weight.into(), uses: 0.into(), input_bytes, signatures, state })
+        Arc::new(Self {
+            ty,
+            shape,
+            bounds,
+            weight: weight.into(),
+            uses: 0.into(),
+            input_bytes,
+            signatures,
+            may_fail,
+            state,
+        })
     }
 
     pub fn size(&self) -> usize {
@@ -162,6 +186,10 @@ impl Node {
 
     pub fn leaf(&self) -> Option<Leaf> {
         self.with_state(|state| if let State::Stored(leaf) = state { Some(leaf.clone()) } else { None })
+    }
+
+    pub fn may_fail(&self) -> bool {
+        self.may_fail && self.is_lazy()
     }
 
     pub fn is_lazy(&self) -> bool {

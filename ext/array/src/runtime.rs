@@ -141,9 +141,11 @@ impl Runtime {
     }
 }
 
-fn target_of(device: &Device) -> Result<Target> {
+pub fn target_of(device: &Device) -> Result<Target> {
     let (info, quirks) = (device.info(), &device.quirks);
     let is_cpu = device.is_cpu && !quirks.runs_items_in_step;
+    let extensions = info.text(CL_DEVICE_EXTENSIONS)?;
+    let has = |wanted| extensions.split(' ').any(|name| name == wanted);
     Ok(Target {
         kind: if is_cpu { Kind::Cpu } else { Kind::Gpu },
         compute_units: device.compute_units,
@@ -151,7 +153,8 @@ fn target_of(device: &Device) -> Result<Target> {
         largest_group: 1 << device.max_group_size.min(device.max_item_sizes[0]).max(1).ilog2(),
         local_memory: device.local_memory,
         parameter_bytes: info.size(CL_DEVICE_MAX_PARAMETER_SIZE)?.min(2048),
-        has_doubles: info.text(CL_DEVICE_EXTENSIONS)?.split(' ').any(|name| name == "cl_khr_fp64"),
+        has_doubles: has("cl_khr_fp64"),
+        has_long_atomics: has("cl_khr_int64_base_atomics"),
         can_round_correctly: info.u64(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
         has_warp_shuffles: quirks.accepts_inline_ptx,
         saturating_casts_crash: quirks.saturating_casts_crash,
@@ -171,7 +174,7 @@ pub struct Session<'a> {
 }
 
 impl Session<'_> {
-    pub(crate) fn context(&self) -> Result<Arc<Context>> {
+    pub fn context(&self) -> Result<Arc<Context>> {
         self.runtime.context.get()
     }
 
@@ -181,7 +184,7 @@ impl Session<'_> {
         self.runtime.home.get()
     }
 
-    pub(crate) fn target(&self) -> &Target {
+    pub fn target(&self) -> &Target {
         &self.runtime.caches().target
     }
 

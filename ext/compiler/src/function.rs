@@ -1,9 +1,11 @@
 //! A function of scalars, with its types settled.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use smallvec::{SmallVec, smallvec};
 
+use crate::faults::Fault;
 use crate::operations::{Op, Typing};
 use crate::types::{Constant, Type};
 
@@ -14,6 +16,35 @@ pub struct Snippet {
     pub preamble: String,
     pub parameters: Vec<(String, Type)>,
     pub result: Type,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Slot {
+    Value(Type),
+    /// A whole array, in row-major order.
+    Memory(Type),
+}
+
+/// A block of Ruby, as C that needs nothing else.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Routine {
+    /// A hash of its text and its faults.
+    pub id: u32,
+    pub name: String,
+    pub declaration: String,
+    pub text: String,
+    pub slots: Vec<Slot>,
+    pub result: Type,
+    pub cost: u32,
+    /// If it has any, it also takes the address of a `ulong4`, for a fault's number and its details.
+    pub faults: Vec<Fault>,
+    pub has_loops: bool,
+}
+
+impl Hash for Routine {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id.hash(state);
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +58,9 @@ pub enum Function {
     /// A boolean, and two choices of this type.
     Select(Type),
     Snippet(Arc<Snippet>),
+    Routine(Arc<Routine>),
+    /// Gives its second operand, and has the routine's fault of this number where its first is true.
+    Guard(Arc<Routine>, u32, Type),
 }
 
 impl Function {
@@ -36,13 +70,18 @@ impl Function {
             Self::Cast { from, .. } => smallvec![from],
             Self::Select(ty) => smallvec![Type::Bool, ty, ty],
             Self::Snippet(ref snippet) => snippet.parameters.iter().map(|parameter| parameter.1).collect(),
+            Self::Routine(ref routine) => {
+                routine.slots.iter().map(|&(Slot::Value(ty) | Slot::Memory(ty))| ty).collect()
+            }
+            Self::Guard(.., ty) => smallvec![Type::Bool, ty],
         }
     }
 
     pub fn result(&self) -> Type {
         match *self {
             Self::Row(op, _) if op.row().typing == Typing::Tests => Type::Bool,
-            Self::Row(_, ty) | Self::Select(ty) | Self::Cast { to: ty, .. } => ty,
+            Self::Row(_, ty) | Self::Select(ty) | Self::Cast { to: ty, .. } | Self::Guard(.., ty) => ty,
+            Self::Routine(ref routine) => routine.result.storage(),
             Self::Snippet(ref snippet) => snippet.result,
         }
     }
@@ -51,7 +90,8 @@ impl Function {
     pub fn cost(&self) -> u32 {
         match self {
             Self::Row(op, _) => op.row().cost,
-            Self::Cast { .. } | Self::Select(_) => 1,
+            Self::Cast { .. } | Self::Select(_) | Self::Guard(..) => 1,
+            Self::Routine(routine) => routine.cost,
             Self::Snippet(_) => 20,
         }
     }
@@ -64,7 +104,28 @@ impl Function {
             Self::Cast { .. } => "cast",
             Self::Select(_) => "where",
             Self::Snippet(_) => "snippet",
+            Self::Routine(_) => "block",
+            Self::Guard(..) => "check",
         }
+    }
+
+    /// The block that it is, or is a part of.
+    pub fn routine(&self) -> Option<&Arc<Routine>> {
+        if let Self::Routine(routine) | Self::Guard(routine, ..) = self { Some(routine) } else { None }
+    }
+
+    /// Whether it takes this operand whole, from memory.
+    pub fn takes_whole(&self, operand: usize) -> bool {
+        matches!(self, Self::Routine(routine) if matches!(routine.slots[operand], Slot::Memory(_)))
+    }
+
+    pub fn may_fail(&self) -> bool {
+        self.routine().is_some_and(|routine| !routine.faults.is_empty())
+    }
+
+    /// Whether it could fail, or never end, for a value that is no element's.
+    pub fn needs_real_elements(&self) -> bool {
+        self.may_fail() || self.routine().is_some_and(|routine| routine.has_loops)
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::ops;
 use std::rc::Rc;
+use std::sync::Arc;
 
-use crate::function::Function;
+use crate::function::{self, Function};
 use crate::operations::Op;
 use crate::plan::Argument;
 use crate::types::{Constant, Type};
@@ -39,16 +40,82 @@ pub enum Operator {
     Least,
     Mask,
     Flip,
+    ShiftUp,
     ShiftDown,
     Less,
     Equal,
     Both,
+    Either,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum WorkItem {
-    Group,
+    GlobalId,
     LocalId,
+    Group,
+    GlobalSize,
+    LocalSize,
+    GroupCount,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Space {
+    Private,
+    Global,
+    Local,
+    Constant,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Extent {
+    One,
+    Pointer { writes: bool },
+    Array(usize),
+    Table(Rc<[Constant]>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Declaration {
+    pub variable: Variable,
+    /// Of a struct, an image or a sampler, whose variable's own type means nothing.
+    pub type_name: Option<Rc<str>>,
+    pub space: Space,
+    pub extent: Extent,
+}
+
+impl From<&Variable> for Declaration {
+    fn from(variable: &Variable) -> Self {
+        Self { variable: variable.clone(), type_name: None, space: Space::Private, extent: Extent::One }
+    }
+}
+
+/// What a site would like to take for granted of a value. A real counts as -1 if it is negative, and else as 0.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Claim {
+    Within(i128, i128),
+    /// From the size's negative up to, and without, the size.
+    Indexes(Expr),
+    Nonzero,
+    /// The sum, difference or product does not wrap.
+    Exact,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Callee {
+    BuiltIn(Rc<str>),
+    Procedure(Rc<str>),
+    /// An array's block, and the noting of its fault in a plan's flag.
+    Routine(Arc<function::Routine>),
+    Failure,
+    /// With the space of the memory that its first operand is the address of.
+    Atomic(Atomic, Space),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Atomic {
+    Combine(Op),
+    Exchange,
+    CompareAndExchange,
 }
 
 /// Where the lanes of a load or a store lie, from its index on. Only the first `count` lanes touch memory.
@@ -81,7 +148,8 @@ pub struct Address {
 pub enum Expr {
     Variable(Variable),
     Constant(Constant),
-    WorkItem(WorkItem),
+    /// Along an axis, and converted to the type.
+    WorkItem(WorkItem, u8, Type),
     Scalar(Operator, Rc<[Expr; 2]>),
     /// Its operands have equal lanes.
     Apply(Function, Rc<[Expr]>),
@@ -99,21 +167,33 @@ pub enum Expr {
     Load(Rc<Address>, Ty),
     /// The value of the work-item whose id differs from ours in the second's bits.
     Shuffle(Rc<[Expr; 2]>),
+    Not(Rc<Expr>),
+    /// Evaluates only the one that its condition picks.
+    Choice(Rc<[Expr; 3]>),
+    Field(Rc<Expr>, Rc<str>, Ty),
+    /// Of an array that is a field.
+    Item(Rc<[Expr; 2]>),
+    AddressOf(Rc<Expr>),
+    Pointee(Variable),
+    Call(Callee, Rc<[Expr]>, Ty),
+    /// The value itself, with a site's claim on it for a proof.
+    Claimed(usize, Rc<Claim>, Rc<Expr>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Unroll {
     By(usize),
     Fully,
+    AsTheDriverLikes,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Statement {
     Let(Variable, Expr),
-    PrivateArray(Variable, usize),
-    LocalArray(Variable, usize),
-    /// To a variable or an element.
+    Declare(Declaration),
+    /// To a variable, an element or a field.
     Assign(Expr, Expr),
+    Evaluate(Expr),
     /// With a mask, only its true lanes.
     Store {
         address: Address,
@@ -134,8 +214,27 @@ pub enum Statement {
         unroll: Unroll,
         body: Block,
     },
-    Barrier,
-    Return(Expr),
+    While(Expr, Block),
+    Break,
+    Continue,
+    /// Only ever forwards.
+    Goto(Rc<str>),
+    Label(Rc<str>),
+    /// With the widest memory whose accesses it orders.
+    Barrier(Space),
+    Return(Option<Expr>),
+    /// A site's claim, for a proof, that no work-item gets here.
+    Unreached(usize),
+}
+
+impl Statement {
+    pub fn array(space: Space, variable: Variable, length: usize) -> Self {
+        Self::Declare(Declaration { space, extent: Extent::Array(length), ..(&variable).into() })
+    }
+
+    pub fn when(condition: Expr, then: Block) -> Self {
+        Self::If { condition, then, otherwise: Block::new() }
+    }
 }
 
 pub type Block = Vec<Statement>;
@@ -145,6 +244,15 @@ pub type Block = Vec<Statement>;
 pub struct Routine {
     pub name: &'static str,
     pub parameters: Vec<Variable>,
+    pub result: Option<Ty>,
+    pub body: Block,
+}
+
+/// A function or a kernel that was a block of Ruby.
+#[derive(Debug)]
+pub struct Procedure {
+    pub name: Rc<str>,
+    pub parameters: Vec<Declaration>,
     pub result: Option<Ty>,
     pub body: Block,
 }
@@ -170,18 +278,23 @@ pub struct Kernel {
 impl Expr {
     pub fn ty(&self) -> Ty {
         match self {
-            Self::Variable(variable) | Self::Element(variable, _) => variable.ty,
+            Self::Variable(variable) | Self::Element(variable, _) | Self::Pointee(variable) => variable.ty,
             Self::Constant(constant) => constant.ty.into(),
-            Self::WorkItem(_) => Type::Uint.into(),
-            Self::Scalar(Operator::Less | Operator::Equal | Operator::Both, _) | Self::Any(_) => Type::Bool.into(),
+            Self::WorkItem(.., ty) => (*ty).into(),
+            Self::Scalar(Operator::Less | Operator::Equal | Operator::Both | Operator::Either, _)
+            | Self::Any(_)
+            | Self::Not(_) => Type::Bool.into(),
+            Self::Scalar(Operator::ShiftUp | Operator::ShiftDown, both) => both[0].ty(),
             Self::Scalar(_, both) => std::cmp::max_by_key(both[1].ty(), both[0].ty(), |ty| ty.scalar.size()),
             Self::Apply(function, operands) => Ty { scalar: function.result(), lanes: operands[0].ty().lanes },
             Self::Splat(value, lanes) => Ty { lanes: *lanes, ..value.ty() },
             Self::Half(value, _) => Ty { lanes: value.ty().lanes / 2, ..value.ty() },
-            Self::LaneNumbers(ty) | Self::Load(_, ty) => *ty,
+            Self::LaneNumbers(ty) | Self::Load(_, ty) | Self::Field(.., ty) | Self::Call(.., ty) => *ty,
             Self::Lane(vector, _) => vector.ty().scalar.into(),
             Self::Lanes(scalars) => Ty { lanes: scalars.len(), ..scalars[0].ty() },
-            Self::Shuffle(both) => both[0].ty(),
+            Self::Shuffle(both) | Self::Item(both) => both[0].ty(),
+            Self::Choice(parts) => parts[1].ty(),
+            Self::AddressOf(value) | Self::Claimed(.., value) => value.ty(),
         }
     }
 
@@ -232,7 +345,19 @@ impl Expr {
         self.scalar(Operator::Both, other.clone())
     }
 
-    fn scalar(&self, operator: Operator, other: Self) -> Self {
+    pub fn or(&self, other: &Self) -> Self {
+        self.scalar(Operator::Either, other.clone())
+    }
+
+    pub fn choose(&self, if_true: &Self, if_false: &Self) -> Self {
+        Self::Choice([self.clone(), if_true.clone(), if_false.clone()].into())
+    }
+
+    pub fn built_in(name: &str, operands: &[Self], ty: impl Into<Ty>) -> Self {
+        Self::Call(Callee::BuiltIn(name.into()), operands.into(), ty.into())
+    }
+
+    pub fn scalar(&self, operator: Operator, other: Self) -> Self {
         let (zero, one) = (Self::from(0), Self::from(1));
         match operator {
             Operator::Add | Operator::Subtract if other == zero => self.clone(),
@@ -260,6 +385,17 @@ impl From<&Expr> for Expr {
 impl From<&Variable> for Expr {
     fn from(variable: &Variable) -> Self {
         Self::Variable(variable.clone())
+    }
+}
+
+impl ops::Not for Expr {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        match &self {
+            Self::Not(operand) => (**operand).clone(),
+            _ => Self::Not(self.into()),
+        }
     }
 }
 

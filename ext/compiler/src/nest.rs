@@ -128,6 +128,8 @@ pub enum Term {
         side: usize,
         is_checked: bool,
     },
+    /// The address of an operand that a routine takes whole.
+    Whole(Access),
     Number(usize, Type),
     Literal(Constant),
     Count(Constant),
@@ -169,7 +171,7 @@ impl Term {
 
     pub fn accesses(&self) -> SmallVec<[&Access; 2]> {
         match self {
-            Self::Load(access) | Self::Gather { access, .. } => [access].into_iter().collect(),
+            Self::Load(access) | Self::Gather { access, .. } | Self::Whole(access) => [access].into_iter().collect(),
             Self::Product(product) => [&product.left.access, &product.right.access].into(),
             _ => SmallVec::new(),
         }
@@ -332,7 +334,7 @@ impl Nest {
 
     pub fn type_of(&self, term: TermId) -> Type {
         match &self.terms[term] {
-            Term::Load(access) | Term::Gather { access, .. } => access.ty,
+            Term::Load(access) | Term::Gather { access, .. } | Term::Whole(access) => access.ty,
             Term::Number(_, ty) => *ty,
             Term::Literal(constant) | Term::Count(constant) => constant.ty,
             Term::Position(_, ty) => ty.unwrap_or_else(|| self.index_type()),

@@ -1,5 +1,7 @@
 //! The elementwise operations: a row each, with its Ruby name, its types, its cost and its OpenCL C.
 
+use std::cmp::Ordering;
+
 use crate::types::Type;
 
 /// What an operation does to its operands' common type.
@@ -199,6 +201,19 @@ table! {
 impl Op {
     pub fn row(self) -> &'static Row {
         &ROWS[self as usize]
+    }
+
+    /// What a comparison gives for operands in this order. `None` for any other operation.
+    pub fn verdict(self, order: Ordering) -> Option<bool> {
+        Some(match self {
+            Self::Less => order.is_lt(),
+            Self::AtMost => order.is_le(),
+            Self::Greater => order.is_gt(),
+            Self::AtLeast => order.is_ge(),
+            Self::Equal => order.is_eq(),
+            Self::Unequal => order.is_ne(),
+            _ => return None,
+        })
     }
 
     /// `None` where it does not apply to the type.

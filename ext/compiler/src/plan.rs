@@ -4,13 +4,16 @@ use crate::graph::Id;
 use crate::source::Source;
 use crate::types::{Constant, Type};
 
+pub const FAULT_BYTES: usize = 32;
+
 /// One of a run's buffers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     Input(usize),
     Output(usize),
     Temporary(usize),
-    /// An `int` that starts as zero, and that a bad index sets.
+    /// `FAULT_BYTES` that start as zeros. A bad index sets the first `int`. A block's fault leaves its number in the
+    /// second, and then three `ulong`s: the routine's id, and two details.
     Fault,
 }
 

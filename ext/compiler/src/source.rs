@@ -60,7 +60,7 @@ pub fn join(sources: &[&Source], target: &Target) -> (String, Vec<String>) {
     (program, names)
 }
 
-fn heading(target: &Target) -> String {
+pub(crate) fn heading(target: &Target) -> String {
     let lines = [
         (target.mishandles_restrict, "#pragma clang diagnostic ignored \"-Weverything\"\n#define restrict\n"),
         (target.has_doubles, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"),

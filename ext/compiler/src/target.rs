@@ -22,6 +22,7 @@ pub struct Target {
     /// For all of a kernel's arguments.
     pub parameter_bytes: usize,
     pub has_doubles: bool,
+    pub has_long_atomics: bool,
     /// Whether it takes the build option that rounds division and square roots correctly.
     pub can_round_correctly: bool,
     /// Whether 32 neighbouring work-items can trade values by PTX.
@@ -51,6 +52,7 @@ impl Target {
             local_memory: 32 << 10,
             parameter_bytes: 1024,
             has_doubles: true,
+            has_long_atomics: false,
             can_round_correctly: true,
             has_warp_shuffles: false,
             saturating_casts_crash: false,

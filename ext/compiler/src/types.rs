@@ -77,6 +77,16 @@ impl Type {
         if self.is_signed() { (-(1 << (bits - 1)), (1 << (bits - 1)) - 1) } else { (0, (1 << bits) - 1) }
     }
 
+    pub fn holds(self, (least, most): (i128, i128)) -> bool {
+        self.range().0 <= least && most <= self.range().1
+    }
+
+    /// What an integer comes to once it is stored in this type.
+    pub fn wrapped(self, value: i128) -> i128 {
+        let (least, most) = self.range();
+        (value.wrapping_sub(least) & (most - least)) + least
+    }
+
     /// `real` is the device's widest, for integers that no integer type holds together.
     pub fn promote(self, other: Self, real: Self) -> Self {
         let needed = |it: Self| it.size() * if it.is_signed() { 1 } else { 2 };

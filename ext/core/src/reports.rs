@@ -2,6 +2,7 @@
 //!
 //! Launches on one queue share a page of reports. It is read back ahead of the next command that anyone can wait for.
 
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -10,7 +11,7 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use crate::driver::commands::transfer::{Direction, transfer};
-use crate::driver::error::Overrun;
+use crate::driver::error::{Formatted, Overrun};
 use crate::driver::event::Event;
 use crate::driver::geometry::Window;
 use crate::driver::host_memory::HostMemory;
@@ -35,6 +36,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 pub(crate) struct Verdict {
     pub overrun: Option<Overrun>,
     pub warning: Option<String>,
+    pub output: Vec<Formatted>,
 }
 
 /// Takes the page, and the number of its report there.
@@ -60,11 +62,13 @@ pub(crate) struct Page {
     pub device: Arc<Memory>,
     pub host: HostMemory,
     pub entries: Vec<Entry>,
+    /// After its one report. Such a page is not used again.
+    pub log_bytes: usize,
 }
 
 impl Page {
     fn bytes_in_use(&self) -> usize {
-        SHARED_BYTES + self.entries.len() * REPORT_BYTES
+        SHARED_BYTES + self.entries.len() * REPORT_BYTES + self.log_bytes
     }
 }
 
@@ -82,6 +86,7 @@ struct Pages {
     returning: Vec<Returning>,
     overruns: Vec<(Overrun, Waiters)>,
     warnings: Vec<String>,
+    output: VecDeque<Formatted>,
 }
 
 #[derive(Default)]
@@ -100,8 +105,8 @@ impl Reports {
     fn change<T>(&self, change: impl FnOnce(&mut Pages) -> T) -> T {
         let mut pages = self.pages.lock();
         let outcome = change(&mut pages);
-        let Pages { open, returning, overruns, warnings, .. } = &*pages;
-        self.is_busy.store(open.len() + returning.len() + overruns.len() + warnings.len() > 0, Relaxed);
+        let Pages { open, returning, overruns, warnings, output, .. } = &*pages;
+        self.is_busy.store(open.len() + returning.len() + overruns.len() + warnings.len() + output.len() > 0, Relaxed);
         outcome
     }
 
@@ -201,7 +206,7 @@ impl Reports {
         Ok(())
     }
 
-    /// For the end of a wait. Gives the warnings that are due, and raises one overrun that concerns this wait.
+    /// For the end of a wait. Gives the output and the warnings that are due, and raises one overrun that concerns this wait.
     #[cold]
     pub(crate) fn conclude(&self, host: &dyn Host, concerns: impl Fn(&Waiters) -> bool) -> Result<()> {
         let is_due = |it: &&Returning| it.launch.as_ref().is_some_and(|launch| launch.is_complete());
@@ -209,6 +214,7 @@ impl Reports {
             self.in_turn(host, |pages| pages.returning.iter().filter(is_due).map(|it| it.read.clone()).collect())?;
         due.iter().try_for_each(|read| await_end(read, host, PATIENCE))?;
         self.in_turn(host, Pages::judge_returned)?;
+        self.print_output(host)?;
         while let Some(warning) = self.change(|pages| (!pages.warnings.is_empty()).then(|| pages.warnings.remove(0))) {
             host.warn(&warning)?;
         }
@@ -216,6 +222,10 @@ impl Reports {
             Some(index) => Err(Error::Bounds(pages.overruns.remove(index).0.into())),
             None => Ok(()),
         })
+    }
+
+    pub(crate) fn print_output(&self, host: &dyn Host) -> Result<()> {
+        std::iter::from_fn(|| self.change(|pages| pages.output.pop_front())).try_for_each(|text| host.print(&text))
     }
 
     /// The message of an overrun that a wait has yet to raise.
@@ -248,12 +258,13 @@ impl Pages {
                 bytes.iter().fold(0, |bits, byte| bits | byte) == 0
             });
             page.is_blank = is_clean == Ok(Some(true));
-            self.idle.extend((self.idle.len() <= MOST_PAGES).then_some(page));
+            self.idle.extend((self.idle.len() <= MOST_PAGES && page.log_bytes == 0).then_some(page));
         }
     }
 
     /// A loop that makes the same mistake many times has it raised once.
-    fn note(&mut self, Verdict { overrun, warning }: Verdict, waiters: Waiters) {
+    fn note(&mut self, Verdict { overrun, warning, output }: Verdict, waiters: Waiters) {
+        self.output.extend(output);
         self.warnings.extend(warning);
         let Some(overrun) = overrun else { return };
         let is_same = |(known, those): &&mut (Overrun, Waiters)| {

@@ -43,7 +43,21 @@ pub enum Error {
     Interrupted,
 }
 
-/// A kernel's access outside its memory, which was not made.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Shown {
+    Integer(i128),
+    Real(f64),
+    Truth(bool),
+}
+
+/// Text for the host's own `format` to finish.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Formatted {
+    pub format: String,
+    pub values: Vec<Shown>,
+}
+
+/// A kernel's access outside its memory, which was not made; or what a kernel in Ruby has raised.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Overrun {
     pub message: String,
@@ -55,6 +69,8 @@ pub struct Overrun {
     pub work_item: Vec<u64>,
     pub file: Option<String>,
     pub line: Option<u32>,
+    /// The exception's class, and its message.
+    pub raised: Option<(String, Formatted)>,
 }
 
 /// Returns early with a formatted error of the given variant.

@@ -19,7 +19,7 @@ use crate::wrapped::{Wrapped, native_of};
 
 /// An argument that states its own type.
 #[magnus::wrap(class = "OpenCL::Native::Literal", free_immediately)]
-pub struct NativeLiteral(pub Argument, Element);
+pub struct NativeLiteral(pub Argument, pub Element);
 
 /// One call's arguments. `owner` is the Ruby kernel, which adapts what is not known here.
 pub struct Call<'a> {
@@ -91,7 +91,7 @@ impl Call<'_> {
 }
 
 #[inline]
-fn sizes(keyword: &str, value: Value) -> Outcome<Sizes> {
+pub fn sizes(keyword: &str, value: Value) -> Outcome<Sizes> {
     let mut sizes = Sizes::new();
     match RArray::from_value(value) {
         Some(array) if array.is_empty() => refuse!(Argument, "{keyword}: needs 1 to 3 sizes, not 0"),

@@ -12,7 +12,7 @@ use opencl_rb_core::driver::error::{Overrun, is_out_of_memory, status_name};
 use opencl_rb_core::runtime::job::panic_error;
 
 use crate::fault::{Fault, Outcome};
-use crate::vm::Vm;
+use crate::vm::{Vm, format};
 
 /// Defines methods `name(&self, vm, arguments…)`, or functions `name(vm, arguments…)`.
 macro_rules! expose {
@@ -80,9 +80,18 @@ fn exception(ruby: &Ruby, error: Error) -> Result<magnus::Error, magnus::Error> 
         Error::Range(_) => ruby.exception_range_error(),
         Error::Index(_) => ruby.exception_index_error(),
         Error::Bounds(overrun) => {
-            let Overrun { message, kernel, argument, index, size, work_item, file, line } = (**overrun).clone();
-            let work_item =
-                if let [only] = *work_item { only.into_value_with(ruby) } else { work_item.into_value_with(ruby) };
+            let Overrun { message, kernel, argument, index, size, work_item, file, line, raised } = (**overrun).clone();
+            if let Some((class, message)) = raised {
+                let blocks =
+                    ruby.class_object().const_get::<_, RModule>("OpenCL")?.const_get::<_, RModule>("Blocks")?;
+                let details = (class, format(ruby, &message)?, file, line, kernel);
+                return Ok(blocks.funcall::<_, _, Exception>("exception", details)?.into());
+            }
+            let work_item = match *work_item {
+                [] => None,
+                [only] => Some(only.into_value_with(ruby)),
+                _ => Some(work_item.into_value_with(ruby)),
+            };
             let details = kwargs!(ruby, "kernel" => kernel, "argument" => argument, "index" => index, "size" => size,
                 "work_item" => work_item, "file" => file, "line" => line);
             return Ok(ours("BoundsError")?.funcall::<_, _, Exception>("new", (message, details))?.into());

@@ -6,6 +6,7 @@ mod boundary;
 mod held;
 
 mod arguments;
+mod block;
 mod buffer;
 mod context;
 mod device;
@@ -46,6 +47,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     let native = ruby.define_module("OpenCL")?.define_module("Native")?;
     let parts = [
         arguments::init,
+        block::init,
         buffer::init,
         context::init,
         device::init,

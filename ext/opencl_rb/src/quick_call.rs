@@ -23,13 +23,24 @@ use crate::wrapped::{Wrapped, data_of, native_of, raw_id};
 
 /// The commonest keywords: `global:`, and perhaps `local:` and `checked:`.
 #[derive(Clone, Copy)]
-struct Usual {
-    global: Value,
-    local: Option<Value>,
-    checked: Option<bool>,
+pub struct Usual {
+    pub global: Value,
+    pub local: Option<Value>,
+    pub checked: Option<bool>,
 }
 
 fn call(ruby: &Ruby, owner: Value, arguments: &[Value]) -> Result<Value, magnus::Error> {
+    with_keywords(ruby, owner, arguments, |vm, arguments, usual| launch_usual(vm, owner, arguments, usual))
+}
+
+/// For the body of a `call`. Any but the usual keywords, and a recording, go to the owner's `call_in_full`.
+#[inline(always)]
+pub fn with_keywords(
+    ruby: &Ruby,
+    owner: Value,
+    arguments: &[Value],
+    launch: impl FnOnce(&Vm, &[Value], Usual) -> Outcome<()>,
+) -> Result<Value, magnus::Error> {
     cross(ruby, |vm| {
         // SAFETY: called with the GVL, inside a method.
         let has_keywords = unsafe { rb_sys::rb_keyword_given_p() } != 0;
@@ -38,12 +49,15 @@ fn call(ruby: &Ruby, owner: Value, arguments: &[Value]) -> Result<Value, magnus:
             _ => (None, arguments),
         };
         match keywords.and_then(usual).filter(|_| !recorder::is_any_open()) {
-            Some(usual) => {
-                launch(owner, arguments, usual).map_or_else(|| call_with_usual(vm, owner, arguments, usual), Ok)
-            }
+            Some(usual) => launch(vm, arguments, usual),
             None => call_in_ruby(ruby, owner, arguments, keywords),
         }
     })
+}
+
+#[inline(always)]
+pub fn launch_usual(vm: &Vm, kernel: Value, arguments: &[Value], usual: Usual) -> Outcome<()> {
+    launch(kernel, arguments, usual).map_or_else(|| call_with_usual(vm, kernel, arguments, usual), Ok)
 }
 
 #[inline(never)]
@@ -138,7 +152,7 @@ fn truth(value: Value) -> Option<bool> {
 }
 
 #[inline(always)]
-fn read_sizes(value: Value, room: &mut [usize; 3]) -> Option<&[usize]> {
+pub fn read_sizes(value: Value, room: &mut [usize; 3]) -> Option<&[usize]> {
     let size_of = |value| usize::try_from(Fixnum::from_value(value)?.to_i64()).ok();
     if let Some(size) = size_of(value) {
         room[0] = size;

@@ -85,32 +85,49 @@ impl ReportReader for Wording {
         let Report { read, write, has_run_away } = Report::read(page, slot);
         let runaway = if has_run_away { " A loop went on reading there, and was stopped." } else { "" };
         let read = read.map(|stray| self.overrun(stray, "read", range, runaway));
-        Strays { write: write.map(|stray| self.overrun(stray, "wrote", range, "")), read, has_run_away }
+        Strays {
+            write: write.map(|stray| self.overrun(stray, "wrote", range, "")),
+            read,
+            has_run_away,
+            output: Vec::new(),
+        }
     }
 }
 
 /// As the user would write it.
-fn listed(numbers: &[impl std::fmt::Debug]) -> String {
+pub fn listed(numbers: &[impl std::fmt::Debug]) -> String {
     if let [only] = numbers { format!("{only:?}") } else { format!("{numbers:?}") }
+}
+
+/// The global id of the work-item that a report has counted to.
+pub fn work_item(mut item: u64, range: &NdRange) -> Vec<u64> {
+    let along = |(axis, &side): (usize, &usize)| {
+        let id = item % side as u64 + range.offset.get(axis).map_or(0, |&offset| offset as u64);
+        item /= side as u64;
+        id
+    };
+    range.global.iter().enumerate().map(along).collect()
+}
+
+pub fn described(range: &NdRange) -> String {
+    let given = |keyword, sizes: &[usize]| {
+        if sizes.is_empty() { String::new() } else { format!(", {keyword}: {}", listed(sizes)) }
+    };
+    let (local, offset) = (given("its local", &range.local), given("its offset", &range.offset));
+    format!("The launch's global: is {}{local}{offset}.", listed(&range.global))
 }
 
 impl Wording {
     fn overrun(
         &self,
-        Stray { mut item, index, size, site, object }: Stray,
+        Stray { item, index, size, site, object }: Stray,
         verb: &str,
         range: &NdRange,
         more: &str,
     ) -> Overrun {
         let Object { name, kind } = self.objects.get(object).unwrap_or(&self.objects[0]);
         let (file, line) = self.locations.get(site).cloned().unwrap_or_default();
-        let work_item: Vec<_> = (range.global.iter().enumerate())
-            .map(|(axis, &side)| {
-                let id = item % side as u64 + range.offset.get(axis).map_or(0, |&offset| offset as u64);
-                item /= side as u64;
-                id
-            })
-            .collect();
+        let work_item = work_item(item, range);
         let plural = if size == 1 { "" } else { "s" };
         let (what, advice) = match kind {
             ObjectKind::Axis(unit) => (
@@ -134,18 +151,23 @@ impl Wording {
         };
         let base_name =
             file.as_deref().and_then(|file| Path::new(file).file_name()).unwrap_or_default().to_string_lossy();
-        let given = |keyword, sizes: &[usize]| {
-            if sizes.is_empty() { String::new() } else { format!(", {keyword}: {}", listed(sizes)) }
-        };
         let message = format!(
-            "{} {verb} {what} ({base_name}:{}, work-item {}).{more}\nThe launch's global: is {}{}{}. {advice}",
+            "{} {verb} {what} ({base_name}:{}, work-item {}).{more}\n{} {advice}",
             self.kernel,
             line.unwrap_or(0),
             listed(&work_item),
-            listed(&range.global),
-            given("its local", &range.local),
-            given("its offset", &range.offset)
+            described(range)
         );
-        Overrun { message, kernel: self.kernel.clone(), argument: name.clone(), index, size, work_item, file, line }
+        Overrun {
+            message,
+            kernel: self.kernel.clone(),
+            argument: name.clone(),
+            index,
+            size,
+            work_item,
+            file,
+            line,
+            raised: None,
+        }
     }
 }

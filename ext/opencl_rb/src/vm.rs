@@ -9,6 +9,7 @@ use std::time::Duration;
 use magnus::rb_sys::protect;
 use magnus::value::ReprValue;
 use magnus::{Module, Ruby, Value, kwargs};
+use opencl_rb_core::driver::error::{Formatted, Shown};
 use opencl_rb_core::runtime::wait::Host;
 use opencl_rb_core::{Error, Result};
 use rb_sys::{Qnil, VALUE};
@@ -46,6 +47,15 @@ impl<'a> Vm<'a> {
     fn check_interrupts(&self) -> Result<()> {
         self.hold(self.ruby.thread_check_ints())
     }
+}
+
+pub fn format(ruby: &Ruby, Formatted { format, values }: &Formatted) -> std::result::Result<Value, magnus::Error> {
+    let values = ruby.ary_from_iter(values.iter().map(|value| match *value {
+        Shown::Integer(integer) => ruby.integer_from_i128(integer).as_value(),
+        Shown::Real(real) => ruby.into_value(real),
+        Shown::Truth(truth) => ruby.into_value(truth),
+    }));
+    ruby.str_new(format).funcall("%", (values,))
 }
 
 struct Work<'a> {
@@ -91,6 +101,11 @@ impl Host for Vm<'_> {
     fn warn(&self, message: &str) -> Result<()> {
         self.hold(self.ruby.module_kernel().funcall::<_, _, Value>("warn", (format!("opencl_rb: {message}"),)))
             .map(drop)
+    }
+
+    fn print(&self, text: &Formatted) -> Result<()> {
+        let print = |text| self.ruby.module_kernel().funcall::<_, _, Value>("print", (text,));
+        self.hold(format(self.ruby, text).and_then(print)).map(drop)
     }
 
     /// A kernel writes to the process's own output, whatever `$stdout` has been set to.

@@ -18,11 +18,11 @@ module OpenCL
     end
 
     # +checks+ are the +checked:+ of a size's first launch, and of its others.
-    def initialize(kernel, range, checks, arguments_for)
-      @kernel = kernel
+    # @yield [local] gives the kernel and its arguments
+    def initialize(range, checks, &launch_for)
       @range = range
       @checks = checks
-      @arguments_for = arguments_for
+      @launch_for = launch_for
       @copies = {}.compare_by_identity
     end
 
@@ -30,46 +30,47 @@ module OpenCL
       raise ArgumentError, "candidates: is empty" if Check.instance(candidates, Array, "candidates:").empty?
 
       Recorder.refuse_if_recording
-      @kernel.context.command_queue(profiling: true) { |queue| race(first_times(candidates, queue), queue) }
+      race(first_times(candidates))
     ensure
+      @queue&.release
       @copies.each_value(&:release)
     end
 
     private
 
     # The first launch at a size may compile, so it only sorts out the sizes that do not fit.
-    def first_times(candidates, queue)
+    def first_times(candidates)
       refusal = nil
       fitting = candidates.select do |local|
-        time(local, queue, @checks.first)
+        time(local, @checks.first)
       rescue ArgumentError, DriverError, BoundsError => e
         refusal = e if refusal.nil? || (e.is_a?(BoundsError) && !refusal.is_a?(BoundsError))
         false
       end
-      fitting.empty? ? raise(refusal) : fitting.to_h { |local| [local, time(local, queue)] }
+      fitting.empty? ? raise(refusal) : fitting.to_h { |local| [local, time(local)] }
     end
 
-    def race(times, queue)
+    def race(times)
       ROUNDS.times do
         best = times.values.min
         times = times.select { |_, time| time <= best * HOPELESS }.to_h do |local, old|
-          [local, [old, time(local, queue)].min]
+          [local, [old, time(local)].min]
         end
       end
       times.min_by(&:last).first
     end
 
-    def time(local, queue, checked = @checks.last)
-      arguments = @arguments_for.call(local).zip(@kernel.parameters).map do |value, parameter|
-        stand_in(value, parameter)
-      end
-      Scope.around(@kernel.enqueue(*arguments, local:, queue:, checked:, **@range), &:duration)
+    def time(local, checked = @checks.last)
+      kernel, arguments = @launch_for.call(local)
+      @queue ||= kernel.context.command_queue(profiling: true)
+      arguments = arguments.zip(kernel.parameters).map { |value, parameter| stand_in(kernel, value, parameter) }
+      Scope.around(kernel.enqueue(*arguments, local:, queue: @queue, checked:, **@range), &:duration)
     end
 
     # Each launch starts from the caller's own data.
-    def stand_in(value, parameter)
+    def stand_in(kernel, value, parameter)
       return value if parameter.nil? || parameter.const? || parameter.access == :read_only
-      raise ArgumentError, "#{@kernel.name}: a launch with a pipe cannot be repeated for tuning" if value.is_a?(Pipe)
+      raise ArgumentError, "#{kernel.name}: a launch with a pipe cannot be repeated for tuning" if value.is_a?(Pipe)
 
       original = value.respond_to?(:to_opencl_buffer) ? value.to_opencl_buffer(writable: false) : value
       return value unless original.is_a?(Buffer) || original.is_a?(Image)

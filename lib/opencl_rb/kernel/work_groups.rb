@@ -36,7 +36,7 @@ module OpenCL
       Check.no_keywords(unknown, self, :tune, name)
       # A launch that has passed its check needs no second, which would be timed in its place.
       checks = [Check.checked(checked), @native.checks_all(checked) ? false : checked]
-      Tuner.new(self, { global:, offset: }, checks, arguments_for || ->(_) { arguments })
+      Tuner.new({ global:, offset: }, checks) { |local| [self, arguments_for ? arguments_for.call(local) : arguments] }
            .fastest(candidates || [*([nil] unless arguments_for), *Tuner.sizes(global, @native.max_group_size(0))])
     end
 

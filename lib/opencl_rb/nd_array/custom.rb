@@ -66,10 +66,13 @@ module OpenCL
       end
     end
 
-    # What reductions and scans share: a snippet over +a+ and +b+, and its identity.
+    # What reductions and scans share: a snippet over +a+ and +b+ or a block, and its identity.
     class Combination < Operation
-      def initialize(snippet, identity, preamble, type)
-        super(snippet, preamble, type)
+      def initialize(snippet, block, identity, preamble, type)
+        raise ArgumentError, "pass a block or a snippet of C, and not both" if snippet && block
+
+        @definition = block && Blocks.define(nil, block, nil)
+        super(block ? @definition.summary : snippet, preamble, type)
         @identity = identity
         @has_built = {}
       end
@@ -82,7 +85,9 @@ module OpenCL
         array = Check.instance(array, NDArray, "the argument").cast(@type || array.type)
         raise TypeError, "cast the booleans to a number type first" if array.type == :bool
 
-        result = yield array, [function(array.type, { a: array.type, b: array.type }), @identity]
+        combine = function(array.type, { a: array.type, b: array.type })
+        combine[0, 2] = Native::Blocks.combination(Arrays.keeper(array), @definition.closure, array.type) if @definition
+        result = yield array, [combine, @identity]
         @has_built[array.type] ||= !result.eval.nil?
         result
       end
@@ -120,15 +125,21 @@ module OpenCL
         Factory.make(Elementwise, snippet, parameters, preamble, type)
       end
 
-      # @param snippet [String] combines +a+ and +b+; must be associative and commutative
+      # @example
+      #   NDArray.reduction(identity: 0) { |a, b| a.gcd(b) }
+      # @param snippet [String] or a block: combines +a+ and +b+; must be associative and commutative
       # @return [Reduction]
-      def reduction(snippet, identity:, type: nil, preamble: "")
-        Factory.make(Reduction, snippet, identity, preamble, type)
+      def reduction(snippet = nil, identity:, type: nil, preamble: "", &block)
+        Loader.load_machinery if block
+        Factory.make(Reduction, snippet, block, identity, preamble, type)
       end
 
-      # @param snippet [String] combines +a+ with the later +b+; must be associative
+      # @param snippet [String] or a block: combines +a+ with the later +b+; must be associative
       # @return [Scan]
-      def scan(snippet, identity:, type: nil, preamble: "") = Factory.make(Scan, snippet, identity, preamble, type)
+      def scan(snippet = nil, identity:, type: nil, preamble: "", &block)
+        Loader.load_machinery if block
+        Factory.make(Scan, snippet, block, identity, preamble, type)
+      end
     end
   end
 end

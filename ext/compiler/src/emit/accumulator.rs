@@ -3,7 +3,7 @@
 use super::member::{Member, WARP, element};
 use super::writer::Writer;
 use crate::function::{Fold, Function};
-use crate::ir::{Expr, Statement, Ty, Unroll, Variable, WorkItem};
+use crate::ir::{Expr, Space, Statement, Ty, Unroll, Variable, WorkItem};
 use crate::operations::Op;
 use crate::types::{Constant, Type};
 
@@ -111,13 +111,13 @@ impl<'a> Accumulator<'a> {
     }
 
     fn across_local_memory(&self, writer: &mut Writer, member: &mut Member) {
-        let (arrays, id) = (self.arrays(writer, member), Expr::WorkItem(WorkItem::LocalId));
-        writer.block.push(Statement::Barrier);
+        let (arrays, id) = (self.arrays(writer, member), Expr::WorkItem(WorkItem::LocalId, 0, Type::Uint));
+        writer.block.push(Statement::Barrier(Space::Local));
         self.put(writer, &arrays, &id);
         let variable = writer.variable("reach", Type::Int);
         let reach = Expr::from(&variable);
         let body = writer.nested(|writer| {
-            writer.block.push(Statement::Barrier);
+            writer.block.push(Statement::Barrier(Space::Local));
             writer.only_if(Some(member.number.is_below(&reach)), |writer| {
                 self.join_stored(writer, &arrays, &(&id + &reach * &member.gap));
                 self.put(writer, &arrays, &id);
@@ -125,7 +125,7 @@ impl<'a> Accumulator<'a> {
         });
         let (first, condition) = (&member.size / 2, Expr::from(0).is_below(&reach));
         writer.block.push(Statement::For { variable, first, condition, next: reach / 2, unroll: Unroll::By(1), body });
-        writer.block.push(Statement::Barrier);
+        writer.block.push(Statement::Barrier(Space::Local));
         self.get(writer, &arrays, &(id - &member.number * &member.gap));
     }
 
@@ -137,11 +137,11 @@ impl<'a> Accumulator<'a> {
                 self.join(writer, &other);
             });
         }
-        let (arrays, id) = (self.arrays(writer, member), Expr::WorkItem(WorkItem::LocalId));
+        let (arrays, id) = (self.arrays(writer, member), Expr::WorkItem(WorkItem::LocalId, 0, Type::Uint));
         writer.only_if(Some(Expr::from(WARP).is_below(&member.size)), |writer| {
-            writer.block.push(Statement::Barrier);
+            writer.block.push(Statement::Barrier(Space::Local));
             writer.only_if(Some((&id % WARP).is(0)), |writer| self.put(writer, &arrays, &(&id / WARP)));
-            writer.block.push(Statement::Barrier);
+            writer.block.push(Statement::Barrier(Space::Local));
             let leader = writer.name("leader", (&id - &member.number) / WARP);
             self.get(writer, &arrays, &leader);
             let variable = writer.variable("warp", Type::Int);

@@ -5,7 +5,7 @@ use super::member::{Member, element};
 use super::scanner::Scanner;
 use super::writer::Writer;
 use crate::function::Fold;
-use crate::ir::{Block, Entry, Expr, Kernel, Statement, Ty, Unroll, Variable, WorkItem};
+use crate::ir::{Block, Entry, Expr, Kernel, Space, Statement, Ty, Unroll, Variable, WorkItem};
 use crate::loops::{Capacity, Loops};
 use crate::nest::{AxisId, Nest, Term, TermId};
 use crate::passes::order::{Item, Pass, order};
@@ -89,7 +89,8 @@ impl<'a> Tasks<'a> {
     fn first_task(&mut self) -> (Expr, Expr) {
         let (loops, writer) = (self.writer.loops, &mut self.writer);
         let each = writer.setting("tasks_per_group", loops.tasks_per_group as i64);
-        let first = writer.name_index("first", Expr::WorkItem(WorkItem::Group).cast(writer.index) * each);
+        let first =
+            writer.name_index("first", Expr::WorkItem(WorkItem::Group, 0, Type::Uint).cast(writer.index) * each);
         (first, writer.setting("tasks", loops.tasks(writer.nest) as i64))
     }
 
@@ -109,11 +110,13 @@ impl<'a> Tasks<'a> {
         let (member, slot) = loops.team.map(|team| Member::new(&mut self.writer, team, is_whole_group)).unzip();
         self.member = member;
         if is_whole_group {
-            return self.task(&Expr::WorkItem(WorkItem::Group), items);
+            return self.task(&Expr::WorkItem(WorkItem::Group, 0, Type::Uint), items);
         }
         let ((first, count), writer) = (self.first_task(), &mut self.writer);
-        let wanted =
-            writer.name_index("wanted", first + slot.unwrap_or(Expr::WorkItem(WorkItem::LocalId).cast(Type::Int)));
+        let wanted = writer.name_index(
+            "wanted",
+            first + slot.unwrap_or(Expr::WorkItem(WorkItem::LocalId, 0, Type::Uint).cast(Type::Int)),
+        );
         self.is_active = Some(writer.name("is_active", wanted.is_below(&count)));
         self.task(&wanted.least(count - 1), items);
     }
@@ -242,7 +245,11 @@ impl<'a> Tasks<'a> {
         let ty =
             Ty { scalar: self.writer.nest.type_of(term), lanes: self.writer.lanes_of(self.writer.dependence[term]) };
         let array = self.writer.variable("kept", ty);
-        self.writer.block.push(Statement::PrivateArray(array.clone(), capacity.map_or(1, |capacity| capacity.steps)));
+        self.writer.block.push(Statement::array(
+            Space::Private,
+            array.clone(),
+            capacity.map_or(1, |capacity| capacity.steps),
+        ));
         array
     }
 

@@ -1,7 +1,7 @@
 //! A work-item's place in its team, and the ways in which members trade values.
 
 use super::writer::Writer;
-use crate::ir::{Expr, Statement, Ty, Unroll, Variable, WorkItem};
+use crate::ir::{Expr, Space, Statement, Ty, Unroll, Variable, WorkItem};
 use crate::loops::Team;
 use crate::passes::spread;
 use crate::types::Type;
@@ -23,7 +23,7 @@ pub struct Member {
 impl Member {
     /// Also gives the number of its task among the group's.
     pub fn new(writer: &mut Writer, team: Team, is_whole_group: bool) -> (Self, Expr) {
-        let id = Expr::WorkItem(WorkItem::LocalId).cast(Type::Int);
+        let id = Expr::WorkItem(WorkItem::LocalId, 0, Type::Uint).cast(Type::Int);
         let (size, number, gap, task) = if is_whole_group {
             (team.size.into(), id, 1.into(), 0.into())
         } else {
@@ -58,13 +58,16 @@ impl Member {
                 meet(writer, &bit, &other);
             });
         }
-        let (array, id, variable) =
-            (self.array(writer, value.ty(), 0), Expr::WorkItem(WorkItem::LocalId), writer.variable("bit", Type::Int));
+        let (array, id, variable) = (
+            self.array(writer, value.ty(), 0),
+            Expr::WorkItem(WorkItem::LocalId, 0, Type::Uint),
+            writer.variable("bit", Type::Int),
+        );
         let bit = Expr::from(&variable);
         let body = writer.nested(|writer| {
-            writer.block.push(Statement::Barrier);
+            writer.block.push(Statement::Barrier(Space::Local));
             writer.assign(&element(&array, &id), value.clone());
-            writer.block.push(Statement::Barrier);
+            writer.block.push(Statement::Barrier(Space::Local));
             let other = writer.name("other", element(&array, &(id ^ &bit)));
             meet(writer, &bit, &other);
         });
@@ -76,7 +79,7 @@ impl Member {
     pub fn declarations(&self, writer: &Writer) -> impl Iterator<Item = Statement> {
         // Along a row, the largest that a group may be, so that a smaller one takes no other kernel.
         let length = if self.team.is_interleaved { writer.loops.group_size } else { spread::group_size(writer.target) };
-        self.arrays.iter().map(move |(array, _)| Statement::LocalArray(array.clone(), length))
+        self.arrays.iter().map(move |(array, _)| Statement::array(Space::Local, array.clone(), length))
     }
 }
 

@@ -4,6 +4,7 @@ mod accumulator;
 mod loops;
 mod member;
 mod product;
+mod routines;
 mod scanner;
 mod tiles;
 mod writer;

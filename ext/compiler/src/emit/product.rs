@@ -35,7 +35,7 @@ pub fn kernel(nest: &Nest, blocking: &Blocking, target: &Target) -> Option<(Kern
         let body = writer.nested(|writer| {
             writer.decode(&stack, &(&matrix).into());
             let start = writer.index_of(&factor.access);
-            writer.block.push(Statement::Return(start));
+            writer.block.push(Statement::Return(Some(start)));
         });
         routines.push(Routine { name, parameters: vec![matrix], result: Some(writer.index.into()), body });
     }

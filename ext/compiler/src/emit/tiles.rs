@@ -67,7 +67,7 @@ fn routine(
         writer.coordinates[axis] = parameters.get(1).map_or(begin.clone(), |at| &begin + at);
         if let Some(value) = write(writer, [begin, end], &parameters[1..]) {
             result = Some(value.ty());
-            writer.block.push(Statement::Return(value));
+            writer.block.push(Statement::Return(Some(value)));
         }
     });
     Routine { name, parameters, result, body }

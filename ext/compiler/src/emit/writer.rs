@@ -3,6 +3,7 @@
 
 use indexmap::IndexMap;
 
+use crate::function::Function;
 use crate::ir::{Address, Block, Entry, Expr, Kernel, Spread, Statement, Ty, Variable};
 use crate::loops::Loops;
 use crate::nest::{Access, Axes, AxisId, Nest, Store, Term, TermId, Walk};
@@ -249,8 +250,17 @@ impl<'a> Writer<'a> {
                 }
                 position.cast(ty.unwrap_or(self.index))
             }
+            Term::Whole(access) => {
+                let first = Expr::Element(self.buffer(access.place, access.ty, false), self.index_of(access).into());
+                return self.values[id] = Expr::AddressOf(first.into());
+            }
             Term::Apply(function, operands) => {
-                Expr::apply(function.clone(), &operands.iter().map(|&it| self.values[it].clone()).collect::<Vec<_>>())
+                let operands: Vec<_> = operands.iter().map(|&it| self.values[it].clone()).collect();
+                match function {
+                    Function::Routine(routine) => self.call_routine(routine, &operands),
+                    Function::Guard(routine, number, _) => self.guard(routine, *number, &operands),
+                    _ => Expr::apply(function.clone(), &operands),
+                }
             }
             Term::Fold { .. } | Term::Scan(_) | Term::Found(_) | Term::Product(_) => return,
         };

@@ -138,7 +138,7 @@ impl Tally<'_> {
     fn cost(&self, function: &Function, axes: Axes) -> f64 {
         let has_vector_form = match *function {
             Function::Row(op, ty) => op.form(ty).is_some_and(|form| form.vector.is_some()),
-            Function::Snippet(_) => false,
+            Function::Snippet(_) | Function::Routine(_) => false,
             _ => true,
         };
         let lanes = self.lanes(axes);

@@ -136,7 +136,7 @@ fn cut(graph: &mut Graph, id: Id, from_end: usize, pieces: usize, known: &mut Ve
         Operation::Input { placement: Placement { strides, .. }, .. } => {
             strides.insert(axis, strides[axis] * node.shape[axis] as i64)
         }
-        Operation::Map(_) => {
+        Operation::Map(function) if !matches!(function, Function::Routine(_)) => {
             for operand in &mut node.operands {
                 *operand = cut(graph, *operand, from_end, pieces, known)?;
             }

@@ -110,16 +110,16 @@ impl Grouping<'_> {
             _ => false,
         };
         for (_, node) in nodes.iter().enumerate().filter(|(id, _)| self.is_live[*id]) {
-            let in_memory = match node.operation {
-                Operation::Product => &node.operands[..],
-                Operation::Take { .. } => &node.operands[..1],
-                Operation::View(..) if !is_slicing(node) => {
-                    required[node.operands[0]] |= !matches!(nodes[node.operands[0]].operation, Operation::Input { .. });
-                    continue;
-                }
-                _ => continue,
+            let is_in_memory = |at: &usize| match &node.operation {
+                Operation::Product => true,
+                Operation::Take { .. } => *at == 0,
+                Operation::Map(function) => function.takes_whole(*at),
+                _ => false,
             };
-            for mut id in in_memory.iter().copied() {
+            if matches!(node.operation, Operation::View(..)) && !is_slicing(node) {
+                required[node.operands[0]] |= !matches!(nodes[node.operands[0]].operation, Operation::Input { .. });
+            }
+            for mut id in (0..node.operands.len()).filter(is_in_memory).map(|at| node.operands[at]) {
                 while let Operation::View(..) = nodes[id].operation {
                     id = nodes[id].operands[0];
                 }

@@ -63,9 +63,11 @@ pub fn lower(graph: &Graph, homes: &[Option<Place>], roots: &[Root]) -> Option<L
     let products = nest.terms.iter().filter(|term| matches!(term, Term::Product(_))).count();
     let is_long =
         |scan: &Scan| !matches!(nest.ranges[scan.range].axes[..], [axis] if nest.axes[axis].size <= SHORT_SCAN);
-    // A lane past the end of a scan holds no element's value, and so no index to check.
-    let is_checked = nest.terms.iter().any(|term| matches!(term, Term::Gather { is_checked: true, .. }));
-    lowering.result.is_runnable &= (products == 0 || (products == 1 && nest.ranges.len() == 1))
+    // A lane past the end of a scan or a product holds no element's value, and so no index to check.
+    let is_wary =
+        nest.terms.iter().any(|term| matches!(term, Term::Apply(function, _) if function.needs_real_elements()));
+    let is_checked = is_wary || nest.terms.iter().any(|term| matches!(term, Term::Gather { is_checked: true, .. }));
+    lowering.result.is_runnable &= (products == 0 || (products == 1 && nest.ranges.len() == 1 && !is_wary))
         && (nest.lone_scan().is_some() || !nest.scans().any(|scan| is_checked || is_long(scan)));
     merge_axes(nest);
     Some(lowering.result)
@@ -223,7 +225,10 @@ impl Lowering<'_> {
             Operation::Position => Term::Position(walk(map, &shape::row_major(&node.shape)), Some(node.ty)),
             Operation::Map(Function::Row(Op::Copy, _)) => return self.broadcast_term(node.operands[0], map),
             Operation::Map(function) => {
-                let operands = node.operands.iter().map(|&operand| self.broadcast_term(operand, map));
+                let operands = node.operands.iter().enumerate().map(|(at, &operand)| match function.takes_whole(at) {
+                    true => self.in_memory(operand).map(|(access, _)| self.nest().add(Term::Whole(access))),
+                    false => self.broadcast_term(operand, map),
+                });
                 Term::Apply(function.clone(), operands.collect::<Option<_>>()?)
             }
             Operation::View(strides, start) => {

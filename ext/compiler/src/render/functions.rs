@@ -1,6 +1,6 @@
 //! A call of a function on scalars or vectors, and the helper that it needs.
 
-use super::helpers::{Helpers, spelled, substituted, vector_of, words};
+use super::helpers::{Helpers, spelled, substituted, unbracketed, vector_of, words};
 use crate::function::{Function, Snippet};
 use crate::ir::Ty;
 use crate::operations::Op;
@@ -33,6 +33,13 @@ impl Helpers<'_> {
             let has_once = |letter: &&str| words(body).filter(|word| word == letter).count() == 1;
             !body.contains(';') && LETTERS[..operands.len()].iter().all(has_once)
         };
+        let arguments = operands.iter().map(|operand| unbracketed(operand)).collect::<Vec<_>>().join(", ");
+        let letters = format!("({})", LETTERS[..operands.len().min(3)].join(", "));
+        let built_in =
+            body.as_ref().and_then(|body| body.strip_suffix(&letters)).filter(|name| words(name).eq([*name]));
+        if let Some(name) = built_in.filter(|_| function.result().is_real()) {
+            return format!("{name}({arguments})");
+        }
         if let Some(body) = body.as_ref().filter(is_in_line) {
             let text =
                 substituted(body, &LETTERS.into_iter().zip(operands.iter().map(String::as_str)).collect::<Vec<_>>());
@@ -41,7 +48,7 @@ impl Helpers<'_> {
                 lanes == 1 && function.result().is_integer() && !matches!(function, Function::Cast { .. });
             return if is_promoted { format!("({})({text})", function.result()) } else { format!("({text})") };
         }
-        format!("{}({})", self.function(function, lanes), operands.join(", "))
+        format!("{}({arguments})", self.function(function, lanes))
     }
 
     /// Its name.
@@ -50,6 +57,7 @@ impl Helpers<'_> {
             Function::Row(op, ty) => format!("{op:?}_{ty}").to_lowercase(),
             Function::Cast { from, to } => format!("{to}_from_{from}"),
             Function::Select(ty) => format!("where_{ty}"),
+            Function::Routine(routine) | Function::Guard(routine, ..) => return self.block_function(routine),
             Function::Snippet(snippet) => {
                 if !self.snippets.contains(snippet) {
                     self.snippets.push(snippet.clone());
@@ -85,7 +93,7 @@ impl Helpers<'_> {
             Function::Cast { from, to } => self.cast_body(from, to, lanes),
             Function::Select(ty) if lanes > 1 => Some(format!("{} ? b : c", resized_mask("a", 4, ty, lanes))),
             Function::Select(_) => Some("a ? b : c".into()),
-            Function::Snippet(_) => None,
+            Function::Snippet(_) | Function::Routine(_) | Function::Guard(..) => None,
         }
     }
 
@@ -118,7 +126,7 @@ impl Helpers<'_> {
     }
 
     /// Where the target calls for other C than the table's.
-    fn special_form(&self, op: Op, ty: Type, lanes: usize) -> Option<&'static str> {
+    pub fn special_form(&self, op: Op, ty: Type, lanes: usize) -> Option<&'static str> {
         let target = self.target;
         if ty != Type::Float {
             return None;
@@ -176,7 +184,7 @@ impl Helpers<'_> {
         )
     }
 
-    /// The users' preambles and snippets.
+    /// The users' blocks, preambles and snippets.
     pub fn foreign_code(&self) -> String {
         let mut preambles = Vec::new();
         for snippet in self.snippets.iter().filter(|snippet| !snippet.preamble.is_empty()) {
@@ -197,7 +205,8 @@ impl Helpers<'_> {
                 reserved().map(|name| format!("#undef {name}\n")).collect::<String>(),
             )
         });
-        preambles.iter().map(|preamble| format!("{preamble}\n")).chain(definitions).collect()
+        let blocks = self.routines.iter().map(|routine| routine.text.clone());
+        blocks.chain(preambles.iter().map(|preamble| format!("{preamble}\n"))).chain(definitions).collect()
     }
 }
 
@@ -256,7 +265,7 @@ mod tests {
     use crate::target::Target;
 
     fn call(function: Function, lanes: usize, target: &Target) -> (String, usize) {
-        let mut helpers = Helpers { target, definitions: Default::default(), snippets: Vec::new() };
+        let mut helpers = Helpers::new(target);
         (helpers.call(&function, lanes, &["x".into(), "y".into()]), helpers.definitions.len())
     }
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use crate::function::Snippet;
-use crate::ir::Ty;
+use crate::function::{Routine, Snippet};
+use crate::ir::{Declaration, Extent, Space, Ty};
 use crate::target::Target;
 use crate::types::{Constant, Type};
 
@@ -15,9 +15,15 @@ pub struct Helpers<'a> {
     pub definitions: IndexMap<String, String>,
     /// Users' snippets, which are only declared among the definitions.
     pub snippets: Vec<Arc<Snippet>>,
+    /// So are their blocks.
+    pub routines: Vec<Arc<Routine>>,
 }
 
-impl Helpers<'_> {
+impl<'a> Helpers<'a> {
+    pub fn new(target: &'a Target) -> Self {
+        Self { target, definitions: IndexMap::new(), snippets: Vec::new(), routines: Vec::new() }
+    }
+
     /// Gives the function's name. `define` gets that, and runs only for a new one.
     pub fn helper(&mut self, name: String, define: impl FnOnce(&mut Self, &str) -> String) -> String {
         let name = format!("orb_{name}");
@@ -45,12 +51,52 @@ pub fn vector_of(scalar: Type, lanes: usize) -> String {
 pub fn literal(constant: Constant) -> String {
     let (Constant { ty, bits }, suffix) = (constant, if constant.ty == Type::Float { "f" } else { "" });
     match constant.as_real() {
+        Some(real) if real.is_finite() && real.is_sign_negative() => format!("({real:?}{suffix})"),
         Some(real) if real.is_finite() => format!("{real:?}{suffix}"),
         Some(real) if real.is_nan() => format!("({ty})NAN"),
         Some(real) => format!("({ty}){}INFINITY", if real < 0.0 { "-" } else { "" }),
-        None if ty == Type::Int && (bits as i32) >= 0 => bits.to_string(),
-        None => format!("({}){bits}UL", ty.storage()),
+        None => match (ty, ty.wrapped(bits.into())) {
+            (Type::Bool, value) => (value != 0).to_string(),
+            (Type::Uint, value) => format!("{value}U"),
+            (Type::Ulong, value) => format!("{value}UL"),
+            (Type::Int | Type::Long, value) if value > ty.range().0 => {
+                let digits = format!("{value}{}", if ty == Type::Long { "L" } else { "" });
+                if value < 0 { format!("({digits})") } else { digits }
+            }
+            (Type::Int | Type::Long, _) => format!("{}_MIN", ty.name().to_uppercase()),
+            (_, value) => format!("({ty}){value}"),
+        },
     }
+}
+
+/// With the space after it.
+pub fn qualifier(space: Space) -> &'static str {
+    ["", "global ", "local ", "constant "][space as usize]
+}
+
+pub fn declared(Declaration { variable, type_name, space, extent }: &Declaration) -> String {
+    let (name, space) = (&variable.name, qualifier(*space));
+    let ty = type_name.as_deref().map_or_else(|| spelled(variable.ty), Into::into);
+    match extent {
+        Extent::One => format!("{ty} {name}"),
+        Extent::Pointer { writes } => format!("{space}{}{ty} *{name}", if *writes { "" } else { "const " }),
+        Extent::Array(length) => format!("{space}{ty} {name}[{length}]"),
+        Extent::Table(values) => {
+            let values: Vec<_> = values.iter().map(|value| unbracketed(&literal(*value)).to_owned()).collect();
+            let lines: Vec<_> = values.chunks(8).map(|line| line.join(", ")).collect();
+            format!("{space}{ty} {name}[{}] = {{\n  {}\n}}", values.len(), lines.join(",\n  "))
+        }
+    }
+}
+
+/// Without brackets around the whole.
+pub fn unbracketed(text: &str) -> &str {
+    let mut depth = 0;
+    let first_closing = text.bytes().position(|byte| {
+        depth += i32::from(byte == b'(') - i32::from(byte == b')');
+        depth == 0
+    });
+    if text.starts_with('(') && first_closing == Some(text.len() - 1) { &text[1..text.len() - 1] } else { text }
 }
 
 fn is_word(character: char) -> bool {
@@ -80,6 +126,6 @@ mod tests {
     #[test]
     fn the_extremes_have_literals() {
         let constants = [Constant::lowest(Type::Long), Constant::lowest(Type::Float), Constant::real(Type::Float, 0.5)];
-        assert_eq!(constants.map(literal), ["(long)9223372036854775808UL", "(float)-INFINITY", "0.5f"]);
+        assert_eq!(constants.map(literal), ["LONG_MIN", "(float)-INFINITY", "0.5f"]);
     }
 }

@@ -1,14 +1,14 @@
-//! A kernel's text: its expressions, statements and routines.
+//! A kernel's text: its statements and routines.
 
-use super::helpers::{Helpers, literal, spelled};
-use crate::ir::{Address, Entry, Expr, Kernel, Operator, Routine, Spread, Statement, Ty, Unroll, Variable, WorkItem};
+use super::helpers::{Helpers, declared, spelled};
+use crate::ir::{Address, Entry, Expr, Kernel, Routine, Space, Spread, Statement, Ty, Unroll, Variable};
 use crate::plan::Argument;
 use crate::source::{Parameter, Source};
 use crate::target::Target;
 use crate::types::Type;
 
 pub fn render(kernel: &Kernel, target: &Target) -> Source {
-    let mut helpers = Helpers { target, definitions: Default::default(), snippets: Vec::new() };
+    let mut helpers = Helpers::new(target);
     let parameter = |(variable, argument): &(Variable, Argument)| match *argument {
         Argument::Buffer { writes, .. } => Parameter::Buffer { ty: variable.ty.scalar, writes },
         _ => Parameter::Value(variable.ty.scalar),
@@ -45,7 +45,7 @@ impl Helpers<'_> {
         format!("static inline {result} {name}({parameters}PARAMETERS) {{\n{}}}\n\n", self.block(body, 1))
     }
 
-    fn block(&mut self, statements: &[Statement], depth: usize) -> String {
+    pub fn block(&mut self, statements: &[Statement], depth: usize) -> String {
         statements.iter().map(|it| format!("{}{}\n", "  ".repeat(depth), self.statement(it, depth))).collect()
     }
 
@@ -56,94 +56,60 @@ impl Helpers<'_> {
     fn statement(&mut self, statement: &Statement, depth: usize) -> String {
         match statement {
             Statement::Let(Variable { name, ty }, value) => format!("{} {name} = {};", spelled(*ty), self.bare(value)),
-            Statement::PrivateArray(Variable { name, ty }, length) => format!("{} {name}[{length}];", spelled(*ty)),
-            Statement::LocalArray(Variable { name, ty }, length) => format!("local {} {name}[{length}];", spelled(*ty)),
-            Statement::Assign(target, value) => format!("{} = {};", self.expression(target), self.bare(value)),
+            Statement::Declare(declaration) => format!("{};", declared(declaration)),
+            Statement::Assign(target, value) => format!("{};", self.assignment(target, value)),
+            Statement::Evaluate(value) => format!("{};", self.bare(value)),
             Statement::Store { address, value, mask } => self.store(address, value, mask.as_ref()),
             Statement::If { condition, then, otherwise } => {
                 let first = format!("if ({}) {}", self.bare(condition), self.braces(then, depth));
-                if otherwise.is_empty() { first } else { format!("{first} else {}", self.braces(otherwise, depth)) }
+                match &otherwise[..] {
+                    [] => first,
+                    [next @ Statement::If { .. }] => format!("{first} else {}", self.statement(next, depth)),
+                    _ => format!("{first} else {}", self.braces(otherwise, depth)),
+                }
             }
-            Statement::For { variable: Variable { name, ty }, first, condition, next, unroll, body } => {
+            Statement::For { variable, first, condition, next, unroll, body } => {
                 let hint = match unroll {
                     Unroll::By(factor) => format!("#pragma unroll {factor}\n{}", "  ".repeat(depth)),
                     Unroll::Fully => format!("#pragma unroll\n{}", "  ".repeat(depth)),
+                    Unroll::AsTheDriverLikes => String::new(),
                 };
-                let [first, condition, next] = [first, condition, next].map(|it| self.bare(it));
+                let (start, step) =
+                    (Statement::Let(variable.clone(), first.clone()), self.assignment(&variable.into(), next));
                 format!(
-                    "{hint}for ({} {name} = {first}; {condition}; {name} = {next}) {}",
-                    spelled(*ty),
+                    "{hint}for ({} {}; {step}) {}",
+                    self.statement(&start, depth),
+                    self.bare(condition),
                     self.braces(body, depth)
                 )
             }
-            Statement::Barrier => "barrier(CLK_LOCAL_MEM_FENCE);".into(),
-            Statement::Return(value) => format!("return {};", self.bare(value)),
+            Statement::While(condition, body) => {
+                format!("while ({}) {}", self.bare(condition), self.braces(body, depth))
+            }
+            Statement::Break => "break;".into(),
+            Statement::Continue => "continue;".into(),
+            Statement::Goto(label) => format!("goto {label};"),
+            Statement::Label(label) => format!("{label}:;"),
+            Statement::Barrier(Space::Global) => "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);".into(),
+            Statement::Barrier(_) => "barrier(CLK_LOCAL_MEM_FENCE);".into(),
+            Statement::Return(Some(value)) => format!("return {};", self.bare(value)),
+            Statement::Return(None) => "return;".into(),
+            Statement::Unreached(_) => ";".into(),
         }
     }
 
-    /// Without brackets around the whole.
-    fn bare(&mut self, expression: &Expr) -> String {
-        let (text, mut depth) = (self.expression(expression), 0);
-        let first_closing = text.bytes().position(|byte| {
-            depth += i32::from(byte == b'(') - i32::from(byte == b')');
-            depth == 0
-        });
-        if text.starts_with('(') && first_closing == Some(text.len() - 1) {
-            text[1..text.len() - 1].into()
-        } else {
-            text
-        }
-    }
-
-    fn expression(&mut self, expression: &Expr) -> String {
-        let ty = expression.ty();
-        match expression {
-            Expr::Variable(variable) => variable.name.to_string(),
-            Expr::Constant(constant) => literal(*constant),
-            Expr::WorkItem(WorkItem::Group) => "(uint)get_group_id(0)".into(),
-            Expr::WorkItem(WorkItem::LocalId) => "(uint)get_local_id(0)".into(),
-            Expr::Scalar(operator, both) => {
-                let [left, right] = both.each_ref().map(|it| self.expression(it));
-                match symbol(*operator) {
-                    Some(symbol) => format!("({left} {symbol} {right})"),
-                    None => format!("min(({0}){left}, ({0}){right})", ty.scalar),
-                }
+    fn assignment(&mut self, target: &Expr, value: &Expr) -> String {
+        let place = self.bare(target);
+        match self.infix(value).filter(|(_, _, [left, _])| *left == target && target.ty().scalar != Type::Bool) {
+            Some((symbol @ ("+" | "-"), _, [_, right]))
+                if *right == 1.into() && matches!(target, Expr::Variable(_)) =>
+            {
+                format!("{place}{symbol}{symbol}")
             }
-            Expr::Apply(function, operands) => {
-                let operands: Vec<_> = operands.iter().map(|operand| self.expression(operand)).collect();
-                self.call(function, ty.lanes, &operands)
+            Some((symbol, _, [_, right])) if value.ty() == target.ty() => {
+                format!("{place} {symbol}= {}", self.bare(right))
             }
-            Expr::Splat(value, _) if ty.scalar == Type::Bool => {
-                format!("(({})(-(int){}))", spelled(ty), self.expression(value))
-            }
-            Expr::Splat(value, _) => format!("(({})({}))", spelled(ty), self.bare(value)),
-            Expr::Half(value, is_upper) => {
-                let half = format!("{}.{}", self.expression(value), if *is_upper { "hi" } else { "lo" });
-                if ty == Type::Bool.into() { format!("({half} != 0)") } else { half }
-            }
-            Expr::Lane(vector, lane) if ty.scalar == Type::Bool => {
-                format!("({}.s{lane:x} != 0)", self.expression(vector))
-            }
-            Expr::Lane(vector, lane) => format!("{}.s{lane:x}", self.expression(vector)),
-            Expr::Lanes(scalars) => {
-                let sign = if ty.scalar == Type::Bool { "-(int)" } else { "" };
-                let scalars: Vec<_> = scalars.iter().map(|it| format!("{sign}{}", self.expression(it))).collect();
-                format!("(({})({}))", spelled(ty), scalars.join(", "))
-            }
-            Expr::Any(value) if value.ty().lanes > 1 => format!("any({})", self.bare(value)),
-            Expr::Any(value) => self.expression(value),
-            Expr::LaneNumbers(_) => {
-                format!(
-                    "(({})({}))",
-                    spelled(ty),
-                    (0..ty.lanes).map(|lane| lane.to_string()).collect::<Vec<_>>().join(", ")
-                )
-            }
-            Expr::Element(array, at) => format!("{}[{}]", array.name, self.bare(at)),
-            Expr::Load(address, _) => self.load(address, ty),
-            Expr::Shuffle(both) => {
-                format!("{}({}, {})", self.shuffle(ty.scalar), self.bare(&both[0]), self.bare(&both[1]))
-            }
+            _ => format!("{place} = {}", self.bare(value)),
         }
     }
 
@@ -161,7 +127,7 @@ impl Helpers<'_> {
         format!("{}, {}, {}", self.pointer(address), self.bare(&stride), self.bare(&count))
     }
 
-    fn load(&mut self, address: &Address, ty: Ty) -> String {
+    pub fn load(&mut self, address: &Address, ty: Ty) -> String {
         match &address.spread {
             Spread::One => format!("{}[{}]", address.buffer.name, self.bare(&address.index)),
             Spread::Aligned => format!("(*(global const {} *)({}))", spelled(ty), self.pointer(address)),
@@ -208,24 +174,6 @@ impl Helpers<'_> {
     }
 }
 
-/// `None` for the one that is a call.
-fn symbol(operator: Operator) -> Option<&'static str> {
-    Some(match operator {
-        Operator::Add => "+",
-        Operator::Subtract => "-",
-        Operator::Multiply => "*",
-        Operator::Divide => "/",
-        Operator::Remainder => "%",
-        Operator::Mask => "&",
-        Operator::Flip => "^",
-        Operator::ShiftDown => ">>",
-        Operator::Less => "<",
-        Operator::Equal => "==",
-        Operator::Both => "&&",
-        Operator::Least => return None,
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -258,8 +206,8 @@ mod tests {
         let parameters =
             vec![(out, Argument::Buffer { place: Place::Output(0), writes: true }), (x, Argument::Number(0))];
         let text = render(&Kernel { label: "k", parameters, entry: Entry::Generated(body) }, &Target::gpu()).text;
-        let expected = "kernel void orb_k(global float *out, float x) { #pragma unroll for (int n = 0; n < 9; n = n + 1) { \
-                        if ((n % 2) == 0) { out[n] = x; } else { x = sqrt(x); } } }";
+        let expected = "kernel void orb_k(global float *out, float x) { #pragma unroll for (int n = 0; n < 9; n++) { \
+                        if (n % 2 == 0) { out[n] = x; } else { x = sqrt(x); } } }";
         assert_eq!(text.split_whitespace().collect::<Vec<_>>().join(" "), expected);
     }
 }

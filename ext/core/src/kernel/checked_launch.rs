@@ -10,7 +10,8 @@ use super::bounds::{bounds_of, number_of};
 use super::checks::{Checks, Finding, Key, Policy, Proof, Shape};
 use super::function::Kernel;
 use super::launch::Launch;
-use super::twin::{Attempt, Twin};
+use super::signature::Argument;
+use super::twin::{Attempt, ReportReader, Reporter};
 use super::verdict::Case;
 use crate::commands::order::Order;
 use crate::driver::commands::buffer::fill;
@@ -46,7 +47,8 @@ pub struct CheckedLaunch {
 
 struct TwinLaunch {
     launch: Launch,
-    twin: Arc<Twin<Kernel>>,
+    reader: Arc<dyn ReportReader>,
+    log_bytes: usize,
     sizes: Vec<u64>,
     key: Key,
     is_strict: bool,
@@ -59,6 +61,16 @@ impl CheckedLaunch {
 
     /// `local` is as the user gave it.
     pub fn new(plain: Launch, local: Sizes, policy: Policy, order: &Order, author: &dyn Author) -> Result<Self> {
+        if let (Some(Reporter { reader, log_bytes }), [own @ .., Argument::Null, _]) =
+            (plain.kernel.reporter(), &plain.arguments[..])
+            && !plain.range.is_empty()
+        {
+            let (kernel, range, indirect) = (plain.kernel.clone(), plain.range.clone(), plain.indirect.clone());
+            let (launch, reader) = (Launch { kernel, arguments: own.into(), range, indirect }, reader.clone());
+            let twin =
+                TwinLaunch { launch, reader, log_bytes: *log_bytes, sizes: Vec::new(), key: Key::ANY, is_strict: true };
+            return Ok(Self { plain, twin: Some(twin.into()) });
+        }
         let (kernel, range) = (&plain.kernel, NdRange { local, ..plain.range.clone() });
         let key = plain
             .arguments
@@ -89,7 +101,7 @@ impl CheckedLaunch {
             let launch =
                 Launch::new(twin.kernel.clone(), order.queue, plain.arguments.clone(), range, plain.indirect.clone());
             let launch = launch.map_err(|error| format!("its checked twin cannot take the launch ({error})"))?;
-            Ok(Box::new(TwinLaunch { launch, twin, sizes, key, is_strict }))
+            Ok(Box::new(TwinLaunch { launch, reader: twin.reader.clone(), log_bytes: 0, sizes, key, is_strict }))
         });
         if let Err(reason) = &twin {
             go_unchecked(kernel, key, is_strict, reason, order.host)?;
@@ -130,7 +142,9 @@ impl CheckedLaunch {
         let kernel = &self.plain.kernel;
         match twin.run(&kernel.checks, order, wants_event) {
             // A twin needs more registers than its kernel, and a large group may not have them.
-            Err(Error::Driver { code: CL_OUT_OF_RESOURCES | CL_INVALID_WORK_GROUP_SIZE, message, .. }) => {
+            Err(Error::Driver { code: CL_OUT_OF_RESOURCES | CL_INVALID_WORK_GROUP_SIZE, message, .. })
+                if kernel.reporter().is_none() =>
+            {
                 let event = self.plain.run(order, wants_event)?;
                 let reason = format!("the driver refuses its checked twin ({message})");
                 go_unchecked(kernel, twin.key, twin.is_strict, &reason, order.host).map(|()| event)
@@ -143,8 +157,9 @@ impl CheckedLaunch {
 impl TwinLaunch {
     fn run(&self, checks: &Arc<Checks>, order: &Order, wants_event: bool) -> Result<Option<Arc<Event>>> {
         let (queue, reports) = (order.queue, &order.queue.context.reports);
-        let (mut page, entry) = (blank_page(order)?, self.entry(checks, order));
-        let event = if wants_event || !order.after.is_empty() || queue.is_out_of_order() || self.launch.is_slow() {
+        let (mut page, entry) = (blank_page(order, self.log_bytes)?, self.entry(checks, order));
+        let is_alone = self.log_bytes > 0 || self.launch.is_slow();
+        let event = if is_alone || wants_event || !order.after.is_empty() || queue.is_out_of_order() {
             let event = self.launch.run_reporting(order, &page.device, &self.sizes)?;
             let after = Vec::from_iter(queue.is_out_of_order().then(|| event.driver.clone()));
             page.entries.push(entry);
@@ -158,7 +173,7 @@ impl TwinLaunch {
     }
 
     fn entry(&self, checks: &Arc<Checks>, order: &Order) -> Entry {
-        let (checks, reader, range) = (checks.clone(), self.twin.reader.clone(), self.launch.range.clone());
+        let (checks, reader, range) = (checks.clone(), self.reader.clone(), self.launch.range.clone());
         let (key, is_strict, user_events) = (self.key, self.is_strict, Event::user_statuses_of(order.after));
         let memory =
             self.launch.uses().iter().filter(|used| used.writes).map(|used| used.memory.location().0).collect();
@@ -174,30 +189,35 @@ fn go_unchecked(kernel: &Kernel, key: Key, is_strict: bool, reason: &str, host: 
     Ok(())
 }
 
-fn blank_page(order: &Order) -> Result<Page> {
+fn blank_page(order: &Order, log_bytes: usize) -> Result<Page> {
     let (queue, context) = (order.queue, &order.queue.context);
-    let mut page =
-        context.reports.take_page(order.host, !context.has_open_user_events())?.map_or_else(|| new_page(order), Ok)?;
+    let idle = context.reports.take_page(order.host, !context.has_open_user_events())?.filter(|_| log_bytes == 0);
+    let mut page = idle.map_or_else(|| new_page(order, log_bytes), Ok)?;
+    if log_bytes > 0 {
+        // A loop that never waits would otherwise keep all that it has printed.
+        context.reports.print_output(order.host)?;
+    }
     if !std::mem::replace(&mut page.is_blank, true) {
         await_turn(order.host, None)?;
         let side = queue.side()?.current();
-        fill(Place::on(side), &page.device, &[0; 4], 0, PAGE_BYTES)?;
+        fill(Place::on(side), &page.device, &[0; 4], 0, PAGE_BYTES + log_bytes)?;
         queue.follow(side)?;
     }
     Ok(page)
 }
 
-fn new_page(order: &Order) -> Result<Page> {
-    let context = &order.queue.context.driver;
+fn new_page(order: &Order, log_bytes: usize) -> Result<Page> {
+    let (context, bytes) = (&order.queue.context.driver, PAGE_BYTES + log_bytes);
     let host = match context.quirks.unpinned_transfers_deadlock {
-        true => HostBytes::pinned(order.queue, order.host, PAGE_BYTES)?.memory,
-        false => HostMemory::on_heap(zeroed(PAGE_BYTES)?),
+        true => HostBytes::pinned(order.queue, order.host, bytes)?.memory,
+        false => HostMemory::on_heap(zeroed(bytes)?),
     };
     await_turn(order.host, None)?;
     Ok(Page {
         is_blank: false,
-        device: Memory::buffer(context, PAGE_BYTES, CL_MEM_READ_WRITE)?,
+        device: Memory::buffer(context, bytes, CL_MEM_READ_WRITE)?,
         host,
         entries: Vec::new(),
+        log_bytes,
     })
 }

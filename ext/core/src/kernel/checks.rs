@@ -48,6 +48,9 @@ pub trait Proof: Send + Sync {
 pub(super) struct Key(u64);
 
 impl Key {
+    /// For a kernel whose launches are all checked alike.
+    pub const ANY: Self = Self(1);
+
     #[inline(always)]
     pub fn of_range(global: &[usize], local: &[usize], offset: &[usize]) -> Self {
         let start = Self(0x243F_6A88_85A3_08D3 + (global.len() + 4 * local.len() + 16 * offset.len()) as u64);

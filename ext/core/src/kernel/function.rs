@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use once_cell::sync::OnceCell;
+
 use super::checks::Checks;
 use super::range::GroupLimits;
 use super::signature::{Parameter, Shortcut};
-use super::twin::Twins;
+use super::twin::{Reporter, Twins};
 use crate::driver::constants::*;
 use crate::driver::kernel::Kernel as DriverKernel;
 use crate::program::Program;
@@ -25,6 +27,7 @@ pub struct Kernel {
     pub(super) has_run: AtomicBool,
     pub checks: Arc<Checks>,
     pub(super) twins: Twins<Self>,
+    reporter: OnceCell<Reporter>,
     pub(super) prints: bool,
     pub program: Arc<Program>,
 }
@@ -77,9 +80,20 @@ impl Kernel {
             has_run,
             checks,
             twins,
+            reporter: OnceCell::new(),
             prints,
             program,
         }))
+    }
+
+    /// Before its first launch.
+    pub fn report_through(&self, reporter: Reporter) {
+        self.checks.expects_twin.store(true, Relaxed);
+        _ = self.reporter.set(reporter);
+    }
+
+    pub fn reporter(&self) -> Option<&Reporter> {
+        self.reporter.get()
     }
 
     /// Whether the host should measure a work-item's private memory before a launch, as the driver will not.

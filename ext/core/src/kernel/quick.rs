@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use super::checks::{Finding, Key, Policy, Shape};
 use super::function::Kernel;
 use super::signature::Shortcut;
+use super::twin::Reporter;
 use super::verdict::Case;
 use crate::commands::order::is_uneventful;
 use crate::driver::kernel::{NdRange, QuickLaunch, Sizes};
@@ -44,7 +45,10 @@ pub fn launch<'a>(
     }
     let (policy, mut used) = (kernel.checks.policy(checked), Used::new());
     // A loop of twins need not set the arguments of a kernel that it never runs.
-    if !kernel.checks.expects_twin.load(Relaxed)
+    let expects_twin = kernel.checks.expects_twin.load(Relaxed);
+    if let Some(reporter) = expects_twin.then(|| kernel.reporter()).flatten() {
+        launch_reporting((kernel, queue), reporter, arguments, (global, local), &mut used)?;
+    } else if !expects_twin
         || launch_twin((kernel, queue), policy, arguments.clone(), (global, local), &mut used).is_none()
     {
         let fitted = fitted_local(kernel, global, local)?;
@@ -144,29 +148,57 @@ fn launch_twin<'a>(
     }
     let doubts = checks.proof.get()?.as_ref().ok()?.doubts(shape_of(kernel, (global, local), &numbers));
     let twin = kernel.twins.made_for(&doubts).filter(|_| !doubts.is_empty())?.as_ref().ok()?;
-    let fitted = fitted_local(&twin.kernel, global, local)?;
-    let written = arguments.clone().zip(&kernel.parameters).filter(|(_, parameter)| parameter.writes);
-    let memory = written.filter_map(|(given, _)| Some(given.buffer()?.0.location().0)).collect();
-    let range = NdRange {
-        global: Sizes::from_slice(global),
-        local: Sizes::from_slice(fitted.as_deref().unwrap_or(local)),
-        offset: Sizes::new(),
+    let sizes = numbers.iter().zip(&twin.bounded).filter(|(_, is_bounded)| **is_bounded).map(|it| *it.0);
+    let case = |range| Case {
+        checks: checks.clone(),
+        reader: twin.reader.clone(),
+        range,
+        key,
+        is_strict,
+        user_events: Vec::new(),
     };
-    let case =
-        Case { checks: checks.clone(), reader: twin.reader.clone(), range, key, is_strict, user_events: Vec::new() };
-    queue.context.reports.share_quickly(&queue.plain, case.into_entry(queue, memory), |page, slot| {
-        let (mut launch, _) = begin(&twin.kernel, queue, arguments, key, used)?;
-        launch.buffer(page)?;
-        launch.number(slot as u64, 4)?;
-        numbers
-            .iter()
-            .zip(&twin.bounded)
-            .filter(|(_, is_bounded)| **is_bounded)
-            .try_for_each(|(&size, _)| launch.number(size, 8))?;
-        launch.enqueue(global, fitted.as_deref().unwrap_or(local))
-    })?;
+    launch_with_report((&twin.kernel, queue), case, (arguments, sizes), (global, local), used)?;
     checks.note_pending(key);
     Some(())
+}
+
+/// For a kernel that has its own checks.
+#[inline(never)]
+fn launch_reporting<'a>(
+    (kernel, queue): (&Kernel, &Queue),
+    Reporter { reader, log_bytes }: &Reporter,
+    arguments: impl ExactSizeIterator<Item = impl Given<'a>> + Clone,
+    range: (&[usize], &[usize]),
+    used: &mut Used<'a>,
+) -> Option<()> {
+    let own = arguments.len().checked_sub(2).filter(|_| *log_bytes == 0 && !range.0.contains(&0))?;
+    arguments.clone().nth(own)?.is_null().then_some(())?;
+    let (checks, reader) = (kernel.checks.clone(), reader.clone());
+    let case = |range| Case { checks, reader, range, key: Key::ANY, is_strict: true, user_events: Vec::new() };
+    launch_with_report((kernel, queue), case, (arguments.take(own), std::iter::empty()), range, used)
+}
+
+/// The page and the slot come between the arguments and the sizes.
+#[inline(always)]
+fn launch_with_report<'a>(
+    (kernel, queue): (&Kernel, &Queue),
+    case: impl FnOnce(NdRange) -> Case,
+    (arguments, mut sizes): (impl Iterator<Item = impl Given<'a>> + Clone, impl Iterator<Item = u64>),
+    (global, local): (&[usize], &[usize]),
+    used: &mut Used<'a>,
+) -> Option<()> {
+    let fitted = fitted_local(kernel, global, local)?;
+    let local = fitted.as_deref().unwrap_or(local);
+    let written = arguments.clone().zip(&kernel.parameters).filter(|(_, parameter)| parameter.writes);
+    let memory = written.filter_map(|(given, _)| Some(given.buffer()?.0.location().0)).collect();
+    let range = NdRange { global: Sizes::from_slice(global), local: Sizes::from_slice(local), offset: Sizes::new() };
+    queue.context.reports.share_quickly(&queue.plain, case(range).into_entry(queue, memory), |page, slot| {
+        let (mut launch, _) = begin(kernel, queue, arguments, Key::ANY, used)?;
+        launch.buffer(page)?;
+        launch.number(slot as u64, 4)?;
+        sizes.try_for_each(|size| launch.number(size, 8))?;
+        launch.enqueue(global, local)
+    })
 }
 
 #[inline(always)]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
 
-use crate::driver::error::Overrun;
+use crate::driver::error::{Formatted, Overrun};
 use crate::driver::kernel::NdRange;
 
 /// Of each kind, the stray access of the lowest work-item.
@@ -14,10 +14,19 @@ pub struct Strays {
     pub read: Option<Overrun>,
     /// Whether the twin cut loops short that might never have ended.
     pub has_run_away: bool,
+    pub output: Vec<Formatted>,
 }
 
 pub trait ReportReader: Send + Sync {
     fn read(&self, page: &[u8], slot: usize, range: &NdRange) -> Strays;
+}
+
+/// For a kernel that has its own checks. Its last two parameters are a twin's page and slot, and where the user passes
+/// no page, the launch gets one.
+pub struct Reporter {
+    pub reader: Arc<dyn ReportReader>,
+    /// The room that it needs after its report. With any, it has the page to itself.
+    pub log_bytes: usize,
 }
 
 /// After the kernel's own arguments, `K` takes a page of reports, the number of its own there, and the

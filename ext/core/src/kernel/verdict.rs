@@ -32,19 +32,20 @@ impl Case {
     }
 
     fn judge(&self, page: &[u8], slot: usize) -> Verdict {
-        let Strays { write, read, has_run_away } = self.reader.read(page, slot, &self.range);
+        let Strays { write, read, has_run_away, output } = self.reader.read(page, slot, &self.range);
         // A launch that a failed event has cancelled leaves a clean report too.
         let has_run = self.user_events.iter().all(|status| status.load(Relaxed) == CL_COMPLETE);
         let clean = if has_run { Finding::Clean } else { Finding::Pending(u8::MAX) };
         self.checks.note(self.key, if write.is_none() && read.is_none() { clean } else { Finding::Strays });
-        match (write, read) {
-            (Some(write), _) => Verdict { overrun: Some(write), warning: None },
-            (_, Some(read)) if self.is_strict || has_run_away => Verdict { overrun: Some(read), warning: None },
+        let (overrun, warning) = match (write, read) {
+            (Some(write), _) => (Some(write), None),
+            (_, Some(read)) if self.is_strict || has_run_away => (Some(read), None),
             (_, Some(read)) if !self.checks.has_warned_of_read.swap(true, Relaxed) => {
                 let consequence = "Such reads give 0, and their launches stay checked, which is slower.";
-                Verdict { overrun: None, warning: Some(format!("{} {consequence}", read.message)) }
+                (None, Some(format!("{} {consequence}", read.message)))
             }
-            _ => Verdict::default(),
-        }
+            _ => (None, None),
+        };
+        Verdict { overrun, warning, output }
     }
 }

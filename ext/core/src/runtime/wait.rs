@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
+use crate::driver::error::Formatted;
 use crate::driver::release::custodian;
 use crate::driver::system::fork;
 use crate::driver::turns;
@@ -24,6 +25,11 @@ pub trait Host {
     fn pause(&self, waited: Duration, sleep: &mut (dyn FnMut() + Send)) -> Result<()>;
 
     fn warn(&self, _message: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// Shows what a kernel has left for the host to print.
+    fn print(&self, _text: &Formatted) -> Result<()> {
         Ok(())
     }
 

@@ -2,11 +2,11 @@
 //! time goes to the interpreter. `Native::Arrays` has what the methods written in Ruby call.
 
 mod algorithms;
-mod arguments;
+pub mod arguments;
 mod call_site;
 mod indexing;
 mod making;
-mod object;
+pub mod object;
 mod operators;
 mod views;
 

@@ -8,6 +8,7 @@ use magnus::value::{Opaque, ReprValue};
 use magnus::{DataTypeFunctions, Module, RClass, RModule, Ruby, TypedData, Value, gc};
 use opencl_rb_array::array::Array;
 use opencl_rb_array::runtime::{ArrayHost, Runtime, Session};
+use opencl_rb_core::driver::error::Formatted;
 use opencl_rb_core::program::Program;
 use opencl_rb_core::runtime::wait::Host;
 use opencl_rb_core::{Error, Result};
@@ -92,6 +93,14 @@ impl Host for RubyHost<'_> {
 
     fn pause(&self, waited: Duration, sleep: &mut (dyn FnMut() + Send)) -> Result<()> {
         self.vm.pause(waited, sleep)
+    }
+
+    fn warn(&self, message: &str) -> Result<()> {
+        self.vm.warn(message)
+    }
+
+    fn print(&self, text: &Formatted) -> Result<()> {
+        self.vm.print(text)
     }
 
     fn collection_seconds(&self) -> f64 {

@@ -6,7 +6,7 @@ use crate::proof::steps::{Input, Step};
 use crate::proof::walk::{self, State, Value};
 
 /// Where a jump may lead, with the states that have gone there.
-pub enum Frame {
+pub(in crate::c) enum Frame {
     Loop {
         breaks: Option<State>,
         continues: Option<State>,
@@ -23,7 +23,7 @@ pub enum Frame {
     },
 }
 
-pub type Walk<'a> = walk::Walk<&'a Tree, Frame>;
+pub(super) type Walk<'a> = walk::Walk<&'a Tree, Frame>;
 
 impl<'a> Walk<'a> {
     pub fn into_kernel(tree: &'a Tree, kernel: &Function) -> Self {

@@ -1,0 +1,53 @@
+# frozen_string_literal: true
+
+module OpenCL
+  module Blocks
+    module Interpreter
+      # A struct as it was read. An assignment to a field also goes to where it was read from.
+      class Fields
+        def initialize(layout, values, &change)
+          @layout = layout
+          @values = values
+          @change = change
+          layout.fields.map(&:name).each do |name|
+            define_singleton_method(name) { self[name] }
+            define_singleton_method(:"#{name}=") { |value| self[name] = value }
+          end
+        end
+
+        def [](name)
+          field = field(name)
+          return Elements.shown(field.element, @values[name]) { |change| update(name, &change) } if field.lengths.empty?
+
+          items = @values[name].flatten(field.lengths.size - 1)
+          Elements.new(name.name, field.element, items, field.lengths) { update(name) { nested(items, field) } }
+        end
+
+        def []=(name, value)
+          field = field(name)
+          items = field.lengths.inject([value]) { |rows, _| rows.flat_map(&:to_a) }
+                       .map { |item| Elements.stored(field.element, item) }
+          update(name) { field.lengths.empty? ? items.first : nested(items, field) }
+        end
+
+        def dup = Fields.new(@layout, to_h)
+        def to_h = @values.dup
+        def inspect = "#<#{@layout.name} #{@values}>"
+
+        private
+
+        def field(name) = @layout.fields.find { _1.name == name } || raise(KeyError, "#{@layout.name} has no #{name}")
+
+        def nested(items, field) = field.lengths.drop(1).reverse.inject(items) { |all, count| all.each_slice(count).to_a }
+
+        def update(name)
+          raise TypeError, "this struct is a copy" unless @change
+
+          change = ->(values) { values.merge(name => yield(values[name])) }
+          @values = change.call(@values)
+          @change.call(change)
+        end
+      end
+    end
+  end
+end
