@@ -9,6 +9,7 @@ ENV["OPENCL_RB_CACHE_DIR"] = "#{SCRATCH}/cache"
 
 require "opencl_rb/rspec"
 require_relative "support/arrays"
+require_relative "support/blocks"
 require_relative "support/gc_stress"
 require_relative "support/kernels"
 require_relative "support/processes"
@@ -19,6 +20,7 @@ RSpec.configure do |config|
   config.fail_if_no_examples = true
   [Kernels, Processes, Properties].each { |helpers| config.include helpers }
   config.include Arrays, file_path: %r{/spec/arrays/}
+  config.include Blocks, file_path: %r{/spec/blocks/}
   config.extend Kernels::Drivers
   # Each has a rake task of its own.
   config.filter_run_excluding :built_in, :packaging, :remote, :types, :valgrind

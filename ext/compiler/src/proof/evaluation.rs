@@ -57,15 +57,20 @@ impl Proof {
     pub fn holds(&self, shape: Shape) -> bool {
         self.doubted.is_empty() && {
             let mut intervals = Intervals::new();
-            self.evaluate(shape, &mut intervals);
+            self.evaluate(|input| shape.interval_of(input), &mut intervals);
             self.claims.iter().all(|claim| is_met(claim, &intervals))
         }
     }
 
     /// The sites that this launch may take out of range, in order.
     pub fn doubts(&self, shape: Shape) -> Vec<usize> {
+        self.doubts_for(|input| shape.interval_of(input))
+    }
+
+    /// The same for all the launches whose inputs lie within these.
+    pub(crate) fn doubts_for(&self, inputs: impl Fn(Input) -> Interval) -> Vec<usize> {
         let mut intervals = Intervals::new();
-        self.evaluate(shape, &mut intervals);
+        self.evaluate(inputs, &mut intervals);
         let unmet = self.claims.iter().filter(|claim| !is_met(claim, &intervals)).map(|claim| claim.site);
         let mut sites: Vec<_> = unmet.chain(self.doubted.iter().copied()).collect();
         sites.sort_unstable();
@@ -74,12 +79,12 @@ impl Proof {
     }
 
     /// Starts again whenever a drift turns out false, with any value of its type in its place.
-    fn evaluate(&self, shape: Shape, intervals: &mut Intervals) {
+    fn evaluate(&self, inputs: impl Fn(Input) -> Interval, intervals: &mut Intervals) {
         let mut disproved = SmallVec::<[StepId; 4]>::new();
         loop {
             for step in &self.steps {
                 let interval = match *step {
-                    Step::Input(input) => shape.interval_of(input),
+                    Step::Input(input) => inputs(input),
                     Step::Drift { ty, rises, start: [start], .. } => {
                         let (start, all) = (intervals[start as usize], Interval::of_type(ty));
                         match rises {

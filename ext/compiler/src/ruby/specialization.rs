@@ -10,10 +10,12 @@ use super::passes::formula::{self, Formula};
 use super::passes::parts::statements;
 use super::signature::{Element, Item};
 use super::syntax::Refusal;
-use super::translate::{Doubts, Findings, Request, Translation, translate};
+use super::translate::{Doubts, Findings, Request, Site, Translation, translate};
 use crate::faults::{Fault, LOG_WORDS, Template};
 use crate::function::{Routine, Slot};
 use crate::ir::{Expr, Extent, Statement};
+use crate::proof::interval::Interval;
+use crate::proof::steps::Input;
 use crate::proof::{Proof, Shape};
 use crate::render::{Definitions, definitions};
 use crate::report::{self, OVERFLOW_BYTES, REPORT_BYTES};
@@ -22,6 +24,10 @@ use crate::target::{Kind, Target};
 
 /// After so many, each new variant covers all before it, so that their number stays small.
 const MOST_LEAN_VARIANTS: usize = 4;
+/// An id or a size up to this leaves an `int` room for some arithmetic.
+const USUAL_SIZE: usize = 1 << 30;
+/// No device has larger groups. A launch with one would only build a variant of its own.
+const LARGEST_GROUP: i128 = 1 << 13;
 /// The guess at how often a loop goes round, for the cost of a block.
 const PASSES: u32 = 16;
 
@@ -29,13 +35,17 @@ pub struct Specialization {
     pub request: Request,
     findings: Findings,
     proof: Proof,
-    /// For each site, whether it stands for a fault.
-    sites: Vec<bool>,
+    sites: Vec<Site>,
+    /// The leaves that are sides of memory.
+    sides: Vec<usize>,
+    /// The arithmetic that some launch leaves in doubt: one of the usual sizes, and one of any.
+    general_doubts: [Vec<usize>; 2],
 }
 
 pub struct KernelText {
     pub source: String,
     pub name: String,
+    pub options: String,
     /// Those that it takes, in order. If it reports, a page and its slot there follow them.
     pub leaves: Vec<usize>,
     pub faults: Vec<Fault>,
@@ -59,19 +69,30 @@ impl KernelText {
 impl Specialization {
     pub fn new(request: Request) -> Result<Self, Box<Refusal>> {
         let mut findings = Findings::default();
-        let Translation { proof, sites, .. } = translate(&request, &mut findings, None)?;
-        Ok(Self { request, findings, proof: proof.expect("a study has a proof"), sites })
+        let Translation { proof, sites, sides, .. } = translate(&request, &mut findings, None)?;
+        let proof = proof.expect("a study has a proof");
+        let general_doubts = [USUAL_SIZE, i64::MAX as usize].map(|most| {
+            let doubts = proof.doubts_for(|input| general(input, &sides, most as i128));
+            doubts.into_iter().filter(|&site| sites[site] == Site::Arithmetic).collect()
+        });
+        Ok(Self { request, findings, proof, sites, sides, general_doubts })
     }
 
     /// A shape's arguments are the leaves: an integer's bits, and for a real -1 if it is negative.
     pub fn doubts(&self, shape: Shape, checks_indices: bool) -> Doubts {
-        Doubts { sites: self.proof.doubts(shape), checks_indices }
+        let is_usual = shape.global.iter().chain(shape.offset).all(|&size| size <= USUAL_SIZE / 2)
+            && self.sides.iter().all(|&leaf| shape.arguments[leaf] <= USUAL_SIZE as u64);
+        let mut sites = self.proof.doubts(shape);
+        sites.extend(&self.general_doubts[usize::from(!is_usual)]);
+        sites.sort_unstable();
+        sites.dedup();
+        Doubts { sites, checks_indices }
     }
 
     /// Whether a variant for the first doubts may run a launch with the second. One that has checks is not used for a
     /// launch that needs none.
     pub fn covers(&self, built: &Doubts, needed: &Doubts) -> bool {
-        let has_checks = |doubts: &Doubts| doubts.sites.iter().any(|&site| self.sites[site]);
+        let has_checks = |doubts: &Doubts| doubts.sites.iter().any(|&site| self.sites[site] == Site::Fault);
         built.checks_indices == needed.checks_indices
             && needed.sites.iter().all(|site| built.sites.binary_search(site).is_ok())
             && has_checks(built) == has_checks(needed)
@@ -79,11 +100,11 @@ impl Specialization {
 
     /// What to build a variant for, given those that there are.
     pub fn next_variant<'a>(&self, mut needed: Doubts, built: impl ExactSizeIterator<Item = &'a Doubts>) -> Doubts {
-        let has_checks = needed.sites.iter().any(|&site| self.sites[site]);
+        let has_checks = needed.sites.iter().any(|&site| self.sites[site] == Site::Fault);
         if built.len() >= MOST_LEAN_VARIANTS {
-            needed
-                .sites
-                .extend(built.flat_map(|doubts| &doubts.sites).filter(|&&site| has_checks || !self.sites[site]));
+            needed.sites.extend(
+                built.flat_map(|doubts| &doubts.sites).filter(|&&site| has_checks || self.sites[site] != Site::Fault),
+            );
             needed.sites.sort_unstable();
             needed.sites.dedup();
         }
@@ -111,7 +132,9 @@ impl Specialization {
         }
         parts.extend(helpers.into_values().chain([own]));
         let name = procedures.last().map(|entry| entry.name.to_string()).unwrap_or_default();
-        Ok(KernelText { source: parts.join("\n"), name, leaves, faults, templates })
+        // The option that goes further would also let the driver assume that no value is NaN, and drop checks for it.
+        let options = target.build_options() + if target.is_fast_math { " -cl-unsafe-math-optimizations" } else { "" };
+        Ok(KernelText { source: parts.join("\n"), name, options, leaves, faults, templates })
     }
 
     fn records(&self) -> IndexSet<&str> {
@@ -150,6 +173,18 @@ impl Specialization {
             has_loops: loops > 0,
         };
         Ok(Calculation { routine: routine.into(), formula: formula::of(&procedures), leaves })
+    }
+}
+
+/// What an input may be in any launch whose sizes are at most `most`.
+fn general(input: Input, sides: &[usize], most: i128) -> Interval {
+    match input {
+        Input::Argument(leaf, ty) if !sides.contains(&(leaf as usize)) => Interval::of_type(ty),
+        Input::LocalId(_) => Interval::between(0, LARGEST_GROUP - 1),
+        Input::LocalSize(_) => Interval::between(1, LARGEST_GROUP),
+        Input::GlobalId(_) | Input::GroupId(_) => Interval::between(0, most - 1),
+        Input::GlobalSize(_) | Input::GroupCount(_) => Interval::between(1, most),
+        _ => Interval::between(0, most),
     }
 }
 

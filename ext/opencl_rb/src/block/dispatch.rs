@@ -87,7 +87,11 @@ impl<'a> Launch<'a> {
         checked: Option<bool>,
     ) -> Outcome<Self> {
         let ([owner, closure, ..], name) = (dispatcher.objects.map(|it| vm.ruby.get_inner(it)), &dispatcher.name);
-        let closure = Wrapped::<NativeClosure>::from_ruby(if closure.is_nil() { owner.funcall("closure", ())? } else { closure })?;
+        let closure = Wrapped::<NativeClosure>::from_ruby(if closure.is_nil() {
+            owner.funcall("closure", ())?
+        } else {
+            closure
+        })?;
         let code = &closure.code(vm.ruby)?.code;
         if let Some(complaint) = code.complaint_about(arguments.len()) {
             let names: Vec<_> = code.parameter_names().map(|name| name.unwrap_or("_")).collect();
@@ -191,11 +195,11 @@ impl<'a> Launch<'a> {
     fn new_variant(&self, entry: &Entry, doubts: Doubts) -> Outcome<Arc<Variant>> {
         let specialization = entry.specialization.clone();
         let doubts = specialization.next_variant(doubts, entry.variants.lock().iter().map(|variant| &variant.doubts));
-        let (options, wanted) = (specialization.request.target.build_options(), doubts.clone());
+        let wanted = doubts.clone();
         let text = compiling(self.vm, move || specialization.kernel(&wanted))?;
         let prints = !text.templates.is_empty();
         let kernel: Value =
-            self.owner.funcall("build", (self.context()?.0, &*text.source, &*text.name, options, prints))?;
+            self.owner.funcall("build", (self.context()?.0, &*text.source, &*text.name, &*text.options, prints))?;
         if text.reports() {
             Arc::<Kernel>::from_ruby(kernel)?.report_through(reporter(&self.dispatcher.name, &text));
         }
@@ -248,13 +252,7 @@ impl NativeDispatcher {
         Ok((kernel, vm.ruby.ary_from_iter(arguments)))
     }
 
-    fn source(
-        &self,
-        vm: &Vm,
-        arguments: RArray,
-        keywords: [Value; 4],
-        checked: Option<bool>,
-    ) -> Outcome<String> {
+    fn source(&self, vm: &Vm, arguments: RArray, keywords: [Value; 4], checked: Option<bool>) -> Outcome<String> {
         let launch = Launch::new((vm, self), each_of(arguments), keywords, checked)?;
         let entry = launch.entry()?;
         let (specialization, doubts) = (entry.specialization.clone(), launch.doubts(&entry));

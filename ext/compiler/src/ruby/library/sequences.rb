@@ -5,13 +5,17 @@ module Sequences
   def sum(start = 0, &) = _total(self, start, &)
   def min(&) = _extreme(self, :<, &)
   def max(&) = _extreme(self, :>, &)
-  def minmax(&) = [min(&), max(&)]
   def min_by(&) = _extreme_by(self, :<, &)
   def max_by(&) = _extreme_by(self, :>, &)
   def none?(&) = !any?(&)
   def one?(&) = count(&) == 1
   def include?(wanted) = any? { |item| item == wanted }
   def matches?(subject) = any? { |pattern| pattern === subject }
+
+  def minmax
+    _refuse("minmax takes no block in a kernel. Use min and max.") if block_given?
+    _inject(map { |item| [item, item] }) { |(least, most), (item, _)| [_smaller(least, item), _larger(most, item)] }
+  end
 
   def count(*wanted)
     found = 0
@@ -60,6 +64,7 @@ module Ranges
   alias member? cover?
 
   def size = _larger(_wide(last) - first + (exclude_end? ? 0 : 1), 0)
+  def minmax(&) = [min(&), max(&)]
   def reverse_each(&) = (exclude_end? ? _wide(last) - 1 : last).downto(first, &)
   def min(&) = block_given? ? _extreme(self, :<, &) : _end_of(self, first)
   def max(&) = block_given? ? _extreme(self, :>, &) : _end_of(self, exclude_end? ? last.pred : last)

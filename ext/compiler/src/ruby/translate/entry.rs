@@ -7,7 +7,7 @@ use super::kinds::Kind;
 use super::sites::{constant, fault_variable};
 use super::slots::fits_int;
 use super::state::{
-    Doubts, Findings, Flow, Function, Here, Label, Origin, Pass, Purpose, Request, Root, Stop, Translator, Want,
+    Doubts, Findings, Flow, Function, Here, Label, Origin, Pass, Purpose, Request, Root, Site, Stop, Translator, Want,
 };
 use super::texts::PAGE;
 use super::value::{Fixed, Group, Memory, NIL, Owner, Part, Scope, Value};
@@ -45,8 +45,9 @@ pub struct Translation {
     pub result: Option<Type>,
     pub faults: Vec<Fault>,
     pub templates: Vec<Template>,
-    /// For each, whether it stands for a fault.
-    pub sites: Vec<bool>,
+    pub sites: Vec<Site>,
+    /// The leaves that are sides of memory.
+    pub sides: Vec<usize>,
     /// Only a study has one.
     pub proof: Option<Proof>,
 }
@@ -168,6 +169,7 @@ impl<'a> Translator<'a> {
             faults: std::mem::take(&mut pass.faults),
             templates: std::mem::take(&mut pass.templates),
             sites: std::mem::take(&mut pass.sites),
+            sides: std::mem::take(&mut pass.sides),
         })
     }
 
@@ -234,7 +236,7 @@ impl<'a> Translator<'a> {
                 Value::number(number, Kind::Loose)
             }
             Item::Position(axis) => {
-                let (site, fits) = self.new_site(false);
+                let (site, fits) = self.new_site(Site::Arithmetic);
                 let position = self.number(items, name, if fits { Type::Int } else { Type::Long });
                 self.pass.inputs.last_mut().into_iter().for_each(|input| input.1 = Input::GlobalId(*axis));
                 self.discard(&Value::truth(self.marked(site, fits_int(), position.clone())));
@@ -330,7 +332,7 @@ impl<'a> Translator<'a> {
         rank: usize,
         image: Option<Image>,
     ) -> usize {
-        let (key, (site, fits)) = (self.key(Label::Leaf(items.1)), self.new_site(false));
+        let (key, (site, fits)) = (self.key(Label::Leaf(items.1)), self.new_site(Site::Fitting));
         let index = if fits { Type::Int } else { Type::Long };
         let side_name = |axis: usize| match (rank, &image) {
             (_, Some(_)) => format!("{name}_{}", ["width", "height", "depth"][axis]),
@@ -338,6 +340,7 @@ impl<'a> Translator<'a> {
             (2, _) => format!("{name}_{}", ["rows", "columns"][axis]),
             _ => format!("{name}_side{axis}"),
         };
+        self.pass.sides.extend(items.1..items.1 + rank);
         let sides: Vec<_> = (0..rank).map(|axis| self.number(items, &side_name(axis), index)).collect();
         let count =
             sides.iter().fold(constant(index, 1), |count, side| count * side.with(Op::Maximum, &constant(index, 1)));

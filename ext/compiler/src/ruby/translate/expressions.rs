@@ -22,7 +22,11 @@ impl<'a> Translator<'a> {
         (self.here.node, self.pass.work, self.pass.depth) = (node.id, self.pass.work + 1, self.pass.depth + 1);
         let outcome = match self.pass.work > MOST_WORK || self.pass.depth > DEEPEST {
             true => self.refuse("this comes to too much code. Keep long Arrays in buffers, and loop over ranges."),
-            false => self.evaluate(node, want).and_then(|value| self.as_wanted(value, want)),
+            false => self.evaluate(node, want).and_then(|value| match (&value, &node.kind) {
+                // The library hands a sequence on to its helpers.
+                (Value::Sequence(_), Kind::Receiver | Kind::Read(_)) => Ok(value),
+                _ => self.as_wanted(value, want),
+            }),
         };
         (self.here.span, self.here.node) = around;
         self.pass.depth -= 1;

@@ -107,7 +107,8 @@ impl<'a> Translator<'a> {
         }
         let (a, is_natural) = self.assume(a, Claim::Within(0, u64::MAX.into()));
         let (b, is_positive) = self.assume(b, Claim::Within(1, u64::MAX.into()));
-        let ty = if is_positive { narrowest(ty, [&a, &b]) } else { ty };
+        // Only the least `int` over -1 overflows.
+        let ty = if is_positive || is_natural { narrowest(ty, [&a, &b]) } else { ty };
         match (op, known.filter(|known| is_positive && known.count_ones() == 1)) {
             (Op::Divide, _) if is_natural && is_positive => self.plain(Operator::Divide, ty, a, b),
             _ if is_natural && is_positive => self.plain(Operator::Remainder, ty, a, b),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::integers::not_negative;
 use super::kinds::{Kind, TRUTH};
 use super::sites::{constant, unlikely};
-use super::state::{Flow, Origin, Translator};
+use super::state::{Flow, Origin, Site, Translator};
 use super::value::{Fixed, Group, Memory, NIL, Owner, Part, Shape, Value};
 use crate::faults::Complaint;
 use crate::ir::{Claim, Expr, Space, Statement, Ty};
@@ -55,8 +55,9 @@ impl<'a> Translator<'a> {
             return self.refuse(format!("an index is an Integer, and this is {}. {advice}", self.describe(index)));
         }
         let (given, size) = (self.expression(index)?, self.expression(size)?);
-        let (given, is_natural) = self.assume(given, not_negative());
-        let (site, is_within) = self.new_site(true);
+        let (site, is_natural) = self.new_site(Site::Fitting);
+        let given = self.marked(site, not_negative(), given);
+        let (site, is_within) = self.new_site(Site::Fault);
         let given = self.marked(site, Claim::Indexes(size.clone()), given);
         let is_checked = !is_within && self.doubts.is_some_and(|doubts| doubts.checks_indices);
         let (own, are_ints) =

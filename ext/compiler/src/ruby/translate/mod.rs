@@ -30,4 +30,4 @@ mod value;
 mod variables;
 
 pub use entry::{Translation, translate};
-pub use state::{Doubts, Findings, Purpose, Request};
+pub use state::{Doubts, Findings, Purpose, Request, Site};

@@ -1,7 +1,7 @@
 //! Sites, and what a work-item does when one's check fails: it notes the fault, and ends. In a kernel with barriers
 //! the others would wait for it, so there it goes on, and writes to no buffer.
 
-use super::state::{Flow, Purpose, Stop, Translator};
+use super::state::{Flow, Purpose, Site, Stop, Translator};
 use crate::faults::{Complaint, Fault, Template};
 use crate::ir::{Block, Claim, Expr, Statement, Ty, Variable};
 use crate::operations::Op;
@@ -33,9 +33,9 @@ pub fn unlikely(condition: Expr) -> Expr {
 
 impl Translator<'_> {
     /// With whether its claim may be taken for granted.
-    pub fn new_site(&mut self, is_fault: bool) -> (usize, bool) {
+    pub fn new_site(&mut self, kind: Site) -> (usize, bool) {
         let site = self.pass.sites.len();
-        self.pass.sites.push(is_fault);
+        self.pass.sites.push(kind);
         (site, self.doubts.is_some_and(|doubts| doubts.sites.binary_search(&site).is_err()))
     }
 
@@ -45,7 +45,7 @@ impl Translator<'_> {
 
     /// The value, and whether the claim holds of it. In a study none does.
     pub fn assume(&mut self, value: Expr, claim: Claim) -> (Expr, bool) {
-        let (site, holds) = self.new_site(false);
+        let (site, holds) = self.new_site(Site::Arithmetic);
         (self.marked(site, claim, value), holds)
     }
 
@@ -57,7 +57,7 @@ impl Translator<'_> {
         complaint: Complaint,
         is_bad: impl FnOnce(&Expr) -> Expr,
     ) -> Expr {
-        let (site, holds) = self.new_site(true);
+        let (site, holds) = self.new_site(Site::Fault);
         if holds || self.is_study() {
             return self.marked(site, claim, value);
         }
@@ -68,7 +68,7 @@ impl Translator<'_> {
     }
 
     pub fn raise<T>(&mut self, complaint: Complaint, details: &[Expr]) -> Flow<T> {
-        match self.new_site(true) {
+        match self.new_site(Site::Fault) {
             (site, _) if self.is_study() => self.emit(Statement::Unreached(site)),
             (_, false) => self.failure(complaint, details).into_iter().for_each(|statement| self.emit(statement)),
             _ => {}

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::kinds::{Kind, Sort};
-use super::state::{Flow, Translator};
+use super::state::{Flow, Site, Translator};
 use super::value::{Fixed, Group, Key, Memory, Number, Owner, Part, Shape, Value};
 use crate::ir::{Claim, Expr, Statement};
 use crate::ruby::passes::parts::statements;
@@ -140,7 +140,7 @@ impl<'a> Translator<'a> {
 
     pub fn number_variable(&mut self, sort: Sort, name: &str) -> Number {
         let ty = sort.kind.ty(self.real);
-        let site = (ty == Type::Long).then(|| self.new_site(false));
+        let site = (ty == Type::Long).then(|| self.new_site(Site::Arithmetic));
         let variable = self.variable(name, if let Some((_, true)) = site { Type::Int } else { ty });
         Number { expr: Expr::Variable(variable), sort, narrowing: site.map(|site| site.0) }
     }

@@ -35,6 +35,16 @@ pub struct Request {
     pub target: Target,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Site {
+    /// It is checked if a launch leaves it in doubt.
+    Fault,
+    /// Its C is cheaper if this launch allows.
+    Fitting,
+    /// Its C is cheaper if any launch of the usual sizes would allow, so that a new number builds nothing.
+    Arithmetic,
+}
+
 /// The sites that a variant may not take for granted, in order.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Doubts {
@@ -168,6 +178,8 @@ pub struct Pass<'a> {
     /// The entry's, each with its leaf.
     pub parameters: Vec<(usize, Declaration)>,
     pub inputs: Vec<(Variable, Input)>,
+    /// The leaves that are sides of memory.
+    pub sides: Vec<usize>,
     /// The names that every procedure may use, and those that any has for itself.
     pub shared_names: FxHashSet<Name>,
     pub own_names: FxHashSet<Name>,
@@ -184,8 +196,7 @@ pub struct Pass<'a> {
     pub bound: FxHashMap<(Key, usize), Value<'a>>,
     pub exits: Vec<Exit>,
     pub uses: FxHashMap<(Key, usize), usize>,
-    /// For each, whether it stands for a fault.
-    pub sites: Vec<bool>,
+    pub sites: Vec<Site>,
     pub faults: Vec<Fault>,
     /// Of a check in a block that may have none.
     pub misplaced: Option<Refusal>,

@@ -77,8 +77,10 @@ impl<'a> Translator<'a> {
         let class = match class.map(|class| self.value(class, Want::Value)).transpose()? {
             Some(Value::Fixed(Fixed::Class(name))) => name.to_string(),
             Some(other) => {
-                return self
-                    .refuse(format!("raise takes a class of exceptions, or a message; not {}.", self.describe(&other)));
+                return self.refuse(format!(
+                    "raise takes a class of exceptions, or a message; not {}.",
+                    self.describe(&other)
+                ));
             }
             None => "RuntimeError".into(),
         };

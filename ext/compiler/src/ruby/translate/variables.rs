@@ -3,7 +3,7 @@
 
 use super::kinds::{Sort, TRUTH};
 use super::slots::fits_int;
-use super::state::{Flow, Label, Origin, Translator};
+use super::state::{Flow, Label, Origin, Site, Translator};
 use super::value::{Group, Key, NIL, Number, Owner, Shape, Value};
 use crate::ruby::signature::Form;
 use crate::ruby::syntax::Mention;
@@ -95,7 +95,7 @@ impl<'a> Translator<'a> {
         Ok(match value {
             Value::Number(number) => {
                 // A study and a variant may differ in what is steady, and must not differ in their sites.
-                let (site, fits) = self.new_site(false);
+                let (site, fits) = self.new_site(Site::Arithmetic);
                 let is_long = number.expr.ty().scalar == Type::Long;
                 let marked =
                     if is_long { self.marked(site, fits_int(), number.expr.clone()) } else { number.expr.clone() };
@@ -113,7 +113,6 @@ impl<'a> Translator<'a> {
                     group.items.iter().enumerate().map(|(at, item)| self.named(item, &group.form.item_name(name, at)));
                 Value::Group(Group { items: items.collect::<Flow<_>>()?, ..*group })
             }
-            Value::Sequence(_) => return self.shape_of(value).map(|_| NIL),
             other => self.steady(other, name),
         })
     }

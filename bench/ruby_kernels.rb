@@ -1,0 +1,129 @@
+# frozen_string_literal: true
+
+# Kernels in Ruby, with their checks on, beside the same in C without any. Names choose among the kernels.
+# With --free, only the launches, on a driver whose launch does nothing.
+
+require_relative "harness"
+require_relative "ruby_kernels/blocks"
+
+Bench.start_again_if_free
+
+NDArray = OpenCL::NDArray
+BY_HAND = File.read("#{__dir__}/ruby_kernels/by_hand.cl")
+IS_GPU = OpenCL.device.gpu?
+ROUNDS_CORRECTLY = ("-cl-fp32-correctly-rounded-divide-sqrt" if OpenCL.device.single_fp_config.to_s.include?("correctly"))
+
+def random(*shape) = NDArray.random(*shape, seed: shape.sum)
+
+def integers(count, limit, type) = (random(count) * limit).cast(type).eval
+
+def sparse_matrix(rows)
+  starts = (integers(rows + 1, 17, :int) + 8).cumsum(exclusive: true).cast(:int)
+  count = starts[-1]
+  # Each row's columns lie near it, as in a mesh.
+  columns = ((NDArray.arange(count) / 16) + integers(count, 2048, :int)) % rows
+  [starts, columns, random(count), random(rows), NDArray.zeros(rows)].map(&:buffer)
+end
+
+# Each gives the block's arguments, those of the C, the range, and which of the block's is the result.
+CASES = {
+  saxpy: lambda do |n = (1 << (IS_GPU ? 26 : 22))|
+    x, y = Array.new(2) { random(n).buffer }
+    [[0.5, x, y], [0.5, x, y, n], { global: n }, 2]
+  end,
+  mandelbrot: lambda do |side = (IS_GPU ? 4096 : 384)|
+    out = NDArray.zeros(side, side, type: :int)
+    [[out, 3.0 / side, 256], [out.buffer, side, 3.0 / side, 256], { global: [side, side] }, 0]
+  end,
+  stencil: lambda do |side = (IS_GPU ? 8192 : 2048)|
+    grids = [random(side, side), NDArray.zeros(side, side)]
+    [grids, [*grids.map(&:buffer), side, side], { global: [side, side] }, 1]
+  end,
+  nbody: lambda do |n = (IS_GPU ? 65_536 : 2048)|
+    both = [random(n, 4), NDArray.zeros(n, 4)].map { _1.buffer.as(:float4) }
+    [[*both, 0.01], [*both, n, 0.01], { global: n, local: 128 }, 1]
+  end,
+  product: lambda do |n = (IS_GPU ? 2048 : 320)|
+    matrices = [random(n, n), random(n, n) - 0.5, NDArray.zeros(n, n)]
+    [matrices, [*matrices.map(&:buffer), n], { global: [n, n], local: [16, 16] }, 2]
+  end,
+  histogram: lambda do |n = (1 << (IS_GPU ? 28 : 21))|
+    both = [integers(n, 256, :uchar), NDArray.zeros(256, type: :int)].map(&:buffer)
+    [both, [*both, n], { global: 256 * (IS_GPU ? 2048 : 512), local: 256 }, 1]
+  end,
+  sparse: ->(rows = 1 << (IS_GPU ? 22 : 18)) { sparse_matrix(rows).then { [_1, _1, { global: rows }, 4] } }
+}.freeze
+
+def ruby_kernel(name, **keywords) = OpenCL.kernel(name:, real: :float, **keywords, &RubyKernels::BLOCKS[name])
+
+def by_hand(options = nil, source: BY_HAND, **define) = OpenCL.build(source, define:, options:, checked: false)
+
+def result_of(launch, memory)
+  array = memory.is_a?(NDArray) ? memory : NDArray.from_buffer(memory)
+  array.fill(0) && launch.call
+  array.cast(:float).flatten.eval
+end
+
+def check(name, launches, memory)
+  first, *others = launches.map { |launch| result_of(launch, memory) }
+  errors = others.map { |other| (other - first).abs.sum / first.abs.sum }
+  abort "#{name}: the results differ by #{errors}" unless errors.first < 1e-6 && errors.max < 0.01
+end
+
+def kernels
+  programs = [by_hand(ROUNDS_CORRECTLY, EXACT: 1), by_hand, by_hand("-cl-fast-relaxed-math")]
+  puts "\nKernels in Ruby on #{OpenCL.device.name}. Each ratio is our time over C's."
+  puts "#{" " * 24}beside C that rounds alike   beside the fastest C   fast_math beside that"
+  ratios = CASES.slice(*(ARGV.empty? ? CASES.keys : ARGV.map(&:to_sym))).map do |name, make|
+    ours, theirs, range, result = make.call
+    exact, fast = [false, true].map { |fast_math| ruby_kernel(name, fast_math:).then { |it| -> { it.call(*ours, **range) } } }
+    launches = [exact, *programs.map { |program| -> { program[name].call(*theirs, **range) } }, fast]
+    check(name, launches, ours[result])
+    samples = Array.new(IS_GPU ? 15 : 41) { launches.map { |launch| Bench.ours(IS_GPU ? 10 : 2, &launch).call } }
+    own, *peers, own_fast = samples.transpose.map { |series| Bench.median(series) }
+    [own / peers.first, own / peers.min, own_fast / peers.min].tap do |row|
+      puts format("%-11s %9s %18.2f %25.2f %22.2f", name, Bench.duration(own), *row)
+    end
+  end
+  puts format("%-21s %18.2f %25.2f %22.2f", "geometric mean", *ratios.transpose.map { Bench.geometric_mean(_1) })
+end
+
+def launches(count = 10_000)
+  x1, x2, y1, y2 = Array.new(4) { OpenCL.buffer(:float, [0] * 64) }
+  starts, columns = [[*0..64], [*0...64]].map { OpenCL.buffer(:int, _1) }
+  saxpy, sparse = %i[saxpy sparse].map { [ruby_kernel(_1), OpenCL.build(BY_HAND)[_1]] }
+  scale = 2.0
+  capturing = OpenCL.kernel { |x, y| y[global_id] += scale * x[global_id] }
+  pairs = {
+    "saxpy" => [proc { saxpy[0].call(1.0, x1, y1, global: 64) || saxpy[0].call(2.0, x2, y2, global: 64) },
+                proc { saxpy[1].call(1.0, x1, y1, 64, global: 64) || saxpy[1].call(2.0, x2, y2, 64, global: 64) }],
+    "with a new range each time" => [proc { saxpy[0].call(1.0, x1, y1, global: 64) || saxpy[0].call(2.0, x2, y2, global: 32) },
+                                     proc { saxpy[1].call(1.0, x1, y1, 64, global: 64) || saxpy[1].call(2.0, x2, y2, 64, global: 32) }],
+    "with a captured number" => [proc { capturing.call(x1, y1, global: 64) || capturing.call(x2, y2, global: 64) },
+                                 proc { saxpy[1].call(scale, x1, y1, 64, global: 64) || saxpy[1].call(scale, x2, y2, 64, global: 64) }],
+    "sparse, whose checks report" => sparse.map do |kernel|
+      proc { kernel.call(starts, columns, x1, x1, y1, global: 64) || kernel.call(starts, columns, x2, x2, y2, global: 64) }
+    end
+  }
+  Bench.heading(ENV["OPENCL_LAYERS"] ? "Launches that do nothing" : "Launches")
+  pairs.each do |title, (own, peer)|
+    Bench.compare(title, Bench.ours(count / 2, &own), { "C kernel" => Bench.ours(count / 2, &peer) }, rounds: 21, per: 2)
+  end
+end
+
+# A constant that no cache has seen makes each build a first one.
+def translation
+  Bench.heading("Translation, beside the first build of its C")
+  { saxpy: 64, nbody: 128, product: 16, sparse: 64 }.each do |name, size|
+    ours, _, range = CASES[name].call(size)
+    source = nil
+    translate = -> { Bench.seconds { source = ruby_kernel(name).to_source(*ours, **range) } }
+    build = -> { Bench.seconds { OpenCL.build("#{source}kernel void unique(global uint *out) { *out = #{rand(2**32)}u; }") } }
+    Bench.compare(name.name, translate, { "build" => build }, rounds: 5)
+  end
+end
+
+ENV["OPENCL_RB_CACHE_DIR"] = "#{Bench::SCRATCH}/cache"
+kernels unless ENV["OPENCL_LAYERS"]
+launches if ARGV.empty?
+translation if ARGV.empty? && !ENV["OPENCL_LAYERS"]
