@@ -79,7 +79,7 @@ def kernels
     exact, fast = [false, true].map { |fast_math| ruby_kernel(name, fast_math:).then { |it| -> { it.call(*ours, **range) } } }
     launches = [exact, *programs.map { |program| -> { program[name].call(*theirs, **range) } }, fast]
     check(name, launches, ours[result])
-    samples = Array.new(IS_GPU ? 15 : 41) { launches.map { |launch| Bench.ours(IS_GPU ? 10 : 2, &launch).call } }
+    samples = Array.new(IS_GPU ? 15 : 41) { launches.map { |launch| Bench.ours(IS_GPU ? 10 : 2) { launch.call }.call } }
     own, *peers, own_fast = samples.transpose.map { |series| Bench.median(series) }
     [own / peers.first, own / peers.min, own_fast / peers.min].tap do |row|
       puts format("%-11s %9s %18.2f %25.2f %22.2f", name, Bench.duration(own), *row)

@@ -36,7 +36,7 @@ module OpenCL
         return (queue || @variants.context_of(arguments).queue).marker
       end
 
-      kernel, values = @variants.resolve(arguments, [global, local, offset, queue], checked)
+      kernel, values = @variants.resolve(arguments, [global, local, offset], queue, checked)
       kernel.enqueue(*values, global:, local:, offset:, queue:, after:, svm:)
     end
 
@@ -47,7 +47,7 @@ module OpenCL
       candidates ||= [*([nil] unless arguments_for),
                       *Tuner.sizes(global, @variants.context_of(arguments).device.max_work_group_size)]
       Tuner.new({ global:, offset: }, [nil, nil]) do |local|
-        @variants.resolve(arguments_for ? arguments_for.call(local) : arguments, [global, local, offset, nil], checked)
+        @variants.resolve(arguments_for ? arguments_for.call(local) : arguments, [global, local, offset], nil, checked)
       end.fastest(candidates)
     end
 
@@ -58,7 +58,7 @@ module OpenCL
       Check.no_keywords(unknown, self, :to_source, name)
       memory = arguments.find { |argument| argument in Buffer | NDArray | Image }
       global ||= memory.is_a?(NDArray) && memory.ndim.between?(1, 3) ? memory.shape : memory&.size || 1
-      @variants.source(arguments, [global, local, offset, queue], checked)
+      @variants.source(arguments, [global, local, offset], queue, checked)
     end
 
     # Releases what has been built for it. A later launch builds again.
@@ -79,7 +79,7 @@ module OpenCL
       raise ArgumentError, "#{name}: missing keyword: :global" if global.nil?
       return Blocks.interpreter.launch(@definition, name, arguments, [global, local, offset], queue, after) if interpret
 
-      kernel, values = @variants.resolve(arguments, [global, local, offset, queue], checked)
+      kernel, values = @variants.resolve(arguments, [global, local, offset], queue, checked)
       keywords = { global:, local:, offset:, queue:, after:, svm:, isolate:, timeout: }
       isolate ? Variants.isolated(kernel, values, keywords) : kernel.call(*values, **keywords)
     end

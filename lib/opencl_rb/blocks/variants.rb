@@ -25,11 +25,11 @@ module OpenCL
                                               checked != false)
     end
 
-    # @param keywords [Array] +global:+, +local:+, +offset:+ and +queue:+
+    # @param range [Array] +global:+, +local:+ and +offset:+
     # @return [Array(Kernel, Array)] the kernel for a launch, and its arguments
-    def resolve(arguments, keywords, checked) = dispatcher.resolve(arguments, keywords, Check.checked(checked))
+    def resolve(arguments, range, queue, checked) = dispatcher.resolve(arguments, range, queue, Check.checked(checked))
 
-    def source(arguments, keywords, checked) = dispatcher.source(arguments, keywords, Check.checked(checked))
+    def source(arguments, range, queue, checked) = dispatcher.source(arguments, range, queue, Check.checked(checked))
 
     def context_of(arguments) = context_for(arguments.find { |argument| argument in Resource | NDArray }, nil)
 

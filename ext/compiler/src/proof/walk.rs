@@ -57,13 +57,11 @@ impl<T, F> Walk<T, F> {
     }
 
     /// `sites` says of each whether it is to be proved.
-    pub fn into_proof(mut self, sites: &[bool]) -> Proof {
-        if self.has_given_up() {
-            self.doubted.extend(0..sites.len());
-        }
-        self.claims.retain(|claim| sites[claim.site] && !self.doubted.contains(&claim.site));
-        let doubted = (0..sites.len()).filter(|site| sites[*site] && self.doubted.contains(site)).collect();
-        Proof::new(&self.values.steps, self.claims, doubted)
+    pub fn proof(&self, sites: &[bool]) -> Proof {
+        let is_doubted = |site: usize| self.has_given_up() || self.doubted.contains(&site);
+        let claims = self.claims.iter().filter(|claim| sites[claim.site] && !is_doubted(claim.site));
+        let doubted = (0..sites.len()).filter(|&site| sites[site] && is_doubted(site));
+        Proof::new(&self.values.steps, claims.copied().collect(), doubted.collect())
     }
 
     pub fn give_up(&mut self) {

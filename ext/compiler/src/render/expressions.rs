@@ -52,6 +52,13 @@ impl Helpers<'_> {
     /// With brackets around it, unless it binds as tightly as a name.
     pub fn expression(&mut self, expression: &Expr) -> String {
         if let Some((symbol, binding, [left, right])) = self.infix(expression) {
+            if symbol == "-"
+                && left.ty().scalar.is_signed()
+                && matches!(left, Expr::Constant(zero) if zero.bits == 0)
+                && left.ty() == right.ty()
+            {
+                return format!("(-{})", self.expression(right));
+            }
             // Few remember how bitwise operators bind, so only their own kind goes without brackets.
             let is_chain = self.infix(left).is_some_and(|inner| inner.0 == symbol);
             let (first, second) = match binding {

@@ -26,8 +26,6 @@ use crate::target::{Kind, Target};
 const MOST_LEAN_VARIANTS: usize = 4;
 /// An id or a size up to this leaves an `int` room for some arithmetic.
 const USUAL_SIZE: usize = 1 << 30;
-/// No device has larger groups. A launch with one would only build a variant of its own.
-const LARGEST_GROUP: i128 = 1 << 13;
 /// The guess at how often a loop goes round, for the cost of a block.
 const PASSES: u32 = 16;
 
@@ -69,12 +67,11 @@ impl KernelText {
 impl Specialization {
     pub fn new(request: Request) -> Result<Self, Box<Refusal>> {
         let mut findings = Findings::default();
-        let Translation { proof, sites, sides, .. } = translate(&request, &mut findings, None)?;
-        let proof = proof.expect("a study has a proof");
-        let general_doubts = [USUAL_SIZE, i64::MAX as usize].map(|most| {
-            let doubts = proof.doubts_for(|input| general(input, &sides, most as i128));
-            doubts.into_iter().filter(|&site| sites[site] == Site::Arithmetic).collect()
-        });
+        let Translation { proofs, sites, sides, .. } = translate(&request, &mut findings, None)?;
+        let ([proof, arithmetic], group) =
+            (proofs.expect("a study has its proofs"), 2 * request.target.largest_group as i128);
+        let general_doubts = [USUAL_SIZE as i128, u64::MAX.into()]
+            .map(|most| arithmetic.doubts_for(|it| general(it, &sides, most, group)));
         Ok(Self { request, findings, proof, sites, sides, general_doubts })
     }
 
@@ -82,18 +79,14 @@ impl Specialization {
     pub fn doubts(&self, shape: Shape, checks_indices: bool) -> Doubts {
         let is_usual = shape.global.iter().chain(shape.offset).all(|&size| size <= USUAL_SIZE / 2)
             && self.sides.iter().all(|&leaf| shape.arguments[leaf] <= USUAL_SIZE as u64);
-        let mut sites = self.proof.doubts(shape);
-        sites.extend(&self.general_doubts[usize::from(!is_usual)]);
-        sites.sort_unstable();
-        sites.dedup();
-        Doubts { sites, checks_indices }
+        Doubts { sites: self.proof.doubts(shape), is_usual, checks_indices }
     }
 
     /// Whether a variant for the first doubts may run a launch with the second. One that has checks is not used for a
     /// launch that needs none.
     pub fn covers(&self, built: &Doubts, needed: &Doubts) -> bool {
         let has_checks = |doubts: &Doubts| doubts.sites.iter().any(|&site| self.sites[site] == Site::Fault);
-        built.checks_indices == needed.checks_indices
+        (built.checks_indices, built.is_usual) == (needed.checks_indices, needed.is_usual)
             && needed.sites.iter().all(|site| built.sites.binary_search(site).is_ok())
             && has_checks(built) == has_checks(needed)
     }
@@ -112,7 +105,10 @@ impl Specialization {
     }
 
     fn variant(&self, doubts: &Doubts) -> Result<Translation, Box<Refusal>> {
-        let translation = translate(&self.request, &mut self.findings.clone(), Some(doubts))?;
+        let mut all = doubts.clone();
+        all.sites.extend(&self.general_doubts[usize::from(!doubts.is_usual)]);
+        all.sites.sort_unstable();
+        let translation = translate(&self.request, &mut self.findings.clone(), Some(&all))?;
         assert!(translation.sites == self.sites, "a variant's sites are not its study's");
         Ok(translation)
     }
@@ -176,15 +172,15 @@ impl Specialization {
     }
 }
 
-/// What an input may be in any launch whose sizes are at most `most`.
-fn general(input: Input, sides: &[usize], most: i128) -> Interval {
+/// What an input may be in any launch whose sizes are at most `most`, and whose groups at most `group`.
+fn general(input: Input, sides: &[usize], most: i128, group: i128) -> Interval {
     match input {
         Input::Argument(leaf, ty) if !sides.contains(&(leaf as usize)) => Interval::of_type(ty),
-        Input::LocalId(_) => Interval::between(0, LARGEST_GROUP - 1),
-        Input::LocalSize(_) => Interval::between(1, LARGEST_GROUP),
+        Input::LocalId(_) => Interval::between(0, group - 1),
+        Input::LocalSize(_) => Interval::between(1, group),
         Input::GlobalId(_) | Input::GroupId(_) => Interval::between(0, most - 1),
         Input::GlobalSize(_) | Input::GroupCount(_) => Interval::between(1, most),
-        _ => Interval::between(0, most),
+        _ => Interval::between(0, most.min(i64::MAX.into())),
     }
 }
 

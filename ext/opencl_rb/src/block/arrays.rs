@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use magnus::value::ReprValue;
-use magnus::{RArray, RModule, Value};
+use magnus::{RArray, RModule};
 use opencl_rb_array::array::Array;
 use opencl_rb_array::blocks::Given;
 use opencl_rb_array::layout::{Layout, broadcast};
@@ -78,7 +78,7 @@ fn calculation(
 fn call(vm: &Vm, home: &Home, given: &Gathering, calculation: &Calculation, shape: Shape) -> Outcome<NdArray> {
     let mut operands = Vec::new();
     for (&leaf, slot) in calculation.leaves.iter().zip(&calculation.routine.slots) {
-        let value: Value = given.leaves.entry(leaf as isize)?;
+        let value = given.leaves.get(leaf);
         operands.push(match (Wrapped::<NativeMemory>::of(value), slot) {
             _ if value.is_nil() => Err(given.numbers[leaf] as usize),
             (Some(buffer), &Slot::Memory(ty)) => {
@@ -106,7 +106,8 @@ fn call(vm: &Vm, home: &Home, given: &Gathering, calculation: &Calculation, shap
 /// The first operand is an array. Each other is an array or a number.
 fn map(vm: &Vm, closure: Wrapped<NativeClosure>, operands: RArray, ty: Option<Type>) -> Outcome<NdArray> {
     let (home, purpose) = (Wrapped::<NdArray>::from_ruby(operands.entry(0)?)?.home.clone(), Purpose::Element(ty));
-    let (mut given, mut shape) = (Gathering::of(vm, &closure, purpose)?, Shape::new());
+    let (mut given, mut shape) = (Gathering::new(vm, purpose), Shape::new());
+    given.block(&closure)?;
     for operand in each_of(operands) {
         match Wrapped::<NdArray>::of(operand) {
             Some(array) => {
@@ -120,7 +121,8 @@ fn map(vm: &Vm, closure: Wrapped<NativeClosure>, operands: RArray, ty: Option<Ty
 }
 
 fn build(vm: &Vm, home: Home, closure: Wrapped<NativeClosure>, shape: Shape, ty: Option<Type>) -> Outcome<NdArray> {
-    let mut given = Gathering::of(vm, &closure, Purpose::Element(ty))?;
+    let mut given = Gathering::new(vm, Purpose::Element(ty));
+    given.block(&closure)?;
     (0..shape.len())
         .try_for_each(|axis| given.add(Item::Position(axis as u8), vm.ruby.qnil().as_value(), axis as u64))?;
     call(vm, &home, &given, &*calculation(vm, &home, &closure, (&given, Purpose::Element(ty)), &shape)?, shape)
@@ -128,7 +130,8 @@ fn build(vm: &Vm, home: Home, closure: Wrapped<NativeClosure>, shape: Shape, ty:
 
 /// The block as a snippet over `a` and `b`, and its preamble.
 fn combination(vm: &Vm, home: Home, closure: Wrapped<NativeClosure>, ty: Type) -> Outcome<(String, String)> {
-    let mut given = Gathering::of(vm, &closure, Purpose::Fold(ty))?;
+    let mut given = Gathering::new(vm, Purpose::Fold(ty));
+    given.block(&closure)?;
     (0..2).try_for_each(|_| given.add(Item::Element(ty), vm.ruby.qnil().as_value(), 0))?;
     let calculation = calculation(vm, &home, &closure, (&given, Purpose::Fold(ty)), &[])?;
     let operands: Vec<_> = calculation.leaves.iter().map(|&leaf| ["a", "b"][leaf]).collect();

@@ -1,6 +1,7 @@
 //! `RubyKernel#call`: finds the variant for a launch's types and numbers, has it built if it is new, and launches it
 //! as any kernel is.
 
+use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
 use magnus::rb_sys::{AsRawValue, FromRawValue};
@@ -16,22 +17,20 @@ use opencl_rb_core::driver::kernel::{NdRange, Sizes};
 use opencl_rb_core::kernel::function::Kernel;
 use opencl_rb_core::refuse;
 use parking_lot::Mutex;
-use smallvec::SmallVec;
 
 use super::closure::{NativeClosure, compiling};
 use super::gather::Gathering;
 use super::reports::reporter;
+use super::values::Values;
 use crate::arguments::sizes;
-use crate::fault::{Fault, Outcome};
+use crate::fault::Outcome;
 use crate::quick_call::{Usual, launch_usual, with_keywords};
 use crate::values::FromRuby;
 use crate::vm::Vm;
 use crate::wrapped::Wrapped;
 
-/// A launch's leaves that are passed on from the stack.
-const USUAL_LEAVES: usize = 24;
-
-type Numbers = SmallVec<[u64; 32]>;
+/// A loop may take turns among so many sets of numbers, and still need no proof.
+const RECENT: usize = 4;
 
 struct Variant {
     doubts: Doubts,
@@ -46,8 +45,8 @@ struct Entry {
     context: Weak<ContextState>,
     specialization: Arc<Specialization>,
     variants: Mutex<Vec<Arc<Variant>>>,
-    /// The range and the numbers of the last launch, which spare the next one its proof.
-    last: Mutex<Option<(Numbers, Arc<Variant>)>>,
+    /// The numbers and the ranges of the latest launches, the latest last.
+    recent: Mutex<VecDeque<(Vec<u64>, Arc<Variant>)>>,
 }
 
 #[derive(TypedData)]
@@ -79,14 +78,18 @@ struct Launch<'a> {
 }
 
 impl<'a> Launch<'a> {
-    #[inline]
-    fn new(
-        (vm, dispatcher): (&'a Vm<'a>, &'a NativeDispatcher),
-        arguments: impl ExactSizeIterator<Item = Value>,
-        [global, local, offset, queue]: [Value; 4],
-        checked: Option<bool>,
-    ) -> Outcome<Self> {
-        let ([owner, closure, ..], name) = (dispatcher.objects.map(|it| vm.ruby.get_inner(it)), &dispatcher.name);
+    /// It is large, so it is filled in where it stays.
+    #[inline(always)]
+    fn new(vm: &'a Vm<'a>, dispatcher: &'a NativeDispatcher, queue: Value, checked: Option<bool>) -> Self {
+        let (owner, given) = (vm.ruby.get_inner(dispatcher.objects[0]), Gathering::new(vm, Purpose::Kernel));
+        let checks_indices = checked.unwrap_or(dispatcher.checks_indices);
+        Self { vm, dispatcher, owner, queue, given, range: NdRange::default(), checks_indices }
+    }
+
+    #[inline(always)]
+    fn take(&mut self, arguments: impl ExactSizeIterator<Item = Value>, range: [Value; 3]) -> Outcome<()> {
+        let (vm, owner, given) = (self.vm, self.owner, &mut self.given);
+        let (closure, name) = (vm.ruby.get_inner(self.dispatcher.objects[1]), &self.dispatcher.name);
         let closure = Wrapped::<NativeClosure>::from_ruby(if closure.is_nil() {
             owner.funcall("closure", ())?
         } else {
@@ -97,7 +100,7 @@ impl<'a> Launch<'a> {
             let names: Vec<_> = code.parameter_names().map(|name| name.unwrap_or("_")).collect();
             refuse!(Argument, "{name}: {}: {})", complaint.trim_end_matches(')'), names.join(", "));
         }
-        let mut given = Gathering::of(vm, &closure, Purpose::Kernel)?;
+        given.block(&closure)?;
         for (at, argument) in arguments.enumerate() {
             let about =
                 || format!("{name}: argument {} ({})", at + 1, code.parameter_names().nth(at).flatten().unwrap_or("_"));
@@ -105,23 +108,18 @@ impl<'a> Launch<'a> {
                 refuse!(Type, "{} {why}", about());
             }
         }
-        let range = || {
-            Ok(NdRange {
-                global: sizes("global", global)?,
-                local: sizes("local", local)?,
-                offset: sizes("offset", offset)?,
-            })
-        };
-        let range = range().map_err(|fault: Fault| fault.map(|error| error.about(format_args!("{name}:"))))?;
-        Ok(Self {
-            vm,
-            dispatcher,
-            owner,
-            queue,
-            given,
-            range,
-            checks_indices: checked.unwrap_or(dispatcher.checks_indices),
-        })
+        let NdRange { global, local, offset } = &mut self.range;
+        for ((keyword, own), value) in [("global", global), ("local", local), ("offset", offset)].into_iter().zip(range)
+        {
+            if !value.is_nil() {
+                *own =
+                    sizes(keyword, value).map_err(|fault| fault.map(|error| error.about(format_args!("{name}:"))))?;
+            }
+            // They follow the leaves' numbers, so that one comparison tells whether the launch has been seen.
+            own.iter().for_each(|&size| given.numbers.push(size as u64));
+            given.numbers.push((own.len() << 1 | usize::from(self.checks_indices)) as u64);
+        }
+        Ok(())
     }
 
     fn context(&self) -> Outcome<(Value, Arc<Context>)> {
@@ -153,7 +151,7 @@ impl<'a> Launch<'a> {
             context: Arc::downgrade(&context.state),
             specialization,
             variants: Mutex::default(),
-            last: Mutex::default(),
+            recent: Mutex::default(),
         });
         let mut entries = entries.lock();
         entries.retain(|entry| entry.context.strong_count() > 0);
@@ -173,11 +171,8 @@ impl<'a> Launch<'a> {
 
     #[inline]
     fn variant(&self) -> Outcome<Arc<Variant>> {
-        let (entry, NdRange { global, local, offset }) = (self.entry()?, &self.range);
-        let mut numbers = Numbers::from_slice(&self.given.numbers);
-        numbers.extend([global, local, offset].into_iter().flatten().map(|&size| size as u64));
-        numbers.push((global.len() << 32 | local.len() << 1 | usize::from(self.checks_indices)) as u64);
-        if let Some((_, variant)) = entry.last.lock().as_ref().filter(|last| last.0 == numbers) {
+        let (entry, numbers) = (self.entry()?, &self.given.numbers[..]);
+        if let Some((_, variant)) = entry.recent.lock().iter().rfind(|recent| recent.0 == numbers) {
             return Ok(variant.clone());
         }
         let doubts = self.doubts(&entry);
@@ -187,7 +182,11 @@ impl<'a> Launch<'a> {
             covering.min_by_key(|it| it.doubts.sites.len()).cloned()
         };
         let variant = known.map_or_else(|| self.new_variant(&entry, doubts), Ok)?;
-        *entry.last.lock() = Some((numbers, variant.clone()));
+        let mut recent = entry.recent.lock();
+        let mut room =
+            if recent.len() == RECENT { recent.pop_front().map(|oldest| oldest.0) } else { None }.unwrap_or_default();
+        numbers.clone_into(&mut room);
+        recent.push_back((room, variant.clone()));
         Ok(variant)
     }
 
@@ -210,19 +209,19 @@ impl<'a> Launch<'a> {
         Ok(variant)
     }
 
-    /// The variant's kernel, and its arguments.
-    #[inline]
-    fn resolved<'v>(&'v self, variant: &'v Variant) -> Outcome<(Value, impl Iterator<Item = Value> + 'v)> {
-        let (ruby, leaves) = (self.vm.ruby, self.given.leaves.as_raw());
-        // SAFETY: both are Arrays, whose entries are Ruby values.
-        let entry = |array, at: usize| unsafe { Value::from_raw(rb_sys::rb_ary_entry(array, at as _)) };
-        let report = [ruby.get_inner(self.dispatcher.objects[3]), 0.into_value_with(ruby)];
-        let arguments = variant
-            .leaves
-            .iter()
-            .map(move |&leaf| entry(leaves, leaf))
-            .chain(report.into_iter().filter(|_| variant.reports));
-        Ok((entry(self.dispatcher.kernels(ruby)?.as_raw(), variant.kernel), arguments))
+    /// Gives the kernel, and adds its arguments.
+    #[inline(always)]
+    fn resolve(&self, arguments: &mut Values) -> Outcome<Value> {
+        let (ruby, variant) = (self.vm.ruby, self.variant()?);
+        variant.leaves.iter().for_each(|&leaf| arguments.push(self.given.leaves.get(leaf)));
+        if variant.reports {
+            arguments.push(ruby.get_inner(self.dispatcher.objects[3]));
+            arguments.push(0.into_value_with(ruby));
+        }
+        // SAFETY: an Array's entries are Ruby values.
+        Ok(unsafe {
+            Value::from_raw(rb_sys::rb_ary_entry(self.dispatcher.kernels(ruby)?.as_raw(), variant.kernel as _))
+        })
     }
 }
 
@@ -238,22 +237,29 @@ impl NativeDispatcher {
         Ok(())
     }
 
-    /// The keywords are `global:`, `local:`, `offset:` and `queue:`.
     fn resolve(
         &self,
         vm: &Vm,
         arguments: RArray,
-        keywords: [Value; 4],
+        range: [Value; 3],
+        queue: Value,
         checked: Option<bool>,
     ) -> Outcome<(Value, RArray)> {
-        let launch = Launch::new((vm, self), each_of(arguments), keywords, checked)?;
-        let variant = launch.variant()?;
-        let (kernel, arguments) = launch.resolved(&variant)?;
-        Ok((kernel, vm.ruby.ary_from_iter(arguments)))
+        let (mut launch, mut values) = (Launch::new(vm, self, queue, checked), Values::new(vm.ruby));
+        launch.take(each_of(arguments), range)?;
+        Ok((launch.resolve(&mut values)?, vm.ruby.ary_from_iter(values.iter())))
     }
 
-    fn source(&self, vm: &Vm, arguments: RArray, keywords: [Value; 4], checked: Option<bool>) -> Outcome<String> {
-        let launch = Launch::new((vm, self), each_of(arguments), keywords, checked)?;
+    fn source(
+        &self,
+        vm: &Vm,
+        arguments: RArray,
+        range: [Value; 3],
+        queue: Value,
+        checked: Option<bool>,
+    ) -> Outcome<String> {
+        let mut launch = Launch::new(vm, self, queue, checked);
+        launch.take(each_of(arguments), range)?;
         let entry = launch.entry()?;
         let (specialization, doubts) = (entry.specialization.clone(), launch.doubts(&entry));
         compiling(vm, move || specialization.kernel(&doubts).map(|text| text.source))
@@ -268,17 +274,15 @@ fn call(ruby: &Ruby, owner: Value, arguments: &[Value]) -> Result<Value, magnus:
     with_keywords(ruby, owner, arguments, |vm, arguments, usual| {
         let dispatcher = Wrapped::<NativeDispatcher>::from_ruby(owner)?;
         let nil = ruby.qnil().as_value();
-        let keywords = [usual.global, usual.local.unwrap_or(nil), nil, nil];
-        let launch = Launch::new((vm, &dispatcher), arguments.iter().copied(), keywords, usual.checked)?;
-        let variant = launch.variant()?;
-        let ((kernel, arguments), usual) = (launch.resolved(&variant)?, Usual { checked: None, ..usual });
-        if variant.leaves.len() + 2 > USUAL_LEAVES {
-            let call = (kernel, ruby.ary_from_iter(arguments), usual.global, usual.local);
-            return Ok(launch.owner.funcall::<_, _, Value>("forward", call).map(drop)?);
+        let (mut launch, mut values) = (Launch::new(vm, &dispatcher, nil, usual.checked), Values::new(ruby));
+        launch.take(arguments.iter().copied(), [usual.global, usual.local.unwrap_or(nil), nil])?;
+        match (launch.resolve(&mut values)?, values.as_slice()) {
+            (kernel, Some(arguments)) => launch_usual(vm, kernel, arguments, Usual { checked: None, ..usual }),
+            (kernel, None) => {
+                let call = (kernel, ruby.ary_from_iter(values.iter()), usual.global, usual.local);
+                Ok(launch.owner.funcall::<_, _, Value>("forward", call).map(drop)?)
+            }
         }
-        let (mut room, mut count) = ([nil; USUAL_LEAVES], 0);
-        arguments.for_each(|argument| (room[count], count) = (argument, count + 1));
-        launch_usual(vm, kernel, &room[..count], usual)
     })
 }
 
@@ -304,7 +308,7 @@ fn define_call(_: &Vm, class: Value) -> Outcome<()> {
 
 pub fn init(ruby: &Ruby, blocks: RModule) -> Result<(), magnus::Error> {
     let class = blocks.define_class("Dispatcher", ruby.class_object())?;
-    expose!(class, NativeDispatcher: forget(), resolve(arguments, keywords, checked), source(arguments, keywords, checked));
+    expose!(class, NativeDispatcher: forget(), resolve(arguments, range, queue, checked), source(arguments, range, queue, checked));
     expose!(blocks => dispatcher(objects, name, is_fast_math, checks_indices), define_call(class));
     Ok(())
 }

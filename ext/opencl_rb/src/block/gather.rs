@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::closure::{NativeClosure, blocks};
+use super::values::Values;
 use crate::arguments::NativeLiteral;
 use crate::element::{plain_number, unpack};
 use crate::fault::Outcome;
@@ -38,11 +39,13 @@ pub struct Gathering<'a> {
     vm: &'a Vm<'a>,
     purpose: Purpose,
     pub items: SmallVec<[Item; 12]>,
-    pub leaves: RArray,
+    pub leaves: Values,
     /// For each leaf, what a proof knows it by.
-    pub numbers: SmallVec<[u64; 24]>,
+    pub numbers: SmallVec<[u64; 32]>,
     /// The first buffer, array, image or sampler, and the address of its context's state.
     pub resource: Option<(Value, usize)>,
+    /// The block's own, and those of the functions that have been met.
+    closure: Value,
     closures: Option<RArray>,
     depth: usize,
     /// How many more numbers the Array at hand may have.
@@ -50,18 +53,22 @@ pub struct Gathering<'a> {
 }
 
 impl<'a> Gathering<'a> {
-    /// Starts with the block, and all that it captures.
+    #[inline(always)]
+    pub fn new(vm: &'a Vm<'a>, purpose: Purpose) -> Self {
+        let (items, numbers, leaves, closure) =
+            (SmallVec::new(), SmallVec::new(), Values::new(vm.ruby), vm.ruby.qnil().as_value());
+        Self { vm, purpose, items, leaves, numbers, resource: None, closure, closures: None, depth: 0, room: 0 }
+    }
+
+    /// The block and all that it captures, which come first.
     #[inline]
-    pub fn of(vm: &'a Vm<'a>, closure: &Wrapped<NativeClosure>, purpose: Purpose) -> Outcome<Self> {
-        let (items, numbers, leaves) = (SmallVec::new(), SmallVec::new(), vm.ruby.ary_new_capa(16));
-        let mut gathering =
-            Self { vm, purpose, items, leaves, numbers, resource: None, closures: None, depth: 0, room: 0 };
-        gathering.function(closure)?;
-        Ok(gathering)
+    pub fn block(&mut self, closure: &Wrapped<NativeClosure>) -> Outcome<()> {
+        self.closure = closure.object();
+        self.function(closure)
     }
 
     /// Gives what it is, if it is nothing that a block can take.
-    #[inline]
+    #[inline(always)]
     pub fn argument(&mut self, value: Value) -> Outcome<Option<Arc<str>>> {
         let first = self.items.len();
         self.value(value, false)?;
@@ -70,15 +77,15 @@ impl<'a> Gathering<'a> {
             .find_map(|item| if let Item::Unusable(why) = item { Some(why.clone()) } else { None }))
     }
 
+    #[inline(always)]
     pub fn add(&mut self, item: Item, leaf: Value, number: u64) -> Outcome<()> {
         self.items.push(item);
         self.leaf(leaf, number)
     }
 
-    #[inline]
+    #[inline(always)]
     fn leaf(&mut self, leaf: Value, number: u64) -> Outcome<()> {
-        // SAFETY: it is our own Array, which is not frozen.
-        unsafe { rb_sys::rb_ary_push(self.leaves.as_raw(), leaf.as_raw()) };
+        self.leaves.push(leaf);
         self.numbers.push(number);
         Ok(())
     }
@@ -99,9 +106,6 @@ impl<'a> Gathering<'a> {
         for at in 0..code.code.outside.len() {
             match closure.look_up(self.vm.ruby, &code, at)? {
                 (Some(value), is_constant) => {
-                    if self.closures.is_none() && plain_number(value.as_raw()).is_none() {
-                        self.closures = Some(self.vm.ruby.ary_new_from_values(&[closure.object()]));
-                    }
                     self.value(value, is_constant || matches!(self.purpose, Purpose::Fold(_)))?;
                 }
                 (None, _) => self.unusable("is not defined. Define it before the first launch.")?,
@@ -110,7 +114,7 @@ impl<'a> Gathering<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, value: Value, is_known: bool) -> Outcome<()> {
         match plain_number(value.as_raw()) {
             Some(Number::Integer(integer)) => self.integer(value, integer, is_known),
@@ -132,7 +136,7 @@ impl<'a> Gathering<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn sized(&mut self, item: Item, value: Value, sides: impl Iterator<Item = usize>) -> Outcome<()> {
         self.add(item, value, 0)?;
         sides.into_iter().try_for_each(|side| self.leaf(side.into_value_with(self.vm.ruby), side as u64))
@@ -310,7 +314,7 @@ impl<'a> Gathering<'a> {
             };
             return self.unusable(format!("is {}, which a kernel cannot use. {advice}", describe(value)));
         };
-        let closures = *self.closures.get_or_insert_with(|| self.vm.ruby.ary_new_from_values(&[self.vm.ruby.qnil()]));
+        let closures = *self.closures.get_or_insert_with(|| self.vm.ruby.ary_new_from_values(&[self.closure]));
         let is_it =
             |at: &usize| closures.entry::<Value>(*at as isize).is_ok_and(|it| it.as_raw() == closure.object().as_raw());
         if let Some(known) = (0..closures.len()).find(is_it) {

@@ -5,6 +5,7 @@ mod closure;
 mod dispatch;
 mod gather;
 mod reports;
+mod values;
 
 use magnus::{Error, Module, RModule, Ruby};
 

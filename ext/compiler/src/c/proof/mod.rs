@@ -14,5 +14,5 @@ use crate::proof::Proof;
 pub(super) fn prepare(tree: &Tree, kernel: &Function, sites: &[bool]) -> Proof {
     let mut walk = Walk::into_kernel(tree, kernel);
     walk.statement(&kernel.body);
-    walk.into_proof(sites)
+    walk.proof(sites)
 }

@@ -5,3 +5,4 @@ pub mod parts;
 pub mod proof;
 pub mod tidy;
 pub mod uniformity;
+pub mod versions;

@@ -37,17 +37,23 @@ pub fn integer(ty: Type) -> Integer {
     if ty.is_real() { Integer::INT } else { Integer { bits: 8 * ty.size() as u8, is_signed: ty.is_signed() } }
 }
 
-/// The last procedure calls the others, and `inputs` has its parameters.
-pub fn prepare(procedures: &[Procedure], inputs: &[(Variable, Input)], sites: usize, outlives_faults: bool) -> Proof {
+/// The last procedure calls the others, and `inputs` has its parameters. Gives the proofs of the sites that are false,
+/// and of those that are true.
+pub fn prepare(
+    procedures: &[Procedure],
+    inputs: &[(Variable, Input)],
+    sites: &[bool],
+    outlives_faults: bool,
+) -> [Proof; 2] {
     let mut walk =
-        Walk::of(Subject { procedures, outlives_faults, names: IndexSet::new(), is_visited: vec![false; sites] });
+        Walk::of(Subject { procedures, outlives_faults, names: IndexSet::new(), is_visited: vec![false; sites.len()] });
     for (variable, input) in inputs {
         let term = walk.values.steady(Step::Input(*input));
         walk.set(&variable.name, term);
     }
     procedures.last().iter().for_each(|entry| walk.run(entry));
-    walk.doubted.extend((0..sites).filter(|&site| !walk.tree.is_visited[site]));
-    walk.into_proof(&vec![true; sites])
+    walk.doubted.extend((0..sites.len()).filter(|&site| !walk.tree.is_visited[site]));
+    [false, true].map(|wanted| walk.proof(&sites.iter().map(|&site| site == wanted).collect::<Vec<_>>()))
 }
 
 impl Walk<'_> {

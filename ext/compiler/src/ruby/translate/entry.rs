@@ -48,8 +48,8 @@ pub struct Translation {
     pub sites: Vec<Site>,
     /// The leaves that are sides of memory.
     pub sides: Vec<usize>,
-    /// Only a study has one.
-    pub proof: Option<Proof>,
+    /// Only a study has them: the one for each launch, and that of the arithmetic.
+    pub proofs: Option<[Proof; 2]>,
 }
 
 /// Without doubts, it is a study.
@@ -159,10 +159,11 @@ impl<'a> Translator<'a> {
             pass.parameters.iter().find(|it| it.1.variable.name == own.variable.name).map(|it| it.0)
         };
         let leaves = procedures.last().into_iter().flat_map(|entry| &entry.parameters).filter_map(leaf_of);
+        let is_arithmetic: Vec<_> = pass.sites.iter().map(|&site| site == Site::Arithmetic).collect();
         let is_proved = self.doubts.is_none() && !pass.has_widened;
         Ok(Translation {
             leaves: leaves.filter(|leaf| *leaf != usize::MAX).collect(),
-            proof: is_proved.then(|| proof::prepare(&procedures, &pass.inputs, pass.sites.len(), outlives_faults)),
+            proofs: is_proved.then(|| proof::prepare(&procedures, &pass.inputs, &is_arithmetic, outlives_faults)),
             procedures,
             tables: pass.tables.drain(..).map(|table| table.1).collect(),
             result,
@@ -342,8 +343,12 @@ impl<'a> Translator<'a> {
         };
         self.pass.sides.extend(items.1..items.1 + rank);
         let sides: Vec<_> = (0..rank).map(|axis| self.number(items, &side_name(axis), index)).collect();
-        let count =
-            sides.iter().fold(constant(index, 1), |count, side| count * side.with(Op::Maximum, &constant(index, 1)));
+        let count = match &sides[..] {
+            [only] => only.clone(),
+            _ => {
+                sides.iter().fold(constant(index, 1), |count, side| count * side.with(Op::Maximum, &constant(index, 1)))
+            }
+        };
         self.discard(&Value::truth(self.marked(site, fits_int(), count)));
         let sides = sides.into_iter().map(|side| Value::number(side, Kind::Counted)).collect();
         let root =

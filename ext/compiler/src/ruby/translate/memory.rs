@@ -10,6 +10,7 @@ use super::value::{Fixed, Group, Memory, NIL, Owner, Part, Shape, Value};
 use crate::faults::Complaint;
 use crate::ir::{Claim, Expr, Space, Statement, Ty};
 use crate::operations::Op;
+use crate::ruby::passes::versions::Check;
 use crate::ruby::signature::{Element, Form, LONGEST_ARRAY};
 use crate::types::Type;
 
@@ -75,16 +76,22 @@ impl<'a> Translator<'a> {
                 false,
             ));
         }
-        let at = if is_natural { self.pinned("index", given) } else { self.temporary("index", given) };
-        let mut slow = self.failure(complaint, &[at.clone(), size.clone()]);
-        let is_beyond = |index: &Expr| index.cast(ty.unsigned()).with(Op::AtLeast, &size.cast(ty.unsigned()));
+        let index = self.pinned("index", given);
+        let at = if is_natural { index.clone() } else { self.temporary("at", index.clone()) };
+        let mut slow = self.failure(complaint, &[index.clone(), size.clone()]);
         if !is_natural {
             // One comparison finds both a bad index and a negative one, which are rare.
-            let forward = at.with(Op::Add, &size);
-            let is_bad = at.with(Op::AtLeast, &constant(ty, 0)).or(&is_beyond(&forward));
-            slow = vec![Statement::when(is_bad, slow), Statement::Assign(at.clone(), forward)];
+            let is_bad =
+                index.with(Op::AtLeast, &constant(ty, 0)).or(&index.with(Op::Less, &(constant(ty, 0) - &size)));
+            slow = vec![Statement::If {
+                condition: is_bad,
+                then: slow,
+                otherwise: vec![Statement::Assign(at.clone(), &at + &size)],
+            }];
         }
-        self.emit(Statement::when(unlikely(is_beyond(&at)), slow));
+        let condition = unlikely(index.cast(ty.unsigned()).with(Op::AtLeast, &size.cast(ty.unsigned())));
+        self.emit(Statement::when(condition.clone(), slow));
+        self.pass.body.checks.push(Check { index, size, condition });
         Ok((at, true))
     }
 

@@ -7,6 +7,7 @@ use super::state::{Flow, Translator, Want};
 use super::value::{Closure, Group, NIL, Sequence, Value};
 use crate::ir::{Claim, Expr, Statement, Unroll};
 use crate::operations::Op;
+use crate::ruby::passes::versions::versioned;
 use crate::ruby::signature::{Form, LONGEST_ARRAY};
 use crate::types::Type;
 
@@ -268,6 +269,7 @@ impl<'a> Translator<'a> {
         }
         let is_plain = matches!(step, Value::Integer(1 | -1)) && (excludes_end || last.is_nil());
         let first = self.bound(first, true)?;
+        let first = if self.expression(&first)?.reads_memory() { self.steady(&first, "first") } else { first };
         let (last, step) = (if last.is_nil() { NIL } else { self.bound(last, is_plain)? }, self.bound(step, false)?);
         let (last, mut step) = (self.steady(&last, "last"), self.steady(&step, "stride"));
         if !matches!(step, Value::Integer(known) if known != 0) {
@@ -295,8 +297,15 @@ impl<'a> Translator<'a> {
         };
         let next = self.narrowed(&counter, &next)?;
         counter.narrowing = None;
+        let checks = self.pass.body.checks.len();
         let (body, _) = self.nested(|this| visit(this, Value::Number(counter)))?;
-        self.emit(Statement::For { variable, first: start, condition, next, unroll: Unroll::AsTheDriverLikes, body });
+        let is_versioned = matches!(step, Value::Integer(1..)) && !last.is_nil();
+        let mut repeated =
+            Statement::For { variable, first: start, condition, next, unroll: Unroll::AsTheDriverLikes, body };
+        if is_versioned {
+            repeated = versioned(repeated, (&self.expression(&last)?, !excludes_end), &self.pass.body.checks[checks..]);
+        }
+        self.emit(repeated);
         Ok(())
     }
 

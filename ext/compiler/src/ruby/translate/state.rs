@@ -11,6 +11,7 @@ use super::value::{Fixed, Key, Owner, Scope, Shape, Value};
 use crate::faults::{Fault, Template};
 use crate::ir::{Block, Declaration, Expr, Procedure, Statement, Ty, Variable};
 use crate::proof::steps::Input;
+use crate::ruby::passes::versions::Check;
 use crate::ruby::signature::{Element, Form, Image, Item};
 use crate::ruby::syntax::{Code, Refusal, Span};
 use crate::target::Target;
@@ -49,6 +50,8 @@ pub enum Site {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Doubts {
     pub sites: Vec<usize>,
+    /// Whether its sizes are those that the arithmetic has been proved for.
+    pub is_usual: bool,
     pub checks_indices: bool,
 }
 
@@ -152,6 +155,7 @@ pub struct Body {
     pub declarations: IndexMap<Name, Declaration>,
     /// The variables that are assigned more than once.
     pub changing: FxHashSet<Name>,
+    pub checks: Vec<Check>,
     pub is_kernel: bool,
     pub may_fail: bool,
     /// The count of the roots that were there before it.
