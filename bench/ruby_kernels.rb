@@ -11,7 +11,8 @@ Bench.start_again_if_free
 NDArray = OpenCL::NDArray
 BY_HAND = File.read("#{__dir__}/ruby_kernels/by_hand.cl")
 IS_GPU = OpenCL.device.gpu?
-ROUNDS_CORRECTLY = ("-cl-fp32-correctly-rounded-divide-sqrt" if OpenCL.device.single_fp_config.to_s.include?("correctly"))
+CAN_ROUND = OpenCL.device.single_fp_config.to_s.include?("correctly")
+ROUNDS_CORRECTLY = ("-cl-fp32-correctly-rounded-divide-sqrt" if CAN_ROUND)
 
 def random(*shape) = NDArray.random(*shape, seed: shape.sum)
 
@@ -70,44 +71,57 @@ def check(name, launches, memory)
   abort "#{name}: the results differ by #{errors}" unless errors.first < 1e-6 && errors.max < 0.01
 end
 
+def ratios_of(name, programs)
+  ours, theirs, range, result = CASES.fetch(name).call
+  exact, fast = [false, true].map { ruby_kernel(name, fast_math: _1) }.map { |own| -> { own.call(*ours, **range) } }
+  launches = [exact, *programs.map { |program| -> { program[name].call(*theirs, **range) } }, fast]
+  check(name, launches, ours[result])
+  own, *peers, own_fast = medians(launches)
+  [own / peers.first, own / peers.min, own_fast / peers.min].tap do |row|
+    puts format("%-11s %9s %18.2f %25.2f %22.2f", name, Bench.duration(own), *row)
+  end
+end
+
+def medians(launches)
+  samples = Array.new(IS_GPU ? 15 : 41) { launches.map { |launch| Bench.ours(IS_GPU ? 10 : 2) { launch.call }.call } }
+  samples.transpose.map { |series| Bench.median(series) }
+end
+
 def kernels
   programs = [by_hand(ROUNDS_CORRECTLY, EXACT: 1), by_hand, by_hand("-cl-fast-relaxed-math")]
   puts "\nKernels in Ruby on #{OpenCL.device.name}. Each ratio is our time over C's."
   puts "#{" " * 24}beside C that rounds alike   beside the fastest C   fast_math beside that"
-  ratios = CASES.slice(*(ARGV.empty? ? CASES.keys : ARGV.map(&:to_sym))).map do |name, make|
-    ours, theirs, range, result = make.call
-    exact, fast = [false, true].map { |fast_math| ruby_kernel(name, fast_math:).then { |it| -> { it.call(*ours, **range) } } }
-    launches = [exact, *programs.map { |program| -> { program[name].call(*theirs, **range) } }, fast]
-    check(name, launches, ours[result])
-    samples = Array.new(IS_GPU ? 15 : 41) { launches.map { |launch| Bench.ours(IS_GPU ? 10 : 2) { launch.call }.call } }
-    own, *peers, own_fast = samples.transpose.map { |series| Bench.median(series) }
-    [own / peers.first, own / peers.min, own_fast / peers.min].tap do |row|
-      puts format("%-11s %9s %18.2f %25.2f %22.2f", name, Bench.duration(own), *row)
-    end
-  end
+  ratios = (ARGV.empty? ? CASES.keys : ARGV.map(&:to_sym)).map { |name| ratios_of(name, programs) }
   puts format("%-21s %18.2f %25.2f %22.2f", "geometric mean", *ratios.transpose.map { Bench.geometric_mean(_1) })
+end
+
+# Each Proc makes two launches, with other buffers, so that none finds its arguments set.
+def saxpy_launches(x1, x2, y1, y2)
+  own = ruby_kernel(:saxpy)
+  peer = OpenCL.build(BY_HAND)[:saxpy]
+  scale = 2.0
+  capturing = OpenCL.kernel { |x, y| y[global_id] += scale * x[global_id] }
+  pairs = { "saxpy" => 64, "with a new range each time" => 32 }.transform_values do |global|
+    [proc { own.call(1.0, x1, y1, global: 64) || own.call(2.0, x2, y2, global:) },
+     proc { peer.call(1.0, x1, y1, 64, global: 64) || peer.call(2.0, x2, y2, 64, global:) }]
+  end
+  captured = proc { capturing.call(x1, y1, global: 64) || capturing.call(x2, y2, global: 64) }
+  pairs.merge("with a captured number" => [captured, pairs["saxpy"].last])
 end
 
 def launches(count = 10_000)
   x1, x2, y1, y2 = Array.new(4) { OpenCL.buffer(:float, [0] * 64) }
   starts, columns = [[*0..64], [*0...64]].map { OpenCL.buffer(:int, _1) }
-  saxpy, sparse = %i[saxpy sparse].map { [ruby_kernel(_1), OpenCL.build(BY_HAND)[_1]] }
-  scale = 2.0
-  capturing = OpenCL.kernel { |x, y| y[global_id] += scale * x[global_id] }
-  pairs = {
-    "saxpy" => [proc { saxpy[0].call(1.0, x1, y1, global: 64) || saxpy[0].call(2.0, x2, y2, global: 64) },
-                proc { saxpy[1].call(1.0, x1, y1, 64, global: 64) || saxpy[1].call(2.0, x2, y2, 64, global: 64) }],
-    "with a new range each time" => [proc { saxpy[0].call(1.0, x1, y1, global: 64) || saxpy[0].call(2.0, x2, y2, global: 32) },
-                                     proc { saxpy[1].call(1.0, x1, y1, 64, global: 64) || saxpy[1].call(2.0, x2, y2, 64, global: 32) }],
-    "with a captured number" => [proc { capturing.call(x1, y1, global: 64) || capturing.call(x2, y2, global: 64) },
-                                 proc { saxpy[1].call(scale, x1, y1, 64, global: 64) || saxpy[1].call(scale, x2, y2, 64, global: 64) }],
-    "sparse, whose checks report" => sparse.map do |kernel|
-      proc { kernel.call(starts, columns, x1, x1, y1, global: 64) || kernel.call(starts, columns, x2, x2, y2, global: 64) }
+  sparse = [ruby_kernel(:sparse), OpenCL.build(BY_HAND)[:sparse]].map do |kernel|
+    proc do
+      kernel.call(starts, columns, x1, x1, y1, global: 64)
+      kernel.call(starts, columns, x2, x2, y2, global: 64)
     end
-  }
+  end
   Bench.heading(ENV["OPENCL_LAYERS"] ? "Launches that do nothing" : "Launches")
-  pairs.each do |title, (own, peer)|
-    Bench.compare(title, Bench.ours(count / 2, &own), { "C kernel" => Bench.ours(count / 2, &peer) }, rounds: 21, per: 2)
+  saxpy_launches(x1, x2, y1, y2).merge("sparse, whose checks report" => sparse).each do |title, pair|
+    own, peer = pair.map { Bench.ours(count / 2, &_1) }
+    Bench.compare(title, own, { "C kernel" => peer }, rounds: 21, per: 2)
   end
 end
 
@@ -118,7 +132,8 @@ def translation
     ours, _, range = CASES[name].call(size)
     source = nil
     translate = -> { Bench.seconds { source = ruby_kernel(name).to_source(*ours, **range) } }
-    build = -> { Bench.seconds { OpenCL.build("#{source}kernel void unique(global uint *out) { *out = #{rand(2**32)}u; }") } }
+    unique = -> { "kernel void unique(global uint *out) { *out = #{rand(2**32)}u; }" }
+    build = -> { Bench.seconds { OpenCL.build(source + unique.call) } }
     Bench.compare(name.name, translate, { "build" => build }, rounds: 5)
   end
 end

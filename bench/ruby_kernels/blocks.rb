@@ -27,7 +27,7 @@ module RubyKernels
       x = global_id(0)
       y = global_id(1)
       height, width = from.shape
-      if x > 0 && y > 0 && x < width - 1 && y < height - 1
+      if x >= 1 && y >= 1 && x < width - 1 && y < height - 1
         to[y, x] = 0.2 * (from[y, x] + from[y, x - 1] + from[y, x + 1] + from[y - 1, x] + from[y + 1, x])
       end
     end,

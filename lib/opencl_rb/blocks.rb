@@ -44,7 +44,7 @@ module OpenCL
 
       # @return [CompileError]
       def refusal(message, (file, line, source_line, column, width), misspelling = nil, callers = [])
-        diagnostic = Diagnostic.new(file:, line:, column: column && (column + 1), severity: :error, message:, source_line:)
+        diagnostic = Diagnostic.new(file:, line:, column: column&.succ, severity: :error, message:, source_line:)
         carets = "^" * (width - 1).clamp(0, 99) if column
         from = callers.map { |place| "\ncalled from #{place.join(":")}" }.join
         text = "#{diagnostic}#{carets}#{from}#{Check.suggestion(*misspelling) if misspelling}"
@@ -53,7 +53,8 @@ module OpenCL
 
       # What a block has raised on the device.
       def exception(class_name, message, file, line, kernel)
-        Object.const_get(class_name).new(message).tap { _1.set_backtrace(["#{file}:#{line}:in `#{kernel}'", *caller(3)]) }
+        backtrace = ["#{file}:#{line}:in `#{kernel}'", *caller(1)]
+        Object.const_get(class_name).new(message).tap { _1.set_backtrace(backtrace) }
       end
 
       private

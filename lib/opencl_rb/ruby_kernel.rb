@@ -14,8 +14,8 @@ module OpenCL
     def initialize(definition, name, fast_math, checked)
       @definition = definition
       @name = name ? Check.string(name, "name:").scrub : definition.name || "kernel"
-      @variants = Variants.new(definition, @name, Check.choice(fast_math, { true => true, false => false }, "fast_math:"),
-                               Check.checked(checked))
+      is_fast_math = Check.choice(fast_math, { true => true, false => false }, "fast_math:")
+      @variants = Variants.new(definition, @name, is_fast_math, Check.checked(checked))
       @native = @variants.dispatcher
     end
 

@@ -76,7 +76,8 @@ RSpec.describe "a block on arrays" do
     quotients = array.map { |v| 100 / v }
     2.times { expect { quotients.sum }.to raise_error(ZeroDivisionError, "divided by 0 (arrays_spec.rb:#{__LINE__ - 1})") }
     expect { target[true] = array.map { Math.sqrt(_1).floor } }.to raise_error(Math::DomainError)
-    expect { array.abs.map { table[_1.clamp(0, 2)] }.to_a }.to raise_error(having_attributes(class: OpenCL::BoundsError, argument: "table", index: 2))
+    expect { array.abs.map { table[_1.clamp(0, 2)] }.to_a }
+      .to raise_error(having_attributes(class: OpenCL::BoundsError, argument: "table", index: 2))
     expect { array.map { |v| v == 7 ? raise("not #{v}") : v }.to_a }.to raise_error(RuntimeError, /\Anot 7 /)
     expect([target.to_a, array.map { |v| v == 0 ? 0 : 100 / v }.to_a]).to eq([values, values.map { _1.zero? ? 0 : 100 / _1 }])
   end
@@ -92,7 +93,8 @@ RSpec.describe "a block on arrays" do
     modulus = 1009
     multiples = OpenCL::NDArray.arange(1, 3001) * 6
     expect(OpenCL::NDArray.reduction(identity: 0) { |a, b| a.gcd(b) }.call(multiples.reshape(2, 1500), axis: 1).to_a).to eq([6, 6])
-    expect(OpenCL::NDArray.reduction(identity: 1) { |a, b| a * b % modulus }.call(multiples[0...1000] % modulus)).to eq((1..1000).inject { _1 * _2 } * (6**1000) % 1009)
+    expect(OpenCL::NDArray.reduction(identity: 1) { |a, b| a * b % modulus }.call(multiples[0...1000] % modulus))
+      .to eq((1..1000).inject { _1 * _2 } * (6**1000) % 1009)
     expect(OpenCL::NDArray.scan(identity: 0) { |a, b| b == 0 ? a : b }.call(OpenCL.array([3, 0, 0, 5, 0])).to_a).to eq([3, 3, 3, 5, 5])
   end
 end

@@ -40,6 +40,19 @@ RSpec.describe "what a kernel in Ruby raises" do
     expect(grid.sum).to eq(0)
   end
 
+  it "does each pass of a loop once, wherever among them an index turns negative or bad" do
+    walk = OpenCL.kernel do |out, from, at, ends|
+      count = 0
+      out[0] = (ends[0]...ends[1]).sum { |k| from[at[k]] }
+      (ends[0]...ends[1]).each { |k| out[1] = (count += 1) + from[at[k]] }
+      (ends[0]...ends[1]).each { |k| out[3] = (out[2] += 1) + from[at[k]] }
+    end
+    results = [[0, 3], [-2, 1], [1, 1]].map { |ends| ints(0, 0, 0, 0).tap { walk.call(_1, ints(10, 20), ints(0, -1, 1), ints(*ends), global: 1) } }
+    expect(results.map(&:to_a)).to eq([[50, 23, 3, 23], [50, 13, 3, 13], [0, 0, 0, 0]])
+    errors = [[0, 2], [0, 0]].map { |at| failure_of { walk.call(ints(0, 0, 0, 0), ints(10, 20), ints(*at), ints(0, 3), global: 1) } }
+    expect(errors.map { [_1.argument, _1.index] }).to eq([["from", 2], ["at", 2]])
+  end
+
   it "is what `raise` says, and the work-item stops there" do
     check = OpenCL.function { |value| value < 0 ? raise(ArgumentError, "#{value} is below #{0.5}") : value }
     line = __LINE__ - 1
@@ -66,7 +79,8 @@ RSpec.describe "what a kernel in Ruby raises" do
     }
     arms = cases.keys.each_with_index.map { |text, at| "when #{at} then out[0] = #{text}" }
     try = OpenCL.kernel("|out, which, ns, xs, bytes, large| n, x = ns[0], xs[0]\ncase which[0]\n#{arms.join("\n")}\nend")
-    errors = cases.size.times.map { |at| failure_of { try.call(floats(0), ints(at), ints(0), floats(-2), OpenCL.buffer(:uchar, [1]), 256, global: 1) } }
+    others = [ints(0), floats(-2), OpenCL.buffer(:uchar, [1]), 256]
+    errors = Array.new(cases.size) { |at| failure_of { try.call(floats(0), ints(at), *others, global: 1) } }
     expect(errors.map(&:class)).to eq(cases.values)
     expect(errors.first.message).to eq("divided by 0 (<string>:3, work-item 0)")
   end

@@ -189,9 +189,16 @@ RSpec.describe "a kernel in Ruby" do
     tally = OpenCL.kernel do |whole, reals, tickets|
       i = global_id
       tickets[atomic_add(whole, 0, 1)] = 1
-      [atomic_sub(whole, 1, i), atomic_min(whole, 2, -i), atomic_max(whole, 3, i), atomic_or(whole, 4, 1 << (i % 8))]
-      [atomic_and(whole, 5, ~1), atomic_xor(whole, 6, i), atomic_exchange(whole, 7, 5), atomic_compare_exchange(whole, 8, 3, 4)]
-      [atomic_add(reals, 0, 0.5), atomic_max(reals, -1, i)]
+      atomic_sub(whole, 1, i)
+      atomic_min(whole, 2, -i)
+      atomic_max(whole, 3, i)
+      atomic_or(whole, 4, 1 << (i % 8))
+      atomic_and(whole, 5, ~1)
+      atomic_xor(whole, 6, i)
+      atomic_exchange(whole, 7, 5)
+      atomic_compare_exchange(whole, 8, 3, 4)
+      atomic_add(reals, 0, 0.5)
+      atomic_max(reals, -1, i)
     end
     both_ways do |way|
       whole, reals, tickets = ints(0, 0, 0, 0, 0, 7, 0, 0, 3), floats(0, 0), ints(*[0] * 100)
@@ -213,7 +220,8 @@ RSpec.describe "a kernel in Ruby" do
 
   it "says so when it prints too much" do
     chatter = OpenCL.kernel { 100.times { puts } }
-    expect { chatter.enqueue(global: 1400).wait }.to output(/\A\n+\(chatter printed 8929 more times than one launch can keep\)\n\z/).to_stdout
+    expect { chatter.enqueue(global: 1400).wait }
+      .to output(/\A\n+\(chatter printed 8929 more times than one launch can keep\)\n\z/).to_stdout
   end
 
   describe "with functions" do

@@ -77,7 +77,8 @@ RSpec.describe "numbers in a block" do
 
   it "compare exactly, whatever their signs" do
     out = ints(9, 9, 9, 9)
-    OpenCL.kernel("|big, small, out| [big[0] > small[0], big[0] == small[0], small[0] < big[0], big[0] > -1].each_with_index { out[_2] = _1 ? 1 : 0 }")
+    OpenCL.kernel("|big, small, out| [big[0] > small[0], big[0] == small[0], small[0] < big[0], big[0] > -1]" \
+                  ".each_with_index { out[_2] = _1 ? 1 : 0 }")
           .call(OpenCL.buffer(:ulong, [(2**64) - 1]), ints(-1), out, global: 1)
     expect(out.to_a).to eq([1, 0, 1, 1])
   end
@@ -98,8 +99,10 @@ RSpec.describe "numbers in a block" do
   it "are doubles only where they meet no floats, and `real:` allows", requires: :double do
     third = OpenCL.function { |n| n / 3.0 }
     values = OpenCL.array([1], type: :float)
-    arrays = [OpenCL::NDArray.build(1) { third.call(_1) }, OpenCL::NDArray.build(1, real: :float) { third.call(_1) }, values.map { _1 * 0.1 }]
+    arrays = [OpenCL::NDArray.build(1) { third.call(_1) }, OpenCL::NDArray.build(1, real: :float) { third.call(_1) },
+              values.map { _1 * 0.1 }]
     expect(arrays.map(&:type)).to eq(%i[double float float])
-    expect(OpenCL.kernel(real: :float) { |x, step| x[global_id] = (global_id + 0.5) * step }.to_source(values, 0.1)).not_to include("double")
+    expect(OpenCL.kernel(real: :float) { |x, step| x[global_id] = (global_id + 0.5) * step }.to_source(values, 0.1))
+      .not_to include("double")
   end
 end

@@ -6,7 +6,8 @@ RSpec.describe "a block's source" do
   def c_of(kernel) = kernel.to_source(ints(0))[/\] = (.*);/, 1]
 
   it "is found for two blocks on a line, for lambdas, and after wide characters" do
-    kernels = [OpenCL.kernel { |x| x[0] = 1 }, "größe" && OpenCL.kernel { _1[0] = 2 }, OpenCL.kernel(&->(x) { x[0] = 3 }), OpenCL.kernel(&proc do |x| x[0] = 4 end)]
+    kernels = [OpenCL.kernel { |x| x[0] = 1 }, "größe" && OpenCL.kernel { _1[0] = 2 }, OpenCL.kernel(&->(x) { x[0] = 3 }),
+               OpenCL.kernel(&proc do |x| x[0] = 4 end)]
     expect(kernels.map { c_of(_1) }).to eq(%w[1 2 3 4])
   end
 
@@ -23,7 +24,8 @@ RSpec.describe "a block's source" do
 
   it "may be a String, in any of a block's forms" do
     seven = 7
-    forms = ["|x| x[0] = seven", "{ |x| x[0] = seven }", "do |x|\n x[0] = seven # comment\nend", "->(x) { x[0] = seven }", "proc { _1[0] = seven }"]
+    forms = ["|x| x[0] = seven", "{ |x| x[0] = seven }", "do |x|\n x[0] = seven # comment\nend", "->(x) { x[0] = seven }",
+             "proc { _1[0] = seven }"]
     expect(forms.map { c_of(OpenCL.kernel(_1, binding:)) }).to eq(["seven"] * 5)
     both_ways { |way| expect(result_of(OpenCL.kernel(forms.first, binding:), **way)).to eq(seven) }
     expect { c_of(OpenCL.kernel("proc { 1 }; 2")) }.to raise_error(OpenCL::CompileError, /not one block/)
@@ -44,15 +46,18 @@ RSpec.describe "a block's source" do
 
     def with_bytecode(edit)
       path = "#{folder_of({ "library.rb" => library })}/library.rb"
-      succeeding(run(RbConfig.ruby, "-e", "File.binwrite(ARGV[0] + 'c', RubyVM::InstructionSequence.compile_file(ARGV[0]).to_binary)", path))
+      succeeding(run(RbConfig.ruby, "-e", "File.binwrite(ARGV[0] + 'c', RubyVM::InstructionSequence.compile_file(ARGV[0]).to_binary)",
+                     path))
       edit.call(path)
       ruby("RubyVM::InstructionSequence.load_from_binary(File.binread(#{path.inspect} + 'c')).eval\n#{launch}").out
     end
 
     it "is read from its file for cached bytecode, unless that has changed or gone" do
-      edits = [->(_) {}, ->(path) { File.write(path, library.sub("+ k", "- k")) }, ->(path) { File.write(path, "\n#{library}") }, File.method(:delete)]
+      edits = [->(_) {}, ->(path) { File.write(path, library.sub("+ k", "- k")) }, ->(path) { File.write(path, "\n#{library}") },
+               File.method(:delete)]
       expect(edits.map { with_bytecode(_1) }).to match(
-        ["5\n", *[/CompileError: .*library.rb:3: error: the file has changed since/] * 2, /cannot be found. Put it in a file, or pass it as a String/]
+        ["5\n", *[/CompileError: .*library.rb:3: error: the file has changed since/] * 2,
+         /cannot be found. Put it in a file, or pass it as a String/]
       )
     end
 
@@ -70,7 +75,8 @@ RSpec.describe "a block's source" do
     end
 
     it "is found in irb" do
-      input = "require 'opencl_rb'\nn = 2\nk = OpenCL.kernel do |x|\n x[0] *= n\nend\nx = OpenCL.buffer(:int, [21]); k.call(x, global: 1)\nputs \"is \#{x[0]}\"\n"
+      input = "require 'opencl_rb'\nn = 2\nk = OpenCL.kernel do |x|\n x[0] *= n\nend\n" \
+              "x = OpenCL.buffer(:int, [21]); k.call(x, global: 1)\nputs \"is \#{x[0]}\"\n"
       out, = Open3.capture2e(*Processes::RUBY, "-rirb", "-e", "IRB.start", "--", "-f", "--noecho", stdin_data: input)
       expect(out).to include("is 42")
     end

@@ -46,21 +46,25 @@ module Blocks
 
   def computed(cases, columns)
     leaves = cases.map { |_, values| Array(values.first).each_index.map { |at| values.map { Array(_1)[at] } } }
-    statements = cases.zip(leaves).each_with_index.map do |((text, values), own), number|
-      stores = own.each_with_index.map do |results, at|
-        value = values.first.is_a?(Array) ? "result[#{at}]" : "result"
-        "#{results.any?(Float) ? "reals" : "whole"}[#{number}, #{at}, global_id] = #{value}#{" ? 1 : 0" if results.first in true | false}"
-      end
-      "[#{columns.keys.map { "#{_1}s[global_id]" }.join(", ")}].then { |(#{columns.keys.join(", ")}, *)| result = 0.then { |_| #{text} }; #{stores.join("; ")} }"
-    end
+    statements = cases.zip(leaves).each_with_index.map { |(example, own), number| statement(example, own, number, columns.keys) }
     whole, reals = launch_all(statements, columns, [cases.size, leaves.map(&:size).max, columns.values.first.size])
     leaves.each_with_index.map { |own, number| own.each_index.map { (own[_1].any?(Float) ? reals : whole)[number][_1] }.transpose }
+  end
+
+  def statement((text, values), leaves, number, names)
+    stores = leaves.each_with_index.map do |results, at|
+      value = values.first.is_a?(Array) ? "result[#{at}]" : "result"
+      "#{results.any?(Float) ? "reals" : "whole"}[#{number}, #{at}, global_id] = #{value}#{" ? 1 : 0" if results.first in true | false}"
+    end
+    body = "result = 0.then { |_| #{text} }; #{stores.join("; ")}"
+    "[#{names.map { "#{_1}s[global_id]" }.join(", ")}].then { |(#{names.join(", ")}, *)| #{body} }"
   end
 
   def launch_all(statements, columns, shape)
     results = [:long, real].map { |type| OpenCL::NDArray.zeros(*shape, type:) }
     inputs = columns.values.map { |values| OpenCL.buffer(values.any?(Float) ? real : :long, values) }
-    OpenCL.kernel("|whole, reals, #{columns.keys.map { "#{_1}s" }.join(", ")}|\n#{statements.join("\n")}").call(*results, *inputs, global: shape.last)
+    OpenCL.kernel("|whole, reals, #{columns.keys.map { "#{_1}s" }.join(", ")}|\n#{statements.join("\n")}")
+          .call(*results, *inputs, global: shape.last)
     results.map(&:to_a)
   end
 end

@@ -40,9 +40,7 @@ class RandomBlock
 
     one, other = Array.new(2) { -> { integer(depth - 1) } }
     pick(
-      *often(3, -> { "(#{one[]} #{pick("+", "-", "&", "|", "^")} #{other[]})" }), -> { "(#{one[]} * #{other[]} % #{LIMIT})" },
-      -> { "(#{one[]} #{pick("/", "%")} #{pick(2, 3, 8, -4, *often(2, -> { "(#{other[]} | 1)" }), other)})" },
-      -> { "(#{one[]} #{pick("<<", ">>")} #{pick(1, 3, -> { "#{other[]} % 5 - 2" })})" }, -> { "(#{truth(depth - 1)} ? #{one[]} : #{other[]})" },
+      *operations(one, other), -> { "(#{truth(depth - 1)} ? #{one[]} : #{other[]})" },
       -> { "#{one[]}.#{pick("abs", "succ", "-@", "~", "clamp(-3, 9)", "remainder(3)", "bit_length")}" },
       -> { "[#{one[]}, #{other[]}].#{pick("min", "max", "sum")}" }, -> { "(#{pick("m", "n")} = #{one[]} % #{LIMIT})" }, one,
       *(-> { "#{real(depth - 1)}.clamp(-99.5, 99.5).#{pick("floor", "round", "to_i")}" } if @has_reals),
@@ -50,7 +48,13 @@ class RandomBlock
     )
   end
 
-  def index(depth) = pick(*often(6, -> { "#{integer(depth)} % 3" }), *often(3, -> { "#{integer(depth)} % 6 - 3" }), -> { "#{integer(depth)}.clamp(-3, 3)" })
+  def operations(one, other)
+    [*often(3, -> { "(#{one[]} #{pick("+", "-", "&", "|", "^")} #{other[]})" }), -> { "(#{one[]} * #{other[]} % #{LIMIT})" },
+     -> { "(#{one[]} #{pick("/", "%")} #{pick(2, 3, 8, -4, *often(2, -> { "(#{other[]} | 1)" }), other)})" },
+     -> { "(#{one[]} #{pick("<<", ">>")} #{pick(1, 3, -> { "#{other[]} % 5 - 2" })})" }]
+  end
+
+  def index(depth) = "#{integer(depth)}#{pick(*often(6, " % 3"), *often(3, " % 6 - 3"), ".clamp(-3, 3)")}"
 
   def enumeration(depth)
     range = "(#{small}#{pick("..", "...")}#{small})"
@@ -86,7 +90,8 @@ class RandomBlock
   def statement(depth)
     variable = -> { pick("a", "b", "m", "n") }
     plain = [
-      *often(2, -> { "#{variable[]} = #{integer} % #{LIMIT} - #{pick(0, 500)}" }), -> { "#{variable[]} #{pick("+=", "-=", "^=")} #{integer(1)} % 9" },
+      *often(2, -> { "#{variable[]} = #{integer} % #{LIMIT} - #{pick(0, 500)}" }),
+      -> { "#{variable[]} #{pick("+=", "-=", "^=")} #{integer(1)} % 9" },
       -> { "m, n = #{integer(1)} % #{LIMIT}, m" }, *(-> { "y = #{real(2)}.clamp(-1e3, 1e3)" } if @has_reals),
       *(-> { "own[#{index(0)}] #{pick("=", "+=")} #{integer(1)} % 9" } unless @is_straight),
       -> { "#{pick(-> { "return #{result}" }, *(%w[next break] * 2 if @loops.any?))} if #{truth}" }
@@ -105,6 +110,10 @@ class RandomBlock
     heads = [-> { "#{small}.times" }, -> { "#{small}.#{pick("upto", "downto")}(#{small})" }, -> { "(#{small}...#{small}).each" },
              -> { "#{small}.step(#{small}, #{pick(2, -1, -> { "#{small} | 1" })})" }, -> { "[#{integer(0)}, 2].each" }]
     [*often(2, -> { pick(*heads).then { |head| counting { |name| "#{head} do |#{name}|\n#{body[]}\nend" } } }),
-     -> { small.then { |last| counting { |name| "#{name} = 0\n#{pick("while #{name} <", "until #{name} >=")} #{last}\n#{name} += 1\n#{body[]}\nend" } } }]
+     -> { while_loop(small, body) }]
+  end
+
+  def while_loop(last, body)
+    counting { |name| "#{name} = 0\n#{pick("while #{name} <", "until #{name} >=")} #{last}\n#{name} += 1\n#{body[]}\nend" }
   end
 end

@@ -63,6 +63,21 @@ RSpec.describe "the examples" do
     expect([image[37, 19], image[0, 0]].map { |pixel| pixel == ChunkyPNG::Color::BLACK }).to eq([true, false])
   end
 
+  it "traces rays, to the sky, a red ball and a chequered floor" do
+    example("ray_tracer", "out.png", 48)
+    image = ChunkyPNG::Image.from_file("#{folder}/out.png")
+    sky, ball = [image[2, 0], image[11, 13]].map { ChunkyPNG::Color.to_truecolor_bytes(_1) }
+    floor = image.row(19).map { ChunkyPNG::Color.g(_1) }
+    expect([sky.index(sky.max), ball.index(ball.max), floor.max - floor.min]).to match([2, 0, be > 100])
+  end
+
+  it "spreads a reaction as plain Ruby does" do
+    example("reaction_diffusion", "device.png", 16, 4)
+    example("reaction_diffusion", "ruby.png", 16, 4, "--interpret")
+    device, ruby = %w[device ruby].map { ChunkyPNG::Image.from_file("#{folder}/#{_1}.png").to_rgb_stream.bytes }
+    expect(device).to match_values(ruby).within(1).and(satisfy { _1.uniq.size > 10 })
+  end
+
   it "conserves the energy of n bodies" do
     expect(Float(example("nbody", 32, 20).out[/drift of (\S+)/, 1])).to be < 0.001
   end

@@ -15,7 +15,8 @@ module OpenCL
 
           code = Native::Blocks.remembered(instructions) do
             bytecode = Bytecode.new(instructions)
-            code_of(block.binding, bytecode.outer(block.binding.local_variables)) { Text.of_block(instructions, bytecode) }
+            around = bytecode.outer(block.binding.local_variables)
+            code_of(block.binding, around) { Text.of_block(instructions, bytecode) }
           end
           new(code, block.binding, real, block)
         end
@@ -62,7 +63,8 @@ module OpenCL
 
       def summary
         file, line = block&.source_location
-        "(#{code.native&.parameter_names&.map { _1 || "_" }&.join(", ")})#{" at #{File.basename(file)}:#{line}" if file}"
+        names = code.native&.parameter_names.to_a.map { _1 || "_" }
+        "(#{names.join(", ")})#{" at #{File.basename(file)}:#{line}" if file}"
       end
     end
   end

@@ -52,7 +52,11 @@ module OpenCL
           new(file.dup.force_encoding(Encoding::UTF_8).scrub, first, parts, [opening(parts[1], is_lambda), ""])
         end
 
-        def opening(block, is_lambda) = is_lambda ? "->" : block.start_with?("->") ? "" : "proc "
+        def opening(block, is_lambda)
+          return "->" if is_lambda
+
+          block.start_with?("->") ? "" : "proc "
+        end
       end
 
       # As an expression.

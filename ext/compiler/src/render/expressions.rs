@@ -113,8 +113,9 @@ impl Helpers<'_> {
             }
             Expr::Lane(vector, lane) => format!("{}.s{lane:x}", self.expression(vector)),
             Expr::Lanes(scalars) => {
-                let sign = if ty.scalar == Type::Bool { "-(int)" } else { "" };
-                let scalars: Vec<_> = scalars.iter().map(|it| format!("{sign}{}", self.expression(it))).collect();
+                let lane =
+                    |it| if ty.scalar == Type::Bool { format!("-(int){}", self.expression(it)) } else { self.bare(it) };
+                let scalars: Vec<_> = scalars.iter().map(lane).collect();
                 format!("(({})({}))", spelled(ty), scalars.join(", "))
             }
             Expr::Any(value) if value.ty().lanes > 1 => format!("any({})", self.bare(value)),

@@ -49,10 +49,11 @@ pub fn vector_of(scalar: Type, lanes: usize) -> String {
 }
 
 pub fn literal(constant: Constant) -> String {
-    let (Constant { ty, bits }, suffix) = (constant, if constant.ty == Type::Float { "f" } else { "" });
+    let Constant { ty, bits } = constant;
+    let digits = |real: f64| if ty == Type::Float { format!("{:?}f", real as f32) } else { format!("{real:?}") };
     match constant.as_real() {
-        Some(real) if real.is_finite() && real.is_sign_negative() => format!("({real:?}{suffix})"),
-        Some(real) if real.is_finite() => format!("{real:?}{suffix}"),
+        Some(real) if real.is_finite() && real.is_sign_negative() => format!("({})", digits(real)),
+        Some(real) if real.is_finite() => digits(real),
         Some(real) if real.is_nan() => format!("({ty})NAN"),
         Some(real) => format!("({ty}){}INFINITY", if real < 0.0 { "-" } else { "" }),
         None => match (ty, ty.wrapped(bits.into())) {

@@ -76,8 +76,8 @@ impl NativeClosure {
         let [_, binding, receiver, nesting] = self.objects.map(|object| ruby.get_inner(object));
         Ok(match &code.lookups[at] {
             Lookup::Local(name) => (Some(binding.funcall(*GET, (ruby.get_inner(*name),))?), false),
-            // SAFETY: reading an instance variable never raises, and gives a Ruby value.
             Lookup::InstanceVariable(id) => {
+                // SAFETY: reading an instance variable never raises, and gives a Ruby value.
                 (Some(unsafe { Value::from_raw(rb_sys::rb_attr_get(receiver.as_raw(), *id)) }), false)
             }
             Lookup::Constant(path) => (constant(ruby, RArray::from_ruby(nesting)?, path)?, true),
@@ -116,7 +116,7 @@ fn parse(
 ) -> Outcome<NativeCode> {
     let block = parts[0].len()..parts[0].len() + parts[1].len();
     let text = Text { file, first_line, lines: parts.concat(), block, wrapping };
-    let code = compiling(vm, move || Ok(Code::of_block(text, &around)?))?;
+    let code = compiling(vm, move || Code::of_block(text, &around))?;
     let id = |name: &String| Id::as_raw(vm.ruby.intern(name));
     let lookups = code.outside.iter().map(|outside| match outside {
         Outside::Local(name) => Lookup::Local(vm.ruby.sym_new(name.as_str()).into()),

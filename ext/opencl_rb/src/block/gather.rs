@@ -182,7 +182,7 @@ impl<'a> Gathering<'a> {
         Ok(match *stored {
             Stored::Numeric { scalar, lanes } => match (type_of(scalar), lanes) {
                 (Some(ty), 1) => Element::Number(ty),
-                (Some(ty), lanes) => Element::Vector(ty, lanes.into()),
+                (Some(ty), lanes) => Element::Vector(ty, lanes),
                 (None, _) => Element::Unsupported(stored.to_string().into()),
             },
             Stored::Record { layout, .. } => {

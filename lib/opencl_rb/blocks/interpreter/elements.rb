@@ -40,11 +40,12 @@ module OpenCL
         def [](*indices)
           start = start_of(indices, "read")
           if indices.size < ndim
-            return Elements.new(@name, @element, @values, shape.drop(indices.size), [start, @depth + indices.size], &@written)
+            place = [start, @depth + indices.size]
+            return Elements.new(@name, @element, @values, shape.drop(indices.size), place, &@written)
           end
 
           value = @values[start]
-          raise Error, "#{@name}#{indices} is read before it is written; on a device it could hold anything" if value.nil?
+          raise Error, "#{@name}#{indices} is read before it is written, and could hold anything" if value.nil?
 
           Elements.shown(@element, value) { |change| put(start, change.call(@values[start])) }
         end
@@ -70,7 +71,11 @@ module OpenCL
         def reverse = to_a.reverse
         def to_ary = to_a
         def dup = to_a
-        def inspect = "#<#{@name} #{shape} #{@values[@start, [size, 20].min].inspect.sub(/(?=\]\z)/, size > 20 ? ", ..." : "")}>"
+
+        def inspect
+          shown = [*@values[@start, [size, 20].min].map(&:inspect), *("..." if size > 20)]
+          "#<#{@name} #{shape} [#{shown.join(", ")}]>"
+        end
 
         private
 

@@ -38,7 +38,7 @@ module OpenCL
 
         def field(name) = @layout.fields.find { _1.name == name } || raise(KeyError, "#{@layout.name} has no #{name}")
 
-        def nested(items, field) = field.lengths.drop(1).reverse.inject(items) { |all, count| all.each_slice(count).to_a }
+        def nested(items, field) = field.lengths.drop(1).reverse.inject(items) { _1.each_slice(_2).to_a }
 
         def update(name)
           raise TypeError, "this struct is a copy" unless @change

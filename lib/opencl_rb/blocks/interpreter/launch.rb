@@ -51,12 +51,15 @@ module OpenCL
 
         def run_group(group_id, stage, arguments)
           shared = {}
-          items = ids_within(local).map { |id| WorkItem.new(self, group_id, id, shared, 0).start { stage.perform(*arguments) } }
+          items = ids_within(local).map do |id|
+            WorkItem.new(self, group_id, id, shared, 0).start { stage.perform(*arguments) }
+          end
           items = items.to_a
           until (places = items.map(&:resume).uniq) == [nil]
             next if places.size == 1
 
-            raise Error, "#{name}: only some work-items of group #{group_id} came to the barrier at #{places.compact.first}"
+            raise Error, "#{name}: only some work-items of group #{group_id} came to the barrier at " \
+                         "#{places.compact.first}"
           end
         end
 
@@ -74,7 +77,7 @@ module OpenCL
         def literal(variable, value)
           element = ElementType.for(value.type)
           contents = Native::Blocks.contents(value)
-          return Elements.shown(element, element.unpack(contents).first) if contents.is_a?(String)
+          return Elements.shown(element, *element.unpack(contents)) if contents.is_a?(String)
 
           Elements.new(variable, element, Array.new(contents / element.bytesize), [contents / element.bytesize])
         end
@@ -87,7 +90,8 @@ module OpenCL
         end
 
         def write_back(memory)
-          values = memory.type == :bool ? @copies[memory].map { _1 ? 1 : 0 } : @copies[memory]
+          values = @copies[memory]
+          values = values.map { _1 ? 1 : 0 } if memory.type == :bool
           (memory.is_a?(Buffer) ? memory : memory.to_opencl_buffer(writable: true)).write(values, queue: @queue)
         end
       end

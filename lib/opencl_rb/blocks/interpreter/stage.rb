@@ -20,7 +20,11 @@ module OpenCL
             return subclass_of(definition, fields).new(values) unless block_given?
 
             stand_ins = stand_ins(definition, captured, &)
-            stage = stand_ins.empty? ? subclass_of(definition, fields) : subclass(evaluated(definition, stand_ins), fields)
+            stage = if stand_ins.empty?
+                      subclass_of(definition, fields)
+                    else
+                      subclass(evaluated(definition, stand_ins), fields)
+                    end
             stage.new(fields.zip(values).map(&))
           end
 

@@ -17,8 +17,9 @@ module OpenCL
             place = users_line
             work_item = running.global_id.then { |ids| ids.one? ? ids.first : ids }
             extent = rank == 1 ? "element#{"s" if size != 1}" : "along that axis"
-            message = "#{running.launch.name} #{verb} #{name}[#{Array.new(rank) { _1 == axis ? index : "_" }.join(", ")}], " \
-                      "and #{name} has #{size} #{extent} (#{File.basename(place.path)}:#{place.lineno}, work-item #{work_item})."
+            indices = Array.new(rank) { _1 == axis ? index : "_" }.join(", ")
+            message = "#{running.launch.name} #{verb} #{name}[#{indices}], and #{name} has #{size} #{extent} " \
+                      "(#{File.basename(place.path)}:#{place.lineno}, work-item #{work_item})."
             raise BoundsError.new(message, kernel: running.launch.name, argument: name, index:, size:, work_item:,
                                            file: place.path, line: place.lineno)
           end
@@ -26,7 +27,9 @@ module OpenCL
           def users_line = caller_locations.find { |place| !place.path.start_with?(__dir__, "<internal:") }
         end
 
-        def global_id = group_id.zip(launch.local, local_id, launch.offset).map { |group, size, id, first| (group * size) + id + first }
+        def global_id
+          group_id.zip(launch.local, local_id, launch.offset).map { |group, size, *others| (group * size) + others.sum }
+        end
 
         # @return [Fiber] which gives the line of each barrier that it comes to, and then nil
         def start

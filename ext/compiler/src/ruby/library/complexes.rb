@@ -46,14 +46,16 @@ module Complexes
 
   # By the smaller part of the divisor over the larger, so that nothing overflows on the way.
   def fdiv(other)
-    if other.real?
-      Complex(real.fdiv(other), imaginary.fdiv(other))
-    elsif other.real.abs > other.imaginary.abs
-      ratio = other.imaginary.fdiv(other.real)
-      Complex(real + (imaginary * ratio), imaginary - (real * ratio)).fdiv(other.real * (1 + (ratio * ratio)))
+    return Complex(real.fdiv(other), imaginary.fdiv(other)) if other.real?
+
+    c = other.real
+    d = other.imaginary
+    if c.abs > d.abs
+      ratio = d.fdiv(c)
+      Complex(real + (imaginary * ratio), imaginary - (real * ratio)).fdiv(c * (1 + (ratio * ratio)))
     else
-      ratio = other.real.fdiv(other.imaginary)
-      Complex((real * ratio) + imaginary, (imaginary * ratio) - real).fdiv(other.imaginary * (1 + (ratio * ratio)))
+      ratio = c.fdiv(d)
+      Complex((real * ratio) + imaginary, (imaginary * ratio) - real).fdiv(d * (1 + (ratio * ratio)))
     end
   end
 

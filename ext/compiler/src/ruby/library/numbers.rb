@@ -120,7 +120,9 @@ module Integers
   def truncate(digits = 0) = digits >= 0 ? self : self - remainder(10**-digits)
 
   def round(digits = 0)
-    digits >= 0 ? self : (_wide(self) + ((self < 0 ? -5 : 5) * (10**(-1 - digits)))).truncate(digits)
+    return self if digits >= 0
+
+    (_wide(self) + ((self < 0 ? -5 : 5) * (10**(-1 - digits)))).truncate(digits)
   end
 
   def gcd(other)
@@ -243,12 +245,14 @@ module Globals
 
     count = (steps < 1 ? 0 : (steps - slack).floor) + 1
     after = (count * step) + first
-    (step > 0 ? after < last : after > last) ? count + 1 : count
+    is_short = step > 0 ? after < last : after > last
+    is_short ? count + 1 : count
   end
 
   def _real_step(first, last, step, excludes_end, at)
     value = (at * step) + first
-    !excludes_end && (step >= 0 ? last < value : value < last) ? last : value
+    is_past = step >= 0 ? last < value : value < last
+    !excludes_end && is_past ? last : value
   end
 
   def _epsilon(real) = _double?(real) ? 2.0**-52 : 2.0**-23

@@ -67,7 +67,12 @@ module Ranges
   def minmax(&) = [min(&), max(&)]
   def reverse_each(&) = (exclude_end? ? _wide(last) - 1 : last).downto(first, &)
   def min(&) = block_given? ? _extreme(self, :<, &) : _end_of(self, first)
-  def max(&) = block_given? ? _extreme(self, :>, &) : _end_of(self, exclude_end? ? last.pred : last)
+
+  def max(&)
+    return _extreme(self, :>, &) if block_given?
+
+    _end_of(self, exclude_end? ? last.pred : last)
+  end
 end
 
 module Globals

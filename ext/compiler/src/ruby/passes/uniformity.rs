@@ -51,7 +51,8 @@ impl Analysis<'_> {
             let is_divided = around || !frame.parted.is_empty();
             match statement {
                 Statement::Assign(target, value) => {
-                    if self.differs(value, frame, is_divided) || is_divided {
+                    let differs = self.differs(value, frame, is_divided) || is_divided;
+                    if differs {
                         frame.differing.extend(assigned(target));
                     }
                 }

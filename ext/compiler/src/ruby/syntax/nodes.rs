@@ -84,9 +84,9 @@ impl Reader {
             as_splat_node(it) => it.expression().map_or(Target::Ignored, |inner| self.assignee(&inner)),
             as_implicit_rest_node(_) => Target::Ignored,
             as_multi_target_node(it) => Target::Many(self.targets(it.lefts(), it.rest(), it.rights())),
-            as_index_target_node(it) => Target::Part(self.reader(Some(it.receiver()), "[]".into(), it.arguments())),
+            as_index_target_node(it) => Target::Part(self.reader(Some(it.receiver()), "[]".into(), it.arguments()).into()),
             as_call_target_node(it) => {
-                Target::Part(self.reader(Some(it.receiver()), name_of(it.name()).trim_end_matches('=').into(), None))
+                Target::Part(self.reader(Some(it.receiver()), name_of(it.name()).trim_end_matches('=').into(), None).into())
             },
             ..Target::Refused(self.expression(node))
         );
@@ -332,7 +332,7 @@ impl Reader {
             && let Some(value) = call.arguments.pop()
         {
             call.name.pop();
-            return Kind::Assign(Target::Part(call).into(), value.into());
+            return Kind::Assign(Target::Part(call.into()).into(), value.into());
         }
         call.block = node.block().map(|block| {
             which!(block,

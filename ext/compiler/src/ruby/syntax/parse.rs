@@ -8,7 +8,7 @@ use super::tree::Code;
 
 const LONGEST: usize = 1 << 20;
 
-pub(super) fn block(text: Text, around: &[String]) -> Result<Code, Refusal> {
+pub(super) fn block(text: Text, around: &[String]) -> Result<Code, Box<Refusal>> {
     read(text, around, false, |reader, statements| {
         let [only] = &statements.body().iter().collect::<Vec<_>>()[..] else { return None };
         let block = match only.as_lambda_node() {
@@ -23,7 +23,7 @@ pub(super) fn block(text: Text, around: &[String]) -> Result<Code, Refusal> {
     })
 }
 
-pub(super) fn modules(text: Text) -> Result<Code, Refusal> {
+pub(super) fn modules(text: Text) -> Result<Code, Box<Refusal>> {
     read(text, &[], true, |reader, statements| {
         for module in statements.body().iter() {
             let module = module.as_module_node()?;
@@ -51,9 +51,11 @@ fn read(
     around: &[String],
     is_library: bool,
     take: impl FnOnce(&mut Reader, StatementsNode) -> Option<()>,
-) -> Result<Code, Refusal> {
+) -> Result<Code, Box<Refusal>> {
     let Some(block) = text.lines.get(text.block.clone()).filter(|block| block.len() <= LONGEST) else {
-        return Err(text.refusal(&text.block, format!("a block has at most {LONGEST} bytes. Split it into functions.")));
+        return Err(text
+            .refusal(&text.block, format!("a block has at most {LONGEST} bytes. Split it into functions."))
+            .into());
     };
     let source = [&text.wrapping[0], block, &text.wrapping[1]].concat();
     let locals = Scope::default().locals(around.iter().map(|name| name.clone().into_bytes()).collect());
@@ -62,12 +64,14 @@ fn read(
         (parse_with_options(source.as_bytes(), &options), Reader::new(Code { text, ..Code::default() }, is_library));
     if let Some(error) = parsed.errors().next() {
         let message = format!("this is not valid Ruby: {}", String::from_utf8_lossy(error.message()));
-        return Err(reader.code.text.refusal(&reader.span(&error.location()), message));
+        return Err(reader.code.text.refusal(&reader.span(&error.location()), message).into());
     }
     match parsed.node().as_program_node().and_then(|program| take(&mut reader, program.statements())) {
         Some(()) => Ok(reader.code),
-        None => {
-            Err(reader.code.text.refusal(&reader.code.text.block, "this is not one block. Write |a, b| and a body."))
-        }
+        None => Err(reader
+            .code
+            .text
+            .refusal(&reader.code.text.block, "this is not one block. Write |a, b| and a body.")
+            .into()),
     }
 }

@@ -123,7 +123,7 @@ pub(crate) enum Target {
     /// By its mention.
     Variable(usize),
     /// An element or a field, whose reader is the call.
-    Part(Call),
+    Part(Box<Call>),
     Many(Targets),
     Ignored,
     Refused(Node),

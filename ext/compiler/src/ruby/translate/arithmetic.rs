@@ -212,7 +212,7 @@ impl<'a> Translator<'a> {
         Ok(Value::number(self.converted(value, sort.kind.ty(self.real))?.under(op), sort))
     }
 
-    pub fn to_real(&mut self, value: &Value<'a>) -> Flow<Value<'a>> {
+    pub fn made_real(&mut self, value: &Value<'a>) -> Flow<Value<'a>> {
         let kind = self.sort_of(value)?.kind;
         Ok(match known_real(value) {
             Some(real) => Value::Real(real),
@@ -222,7 +222,7 @@ impl<'a> Translator<'a> {
     }
 
     /// Of a real that has no fraction.
-    pub fn to_integer(&mut self, value: &Value<'a>) -> Flow<Value<'a>> {
+    pub fn made_integer(&mut self, value: &Value<'a>) -> Flow<Value<'a>> {
         let real = self.converted(value, self.sort_of(value)?.kind.ty(self.real))?;
         let limit = Expr::Constant(Constant::real(real.ty().scalar, 2f64.powi(63)));
         let complaint = raising("FloatDomainError", "a Float that is NaN, infinite or beyond 64 bits has no Integer");

@@ -24,7 +24,7 @@ use crate::types::Type;
 const MOST_PASSES: usize = 200;
 const SLOT: &str = "orb_slot";
 
-static LIBRARY: LazyLock<Result<Code, Refusal>> = LazyLock::new(|| {
+static LIBRARY: LazyLock<Result<Code, Box<Refusal>>> = LazyLock::new(|| {
     let lines = [
         include_str!("../library/numbers.rb"),
         include_str!("../library/maths.rb"),

@@ -20,6 +20,7 @@ mod integers;
 mod intrinsics;
 mod kinds;
 mod memory;
+mod methods;
 mod names;
 mod sequences;
 mod sites;

@@ -299,13 +299,19 @@ impl<'a> Translator<'a> {
         counter.narrowing = None;
         let checks = self.pass.body.checks.len();
         let (body, _) = self.nested(|this| visit(this, Value::Number(counter)))?;
-        let is_versioned = matches!(step, Value::Integer(1..)) && !last.is_nil();
-        let mut repeated =
+        let is_versioned =
+            matches!(step, Value::Integer(1..)) && !last.is_nil() && self.pass.body.checks.len() > checks;
+        let resume = is_versioned.then(|| self.variable("resume", variable.ty));
+        let repeated =
             Statement::For { variable, first: start, condition, next, unroll: Unroll::AsTheDriverLikes, body };
-        if is_versioned {
-            repeated = versioned(repeated, (&self.expression(&last)?, !excludes_end), &self.pass.body.checks[checks..]);
-        }
-        self.emit(repeated);
+        let loops = match resume {
+            Some(resume) => {
+                let end = (&self.expression(&last)?, !excludes_end);
+                versioned(repeated, end, &self.pass.body.checks[checks..], Expr::Variable(resume))
+            }
+            None => vec![repeated],
+        };
+        loops.into_iter().for_each(|statement| self.emit(statement));
         Ok(())
     }
 
@@ -356,7 +362,7 @@ impl<'a> Translator<'a> {
     fn count_reals(&mut self, ends: [&Value<'a>; 3], excludes_end: bool, visit: Visit<'_, 'a>) -> Flow<()> {
         let mut arguments = Vec::new();
         for end in ends {
-            let real = if end.is_nil() { Value::Real(f64::NAN) } else { self.to_real(end)? };
+            let real = if end.is_nil() { Value::Real(f64::NAN) } else { self.made_real(end)? };
             arguments.push(self.steady(&real, "end"));
         }
         arguments.push(Value::Truth(excludes_end));

@@ -247,7 +247,7 @@ impl Form {
             Self::Array => &[],
             Self::Vector => &["x", "y", "z", "w"],
             Self::Complex => &["real", "imaginary"],
-            Self::Range { .. } => &["first", "last"],
+            Self::Range { .. } => return ["first", "last"][at.min(1)].into(),
         };
         suffixes.get(at).map_or_else(|| format!("{whole}_{at}"), |suffix| format!("{whole}_{suffix}"))
     }
