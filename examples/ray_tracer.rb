@@ -70,7 +70,9 @@ render = OpenCL.kernel(real: :float) do |pixels|
     direction = vector(column + across - (width * 0.5), (height * 0.42) - row - down, width * 0.7).normalize
     total += trace.call(vector(0.0, 1.4, 0.0), direction)
   end
-  3.times { |channel| pixels[row, column, channel] = (Math.sqrt((total[channel] / (SAMPLES**2)).clamp(0, 1)) * 255).round }
+  (total / (SAMPLES**2)).each_with_index do |light, channel|
+    pixels[row, column, channel] = (Math.sqrt(light.clamp(0, 1)) * 255).round
+  end
 end
 
 pixels = OpenCL::NDArray.empty(height, width, 3, type: :uchar)

@@ -7,8 +7,8 @@ require "opencl_rb"
 
 interpret = !ARGV.delete("--interpret").nil?
 target = ARGV[0] || "reaction_diffusion.png"
-side = Integer(ARGV[1] || 384)
-steps = Integer(ARGV[2] || 8000)
+side = Integer(ARGV[1] || 256)
+steps = Integer(ARGV[2] || 6000)
 feed = 0.037
 kill = 0.06
 

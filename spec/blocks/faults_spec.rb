@@ -45,9 +45,11 @@ RSpec.describe "what a kernel in Ruby raises" do
       count = 0
       out[0] = (ends[0]...ends[1]).sum { |k| from[at[k]] }
       (ends[0]...ends[1]).each { |k| out[1] = (count += 1) + from[at[k]] }
-      (ends[0]...ends[1]).each { |k| out[3] = (out[2] += 1) + from[at[k]] }
+      ends[0].upto(ends[1] - 1) { |k| out[3] = (out[2] += 1) + from[at[k]] }
     end
-    results = [[0, 3], [-2, 1], [1, 1]].map { |ends| ints(0, 0, 0, 0).tap { walk.call(_1, ints(10, 20), ints(0, -1, 1), ints(*ends), global: 1) } }
+    results = [[0, 3], [-2, 1], [1, 1]].map do |ends|
+      ints(0, 0, 0, 0).tap { walk.call(_1, ints(10, 20), ints(0, -1, 1), ints(*ends), global: 1) }
+    end
     expect(results.map(&:to_a)).to eq([[50, 23, 3, 23], [50, 13, 3, 13], [0, 0, 0, 0]])
     errors = [[0, 2], [0, 0]].map { |at| failure_of { walk.call(ints(0, 0, 0, 0), ints(10, 20), ints(*at), ints(0, 3), global: 1) } }
     expect(errors.map { [_1.argument, _1.index] }).to eq([["from", 2], ["at", 2]])

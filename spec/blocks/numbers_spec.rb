@@ -86,10 +86,20 @@ RSpec.describe "numbers in a block" do
   it "count past 32 bits where they must" do
     out = OpenCL.buffer(:long, size: 2)
     square = OpenCL.kernel { |first, squares| squares[global_id - first] = global_id * global_id }
-    [3, 70_000, 2**31].each do |first|
+    [3, 70_000, (2**31) - 1].each do |first|
       square.call(first, out, global: 2, offset: first)
       expect(out.to_a).to eq([first**2, (first + 1)**2])
     end
+  end
+
+  it "are refused where the driver would give wrong ids" do
+    skip "only NVIDIA's driver has such a limit" unless OpenCL.device.platform.name.start_with?("NVIDIA")
+    out = OpenCL.buffer(:long, size: 1)
+    id, size, group = %w[global_id global_size group_id].map { OpenCL.kernel("|out| out[0] = #{_1} if global_id == 2**32") }
+    expect { id.call(out, global: 1, offset: 2**31) }.to raise_error(RangeError, /offset: must be below 2\*\*31/)
+    expect { size.call(out, global: 2**33) }.to raise_error(RangeError, /global_size must be below/)
+    expect { group.call(out, global: 2**33, local: 2) }.to raise_error(RangeError, /group_count must be below/)
+    expect([id, group].map { _1.call(out, global: (2**32) + 256, local: 256) || out[0] }).to eq([2**32, 2**24])
   end
 
   it "keep a variable's Integers and Floats apart" do

@@ -19,7 +19,7 @@ RSpec.describe OpenCL::CompileError do
     even = OpenCL.function { |n| n == 0 || odd.call(n - 1) }
     odd = ->(n) { n != 0 && even.call(n - 1) }
     expect { OpenCL.array([4]).map { even.call(_1) } }
-      .to raise_error(described_class, /:19:29: error: even would call itself.*Use a loop.*called from .*:18\ncalled from .*:20\z/m)
+      .to raise_error(described_class, /:20:29: error: even would call itself.*Use a loop.*called from .*:19\ncalled from .*:21\z/m)
   end
 
   it "is not raised for code that is never reached" do

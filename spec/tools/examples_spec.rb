@@ -75,7 +75,8 @@ RSpec.describe "the examples" do
     example("reaction_diffusion", "device.png", 16, 4)
     example("reaction_diffusion", "ruby.png", 16, 4, "--interpret")
     device, ruby = %w[device ruby].map { ChunkyPNG::Image.from_file("#{folder}/#{_1}.png").to_rgb_stream.bytes }
-    expect(device).to match_values(ruby).within(1).and(satisfy { _1.uniq.size > 10 })
+    expect(device).to match_values(ruby).within(1)
+    expect(device.uniq.size).to be > 10
   end
 
   it "conserves the energy of n bodies" do

@@ -141,6 +141,8 @@ quirks! {
 
     // Launches.
 
+    /// A kernel sees its offset, its global size, its group's id and the count of groups as signed 32-bit numbers.
+    ranges_count_in_32_bits: Nvidia;
     /// On a CPU too, it runs a group's work-items as a GPU does, and a long loop in one ends early.
     runs_items_in_step: Rusticl;
     /// On a CPU, work-items share a private array that is not in registers, so it does not outlast a barrier.

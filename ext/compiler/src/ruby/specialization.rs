@@ -13,7 +13,7 @@ use super::syntax::Refusal;
 use super::translate::{Doubts, Findings, Request, Site, Translation, translate};
 use crate::faults::{Fault, LOG_WORDS, Template};
 use crate::function::{Routine, Slot};
-use crate::ir::{Expr, Extent, Statement};
+use crate::ir::{Expr, Extent, Statement, WorkItem};
 use crate::proof::interval::Interval;
 use crate::proof::steps::Input;
 use crate::proof::{Proof, Shape};
@@ -48,6 +48,8 @@ pub struct KernelText {
     pub leaves: Vec<usize>,
     pub faults: Vec<Fault>,
     pub templates: Vec<Template>,
+    /// The ids and the sizes that it asks for.
+    pub ids: Vec<WorkItem>,
 }
 
 /// An array's block.
@@ -130,7 +132,12 @@ impl Specialization {
         let name = procedures.last().map(|entry| entry.name.to_string()).unwrap_or_default();
         // The option that goes further would also let the driver assume that no value is NaN, and drop checks for it.
         let options = target.build_options() + if target.is_fast_math { " -cl-unsafe-math-optimizations" } else { "" };
-        Ok(KernelText { source: parts.join("\n"), name, options, leaves, faults, templates })
+        let asked = procedures.iter().flat_map(|it| statements(&it.body)).flat_map(Statement::expressions);
+        let ids = asked
+            .flat_map(Expr::descendants)
+            .filter_map(|it| if let Expr::WorkItem(which, ..) = it { Some(*which) } else { None })
+            .collect();
+        Ok(KernelText { source: parts.join("\n"), name, options, leaves, faults, templates, ids })
     }
 
     fn records(&self) -> IndexSet<&str> {

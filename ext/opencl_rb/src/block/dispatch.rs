@@ -8,6 +8,7 @@ use magnus::rb_sys::{AsRawValue, FromRawValue};
 use magnus::value::{Opaque, ReprValue};
 use magnus::{DataTypeFunctions, IntoValue, Module, RArray, RClass, RModule, Ruby, TypedData, Value, gc, method};
 use opencl_rb_array::runtime::target_of;
+use opencl_rb_compiler::ir::WorkItem;
 use opencl_rb_compiler::proof::Shape;
 use opencl_rb_compiler::ruby::{Doubts, Purpose, Request, Specialization};
 use opencl_rb_compiler::target::Target;
@@ -36,6 +37,7 @@ struct Variant {
     doubts: Doubts,
     leaves: Vec<usize>,
     reports: bool,
+    ids: Vec<WorkItem>,
     /// Its place among the kernels.
     kernel: usize,
 }
@@ -44,6 +46,7 @@ struct Variant {
 struct Entry {
     context: Weak<ContextState>,
     specialization: Arc<Specialization>,
+    ranges_count_in_32_bits: bool,
     variants: Mutex<Vec<Arc<Variant>>>,
     /// The numbers and the ranges of the latest launches, the latest last.
     recent: Mutex<VecDeque<(Vec<u64>, Arc<Variant>)>>,
@@ -150,6 +153,7 @@ impl<'a> Launch<'a> {
         let entry = Arc::new(Entry {
             context: Arc::downgrade(&context.state),
             specialization,
+            ranges_count_in_32_bits: context.state.driver.quirks.ranges_count_in_32_bits,
             variants: Mutex::default(),
             recent: Mutex::default(),
         });
@@ -182,12 +186,33 @@ impl<'a> Launch<'a> {
             covering.min_by_key(|it| it.doubts.sites.len()).cloned()
         };
         let variant = known.map_or_else(|| self.new_variant(&entry, doubts), Ok)?;
+        if entry.ranges_count_in_32_bits {
+            self.refuse_past_32_bits(&variant.ids)?;
+        }
         let mut recent = entry.recent.lock();
         let mut room =
             if recent.len() == RECENT { recent.pop_front().map(|oldest| oldest.0) } else { None }.unwrap_or_default();
         numbers.clone_into(&mut room);
         recent.push_back((room, variant.clone()));
         Ok(variant)
+    }
+
+    /// The proof takes the ids to be right, so wrong ones would go unchecked.
+    fn refuse_past_32_bits(&self, ids: &[WorkItem]) -> Outcome<()> {
+        let (NdRange { global, local, offset }, name) = (&self.range, &self.dispatcher.name);
+        let is_large = |&size: &usize| size > i32::MAX as usize;
+        let mut groups =
+            global.iter().enumerate().map(|(axis, size)| size / local.get(axis).map_or(1, |&it| it.max(1)));
+        let asks_groups = ids.contains(&WorkItem::Group) || ids.contains(&WorkItem::GroupCount);
+        let (what, advice) = match () {
+            _ if offset.iter().any(is_large) => ("offset:", "Pass it as an argument, and add it to global_id"),
+            _ if ids.contains(&WorkItem::GlobalSize) && global.iter().any(is_large) => {
+                ("global_size", "Pass it as an argument")
+            }
+            _ if asks_groups && groups.any(|count| is_large(&count)) => ("group_count", "Pass a larger local:"),
+            _ => return Ok(()),
+        };
+        refuse!(Range, "{name}: on this driver {what} must be below 2**31. {advice}.")
     }
 
     #[cold]
@@ -203,7 +228,8 @@ impl<'a> Launch<'a> {
             Arc::<Kernel>::from_ruby(kernel)?.report_through(reporter(&self.dispatcher.name, &text));
         }
         let kernels = self.dispatcher.kernels(self.vm.ruby)?;
-        let variant = Arc::new(Variant { doubts, reports: text.reports(), leaves: text.leaves, kernel: kernels.len() });
+        let (reports, place) = (text.reports(), kernels.len());
+        let variant = Arc::new(Variant { doubts, reports, ids: text.ids, leaves: text.leaves, kernel: place });
         kernels.push(kernel)?;
         entry.variants.lock().push(variant.clone());
         Ok(variant)

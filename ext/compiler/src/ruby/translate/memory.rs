@@ -43,6 +43,10 @@ impl Part {
 }
 
 impl<'a> Translator<'a> {
+    pub fn loads_ahead(&self) -> bool {
+        self.request.target.kind == crate::target::Kind::Gpu
+    }
+
     /// The index from the start, and whether it was checked.
     pub fn position(&mut self, index: &Value<'a>, size: &Value<'a>, complaint: Complaint) -> Flow<(Expr, bool)> {
         if !index.is_integer() {
@@ -77,7 +81,7 @@ impl<'a> Translator<'a> {
             ));
         }
         let index = self.pinned("index", given);
-        let at = if is_natural { index.clone() } else { self.temporary("at", index.clone()) };
+        let at = if is_natural && !self.loads_ahead() { index.clone() } else { self.temporary("at", index.clone()) };
         let mut slow = self.failure(complaint, &[index.clone(), size.clone()]);
         if !is_natural {
             // One comparison finds both a bad index and a negative one, which are rare.
@@ -91,7 +95,7 @@ impl<'a> Translator<'a> {
         }
         let condition = unlikely(index.cast(ty.unsigned()).with(Op::AtLeast, &size.cast(ty.unsigned())));
         self.emit(Statement::when(condition.clone(), slow));
-        self.pass.body.checks.push(Check { index, size, condition });
+        self.pass.body.checks.push(Check { index, at: at.clone(), size, condition });
         Ok((at, true))
     }
 

@@ -5,9 +5,9 @@ use super::kinds::Kind;
 use super::sites::{constant, raising};
 use super::state::{Flow, Translator, Want};
 use super::value::{Closure, Group, NIL, Sequence, Value};
-use crate::ir::{Claim, Expr, Statement, Unroll};
+use crate::ir::{Claim, Expr, Statement, Unroll, Variable};
 use crate::operations::Op;
-use crate::ruby::passes::versions::versioned;
+use crate::ruby::passes::versions::{Counting, versioned};
 use crate::ruby::signature::{Form, LONGEST_ARRAY};
 use crate::types::Type;
 
@@ -299,19 +299,21 @@ impl<'a> Translator<'a> {
         counter.narrowing = None;
         let checks = self.pass.body.checks.len();
         let (body, _) = self.nested(|this| visit(this, Value::Number(counter)))?;
-        let is_versioned =
-            matches!(step, Value::Integer(1..)) && !last.is_nil() && self.pass.body.checks.len() > checks;
-        let resume = is_versioned.then(|| self.variable("resume", variable.ty));
         let repeated =
             Statement::For { variable, first: start, condition, next, unroll: Unroll::AsTheDriverLikes, body };
-        let loops = match resume {
-            Some(resume) => {
-                let end = (&self.expression(&last)?, !excludes_end);
-                versioned(repeated, end, &self.pass.body.checks[checks..], Expr::Variable(resume))
-            }
-            None => vec![repeated],
-        };
-        loops.into_iter().for_each(|statement| self.emit(statement));
+        if matches!(step, Value::Integer(1..)) && !last.is_nil() && self.pass.body.checks.len() > checks {
+            let (end, checks) = (self.expression(&last)?, self.pass.body.checks.split_off(checks));
+            let loads_ahead = self.loads_ahead();
+            let spare = &mut |name: &str, like: &Variable| {
+                let is_struct = self.pass.body.declarations.get(&like.name).is_some_and(|it| it.type_name.is_some());
+                (!is_struct).then(|| self.variable(name, like.ty))
+            };
+            let loops =
+                versioned(repeated, Counting { end, is_reached: !excludes_end, checks: &checks, loads_ahead, spare });
+            loops.into_iter().for_each(|statement| self.emit(statement));
+        } else {
+            self.emit(repeated);
+        }
         Ok(())
     }
 
