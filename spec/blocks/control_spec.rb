@@ -64,7 +64,7 @@ RSpec.describe "control in a block" do
       [[1, 0.5], [2, 1.5], [3, 2.5]][a % 3].then { |count, weight| [count / 2, weight] }
       [[1, 2], [3, 4]][a % 2][b % 2] + (0...40).map { _1 * _1 }[a]
       (0...3).each_with_object([0, 0]) { |k, sums| sums[k % 2] += a + k }
-      [0.1 * a, 0.2, 0.3, 1e16, -1e16].sum
+      [0.1 * a, 0.2, 0.3, #{doubles? ? "1e16, -1e16" : "1, -1"}].sum
     RUBY
   end
 

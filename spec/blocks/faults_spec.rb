@@ -43,7 +43,8 @@ RSpec.describe "what a kernel in Ruby raises" do
   it "does each pass of a loop once, wherever among them an index turns negative or bad" do
     walk = OpenCL.kernel do |out, from, at, ends|
       count = 0
-      out[0] = (ends[0]...ends[1]).sum { |k| from[at[k]] }
+      moving = ends[0]
+      out[0] = moving.upto(ends[1] - 1).sum { |k| moving = from[at[k]] }
       (ends[0]...ends[1]).each { |k| out[1] = (count += 1) + from[at[k]] }
       ends[0].upto(ends[1] - 1) { |k| out[3] = (out[2] += 1) + from[at[k]] }
     end

@@ -27,14 +27,16 @@ RSpec.describe "random blocks" do
   def blocks(random, count, **options) = Array.new(count) { RandomBlock.new(random, has_reals: doubles?, **options).to_s }
 
   # From data, nothing is known of `a` and `b`. From the launch's own numbers, the proof has work to do.
-  { "data" => "given[i], given[i + 1]", "ids and arguments" => "i - first, last" }.each do |origin, operands|
+  { "data" => "given[i], given[i + 1]", "ids and arguments" => "i - first, last",
+    "arguments, between barriers" => "first - 2, last" }.each do |origin, operands|
+    wait = "barrier" if origin.include?("barriers")
     it "give Ruby's results in a kernel, with integers from #{origin}" do
       for_all(2) do |random|
         srand(rand(2**32) + origin.size)
         texts, table = blocks(random, 3), [4, -7, 20]
         functions = texts.map { OpenCL.function(_1) }
         arms = texts.each_index.map { "when #{_1} then functions[#{_1}].call(#{operands}, i * 0.5 - 1, table)" }
-        body = "i = global_id; out[i] = case which #{arms.join(" ")} else 0 end"
+        body = "i = global_id; #{wait}; out[i] = case which #{arms.join(" ")} else 0 end; #{wait}"
         kernel = OpenCL.kernel("|out, which, given, first, last, table| #{body}", binding:)
         given = Array.new(9) { random.range(-12, 12) }
         texts.each_with_index.to_a.product([[0, 3], [4, -2]]) do |(text, which), (first, last)|
@@ -52,8 +54,8 @@ RSpec.describe "random blocks" do
   it "give Ruby's results on arrays" do
     for_all(4) do |random|
       text, = blocks(random, 1, is_straight: random.range(0, 3).positive?)
-      function, table, rows = OpenCL.function(text), OpenCL.buffer(:long, [4, -7, 20]),
-      Array.new(19) { [random.range(-12, 12), random.range(-12, 12)] }
+      function, table = OpenCL.function(text), OpenCL.buffer(:long, [4, -7, 20])
+      rows = Array.new(19) { [random.range(-12, 12), random.range(-12, 12)] }
       expected = rows.map { |a, b| in_ruby(text, a, b, a * 0.5, table.to_a) }
       mapped = OpenCL.array(rows.map(&:first), type: :long)
                      .map(OpenCL.array(rows.map(&:last), type: :long)) { |a, b| function.call(a, b, a * 0.5, table) }

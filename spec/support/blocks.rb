@@ -12,7 +12,7 @@ module Blocks
     differences = expressions.zip(in_ruby, on_device).reject do |_, expected, actual|
       expected.flatten.zip(actual.flatten).all? { |one, other| alike?(one, other, tolerance) }
     end
-    expect(differences.map { |text, expected, actual| "#{text}: #{actual}, not #{expected}" }).to be_empty
+    expect(differences).to be_empty, differences.map { |text, expected, actual| "#{text}: #{actual}, not #{expected}" }.join("\n")
   end
 
   # The error that the block's launches end in.

@@ -162,6 +162,8 @@ pub fn target_of(device: &Device) -> Result<Target> {
         mishandles_restrict: quirks.mishandles_restrict,
         misruns_optimized_vectors: quirks.misruns_optimized_vectors,
         loses_arrays_at_barriers: quirks.loses_arrays_at_barriers,
+        mishandles_uniform_loops: quirks.mishandles_uniform_loops,
+        misvectorizes_loops: quirks.misvectorizes_loops,
         is_fast_math: false,
     })
 }

@@ -215,6 +215,8 @@ pub enum Statement {
         body: Block,
     },
     While(Expr, Block),
+    /// For the loop after it.
+    Pragma(&'static str),
     Break,
     Continue,
     /// Only ever forwards.

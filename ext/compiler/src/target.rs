@@ -37,6 +37,10 @@ pub struct Target {
     pub misruns_optimized_vectors: bool,
     /// A private array that stays in memory does not outlast a barrier.
     pub loses_arrays_at_barriers: bool,
+    /// It may abort on a loop that all of a group go round alike, among branches and jumps.
+    pub mishandles_uniform_loops: bool,
+    /// Its vectorizer of loops regroups sums of reals, and miscounts with integers that wrap.
+    pub misvectorizes_loops: bool,
     /// The user prefers speed to correct rounding.
     pub is_fast_math: bool,
 }
@@ -60,6 +64,8 @@ impl Target {
             mishandles_restrict: false,
             misruns_optimized_vectors: false,
             loses_arrays_at_barriers: false,
+            mishandles_uniform_loops: false,
+            misvectorizes_loops: false,
             is_fast_math: false,
         }
     }

@@ -186,6 +186,10 @@ quirks! {
     loads_a_compiler_per_thread: IntelCpu;
     /// Its compiler crashes on a choice between a saturating cast and a constant.
     saturating_casts_crash: Rusticl;
+    /// It gives barriers to a loop that all of a group go round alike, and among branches and jumps may then abort.
+    mishandles_uniform_loops: Pocl, PoclRemote;
+    /// Its vectorizer of loops regroups sums of reals, and miscounts with integers that wrap.
+    misvectorizes_loops: IntelCpu;
     /// Its `rint` of a double rounds ties towards zero.
     misrounds_ties: Rusticl;
     /// It cannot run what `restrict` leaves in an inlined function, ignores `-w`, and rejects `-g`.

@@ -86,6 +86,7 @@ impl Helpers<'_> {
             Statement::While(condition, body) => {
                 format!("while ({}) {}", self.bare(condition), self.braces(body, depth))
             }
+            Statement::Pragma(words) => format!("#pragma {words}"),
             Statement::Break => "break;".into(),
             Statement::Continue => "continue;".into(),
             Statement::Goto(label) => format!("goto {label};"),

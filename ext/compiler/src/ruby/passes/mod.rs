@@ -3,6 +3,7 @@
 pub mod formula;
 pub mod parts;
 pub mod proof;
+pub mod shields;
 pub mod tidy;
 pub mod uniformity;
 pub mod versions;

@@ -43,21 +43,21 @@ pub fn versioned(mut checked: Statement, mut counting: Counting) -> Block {
             && !matches!(it, Statement::Label(_) | Statement::Barrier(_) | Statement::Break)
     };
     let resume = statements(body).enumerate().all(is_simple).then(|| (counting.spare)("resume", variable));
-    let Some(resume) = resume.flatten().map(Expr::Variable) else { return vec![checked] };
+    let Some(resume) = resume.flatten() else { return vec![checked] };
     let (own, others): (Vec<_>, Vec<_>) = counting.checks.iter().partition(|check| check.index == (&*variable).into());
-    let start = Statement::Assign(resume.clone(), first.clone());
+    let start = Statement::Assign((&resume).into(), first.clone());
     let mut conditions = counting.all_within(first, &own);
     remove(body, &own);
     let mut around = [Block::new(), Block::new()];
-    if let Some(undoing) = counting.note_doubts(body, &others, (variable, &start)) {
+    if let Some(undoing) = counting.note_doubts(body, &others, &resume) {
         conditions.extend(others.iter().map(|check| check.size.with(Op::Greater, &zero(&check.size))));
         around = undoing;
     } else if !leave_at_doubts(body, &others) && own.is_empty() {
         return vec![checked];
     }
-    body.push(Statement::Assign(resume.clone(), next.clone()));
+    body.push(Statement::Assign((&resume).into(), next.clone()));
     if let Statement::For { first, .. } = &mut checked {
-        *first = resume;
+        *first = Expr::Variable(resume);
     }
     let [before, after] = around;
     let mut quick = [before, vec![quick], after].concat();
@@ -80,26 +80,21 @@ impl Counting<'_> {
 
     /// Where a loop changes only variables, has its checks note a doubt and go on at index 0. Gives what must come
     /// before and after it, so that a doubt undoes it all.
-    fn note_doubts(
-        &mut self,
-        body: &mut Block,
-        checks: &[&Check],
-        (counter, start): (&Variable, &Statement),
-    ) -> Option<[Block; 2]> {
+    fn note_doubts(&mut self, body: &mut Block, checks: &[&Check], resume: &Variable) -> Option<[Block; 2]> {
         if !self.loads_ahead || checks.is_empty() {
             return None;
         }
         let mut bare = body.clone();
         remove(&mut bare, checks);
-        let strayed = Expr::Variable((self.spare)("strayed", counter)?);
+        let strayed = Expr::Variable((self.spare)("strayed", resume)?);
         let mut saving = vec![Statement::Assign(strayed.clone(), zero(&strayed))];
-        let mut restoring = vec![start.clone()];
-        for variable in carried(&bare)? {
+        let mut restoring = Block::new();
+        for variable in carried(&bare)?.into_iter().chain([resume]) {
             let saved = Expr::Variable((self.spare)(&format!("{}_before", variable.name), variable)?);
             saving.push(Statement::Assign(saved.clone(), variable.into()));
             restoring.push(Statement::Assign(variable.into(), saved));
         }
-        let note = Statement::Assign(strayed.clone(), Expr::Constant(Constant::integer(counter.ty.scalar, 1)));
+        let note = Statement::Assign(strayed.clone(), Expr::Constant(Constant::integer(resume.ty.scalar, 1)));
         replace(body, checks, &|check| vec![note.clone(), Statement::Assign(check.at.clone(), zero(&check.at))]);
         Some([saving, vec![Statement::when(strayed.with(Op::Unequal, &zero(&strayed)), restoring)]])
     }

@@ -158,6 +158,10 @@ impl<'a> Translator<'a> {
                 let (a, b) = (self.pinned("one", a), self.pinned("other", b));
                 b.with(if op == Op::Maximum { Op::Greater } else { Op::Less }, &a).choose(&b, &a)
             }
+            // The same for every dividend. Mesa takes a division by a constant zero to be undefined.
+            (Op::Divide, ..) if known_real(right) == Some(0.0) => {
+                a.with(Op::Multiply, &Expr::Constant(Constant::real(ty, known_real(right).map_or(0.0, f64::recip))))
+            }
             (Op::Divide, _, Expr::Apply(Function::Row(Op::Sqrt, _), root)) if self.request.target.is_fast_math => {
                 let inverse = root[0].under(Op::Rsqrt);
                 if known_real(left) == Some(1.0) { inverse } else { a.with(Op::Multiply, &inverse) }

@@ -16,6 +16,7 @@ use crate::ir::{Declaration, Expr, Extent, Procedure, Space, Statement, Variable
 use crate::operations::Op;
 use crate::proof::Proof;
 use crate::proof::steps::Input;
+use crate::ruby::passes::shields::shield;
 use crate::ruby::passes::{proof, uniformity};
 use crate::ruby::signature::{Element, Image, Item};
 use crate::ruby::syntax::{Code, Refusal, Text};
@@ -153,6 +154,9 @@ impl<'a> Translator<'a> {
             divided.and_then(|label| self.pass.barriers.remove(&label)).or(self.pass.misplaced.take())
         {
             return Err(Stop::Refused(refusal.into()));
+        }
+        if !self.is_study() {
+            shield(&mut procedures, self.request.purpose == Purpose::Kernel, &self.request.target);
         }
         let (pass, outlives_faults) = (&mut self.pass, self.findings.has_barrier);
         let leaf_of = |own: &Declaration| {
