@@ -15,5 +15,5 @@ task types: :compile do
   sh(*Toolbox.tool("rbs", "rbs"), "-I", "sig", "validate", "--silent")
   checked = [*Toolbox.rspec, "--require", "./spec/support/type_checks"]
   sh(*checked, "--tag", "types", "spec/signatures_spec.rb")
-  sh(*checked, "--tag", "~subprocess", "--tag", "~stepwise", "spec/api", "spec/arrays")
+  sh(*checked, "--tag", "~subprocess", "--tag", "~stepwise", "spec/api", "spec/arrays", "spec/blocks")
 end

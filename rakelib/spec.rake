@@ -9,7 +9,7 @@ namespace :spec do
 
   Toolbox::DRIVERS.each_key do |name|
     # Doubles make no difference to spec/safety.
-    folders = name == :rusticl_no_doubles ? %w[spec/api spec/arrays spec/tools] : []
+    folders = name == :rusticl_no_doubles ? %w[spec/api spec/arrays spec/blocks spec/tools] : []
     desc "Run the specs on #{name}"
     task(name => :compile) { sh(*Toolbox.on(name), *Toolbox.rspec, "--tag", "~own_driver", *folders) }
   end

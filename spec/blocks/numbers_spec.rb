@@ -36,7 +36,7 @@ RSpec.describe "numbers in a block" do
       [x.floor, x.ceil, x.round, x.truncate, x.to_i, x.round(-1), x.floor(-1)]
       [x.round(1), x.floor(1), x.ceil(1), x.truncate(1), (x / 3).round(3), (x / 3).round(20)]
       [x.abs, x.abs2, x.fdiv(y), x.quo(y), x.modulo(y), x.remainder(y), x.div(y), *x.divmod(y), x.clamp(-1.0, 1.0)]
-      [(x / 0).nan?, (x * 0 / 0).nan?, (x / 0).finite?, (x / 0).infinite? ? true : false, x / 0.0, x * Float::NAN, x + Math::PI]
+      [(x / 0).nan?, (x % x / 0).nan?, (x / 0).finite?, (x / 0).infinite? ? true : false, x / 0.0, x * Float::NAN, x + Math::PI]
       [x.next_float > x, x.prev_float < x, [x, y].min, [x, y, 1.0].max, Math.sqrt(x.abs)]
     RUBY
   end

@@ -31,6 +31,7 @@ RSpec.describe "random blocks" do
     "arguments, between barriers" => "first - 2, last" }.each do |origin, operands|
     wait = "barrier" if origin.include?("barriers")
     it "give Ruby's results in a kernel, with integers from #{origin}" do
+      skip "Rusticl keeps no Arrays of a work-item's own past a barrier" if wait && OpenCL.device.platform.name == "rusticl"
       for_all(2) do |random|
         srand(rand(2**32) + origin.size)
         texts, table = blocks(random, 3), [4, -7, 20]

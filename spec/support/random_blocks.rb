@@ -54,7 +54,8 @@ class RandomBlock
      -> { "(#{one[]} #{pick("<<", ">>")} #{pick(1, 3, -> { "#{other[]} % 5 - 2" })})" }]
   end
 
-  def index(depth) = "#{integer(depth)}#{pick(*often(6, " % 3"), *often(3, " % 6 - 3"), ".clamp(-3, 3)")}"
+  # One that may be bad is no constant, which would be refused.
+  def index(depth) = format(pick(*often(6, "%s %% 3"), *often(3, "%s %% 6 - 3"), "(%s + a).clamp(-3, 3)"), integer(depth))
 
   def enumeration(depth)
     range = "(#{small}#{pick("..", "...")}#{small})"
