@@ -53,6 +53,15 @@ module OpenCL
   # A binary or dump is damaged, or was made for another device.
   class InvalidBinaryError < Error; end
 
+  # A file of arrays is damaged, truncated, or holds what no array can.
+  class FileFormatError < Error; end
+
+  # A matrix cannot be factored as asked.
+  class LinalgError < Error; end
+
+  # A matrix has no inverse, to the precision of its type.
+  class SingularMatrixError < LinalgError; end
+
   # A kernel went outside its memory. The access was not made, and the context goes on working.
   class BoundsError < Error
     # @return [String] the kernel's name

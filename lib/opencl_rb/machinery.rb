@@ -13,3 +13,7 @@
   kernel/bounds kernel/declaration kernel/tuner numo_bridge overruns loader/libraries loader/search
   loader/standard_input
 ].each { |part| require_relative part }
+
+%w[
+  shapes runtime mistaken_mask folds printer rounding quantiles runs padding transforms norms
+].each { |part| require_relative "nd_array/#{part}" }

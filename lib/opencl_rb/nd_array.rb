@@ -7,7 +7,7 @@ module OpenCL
   # @!attribute [r] shape
   #   @return [Array<Integer>]
   # @!attribute [r] type
-  #   @return [Symbol] an integer type, +:float+, +:double+ or +:bool+
+  #   @return [Symbol] an integer type, +:bool+, +:half+, +:float+, +:double+, +:cfloat+ or +:cdouble+
   # @!method size
   #   @return [Integer] the count of elements
   # @!method ndim
@@ -37,6 +37,12 @@ module OpenCL
       # @return [String] as {#explain}, for arrays that are evaluated together
       def explain(*arrays) = by_context(arrays).map { |group| Arrays.explain(group) }.join
 
+      # @return [Array<NDArray>] each as it is, or made from its data, in the context of the first to be an array
+      def wrap(*values)
+        context = values.grep(NDArray).first&.context || OpenCL.context
+        values.map { |value| Runtime.for(context).array(value) }
+      end
+
       # Whether kernels may trade the last bits of reals for speed. It holds for all that is evaluated from now on.
       def fast_math? = Arrays.is_fast_math
 
@@ -55,6 +61,9 @@ module OpenCL
 
     # @return [Context]
     def context = runtime.context
+
+    alias length size
+    alias dtype type
 
     def empty? = size.zero?
 
@@ -78,8 +87,13 @@ module OpenCL
     def to_a
       values = with_buffer { |memory, offset| memory.to_a(offset:, size:) }
       values.map! { |value| value != 0 } if type == :bool
+      values.map! { |parts| Complex(*parts) } if Types.complex?(type)
       ndim < 2 ? values : Shapes.nest(values, shape)
     end
+
+    # Yields each element in row-major order, as Numo does. {#unstack} gives the rows. Blocks.
+    # @return [self, Enumerator]
+    def each(&) = block_given? ? tap { flatten.to_a.each(&) } : enum_for(:each) { size }
 
     # Its values, for Rails. Blocks.
     # @return [Array, Numeric, Boolean] nested by dimension
@@ -92,9 +106,11 @@ module OpenCL
     # @return [String] the elements' bytes in row-major order
     def to_binary = with_buffer { |memory, offset| memory.read(offset:, size:) }
 
-    # @return [Numo::NArray] a copy of the same shape; +Numo::Bit+ for booleans
+    # @return [Numo::NArray] a copy of the same shape; +Numo::Bit+ for booleans, and +Numo::SFloat+ for halves
     def to_numo
-      NumoBridge.import(Types.storage(type), shape, to_binary).then { |array| type == :bool ? array.ne(0) : array }
+      return cast(:float).to_numo if type == :half
+
+      type == :bool ? NumoBridge.import(:uchar, shape, to_binary).ne(0) : NumoBridge.import(type, shape, to_binary)
     end
 
     # @return [Numeric, Boolean] the only element
@@ -123,6 +139,9 @@ module OpenCL
 
     protected
 
+    # In a type that sums and quotients can be taken in.
+    def as_inexact = cast(Types.inexact?(type) ? Types.accumulator(type) : runtime.real)
+
     # Yields a buffer with the elements in row-major order, and their offset in it.
     def with_buffer(&)
       return yield(*memory(is_for_user: false)) if contiguous?
@@ -138,6 +157,9 @@ module OpenCL
 
     def runtime = Arrays.keeper(self)
 
+    # What was computed from {#as_inexact}, as halves again if these are.
+    def cast_back(result) = type == :half && result.is_a?(NDArray) ? result.cast(:half) : result
+
     def memory(is_for_user:)
       element = ElementType.for(Types.storage(type))
       memory, offset = Arrays.memory(self, element.native, is_for_user)
@@ -151,16 +173,19 @@ module OpenCL
         (other.context.equal?(context) ? eq(other).all? : to_a == other.to_a)
     end
 
-    # An NDArray of this context, from one or from an Array.
-    def companion(other)
-      return NDArray.from(other, context:) unless other.is_a?(NDArray)
+    def companion(other) = runtime.array(other)
 
-      other.context.equal?(context) ? other : raise(ArgumentError, "the arrays belong to different contexts")
+    # The same; but Ruby's own reals take this array's precision, as a single Float does.
+    def alike(other)
+      array = companion(other)
+      is_ruby_data = (other in Array | Numeric) && Types.inexact?(type) && !Types.complex?(array.type)
+      is_ruby_data ? array.cast(Types.part(type)) : array
     end
   end
 end
 
 %w[
-  types shapes runtime mistaken_mask folds creation arithmetic shaping indexing reductions scans
-  sorting selection random matmul custom blocks printing
+  types creation arithmetic shaping rearranging indexing reductions scans sorting selection random matmul fourier
+  files custom blocks printing
 ].each { |part| require_relative "nd_array/#{part}" }
+require_relative "linalg"

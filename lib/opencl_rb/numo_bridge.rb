@@ -8,6 +8,9 @@ module OpenCL
       long: :Int64, ulong: :UInt64, float: :SFloat, double: :DFloat
     }.freeze
 
+    # Only arrays have these.
+    COMPLEX = { cfloat: :SComplex, cdouble: :DComplex }.freeze
+
     PIECE = 4 << 20
 
     class << self
@@ -20,6 +23,9 @@ module OpenCL
         CLASSES.key(array.class.name.delete_prefix("Numo::").to_sym) or
           raise TypeError, "#{array.class} has no OpenCL type; cast it to one such as Numo::SFloat"
       end
+
+      # @return [Symbol, nil]
+      def complex_type_of(array) = COMPLEX.key(array.class.name.delete_prefix("Numo::").to_sym)
 
       # @return [String] the elements in row-major order
       def bytes_of(array)
@@ -44,9 +50,8 @@ module OpenCL
 
       def import(type, shape, bytes)
         raise Error, 'to_numo needs Numo: require "numo/narray" first' unless defined?(::Numo::NArray)
-        raise TypeError, "Numo has no type for #{type}" unless CLASSES.key?(type)
 
-        array_class = ::Numo.const_get(CLASSES[type])
+        array_class = ::Numo.const_get(CLASSES[type] || COMPLEX[type] || raise(TypeError, "Numo has no type for #{type}"))
         # Numo shares a frozen String's bytes until the first write.
         bytes.empty? ? array_class.new(*shape) : array_class.from_binary(bytes.freeze, shape)
       end

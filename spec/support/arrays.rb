@@ -15,6 +15,7 @@ module Arrays
   def values_of(random, type, count)
     Array.new(count) do
       next random.boolean if type == :bool
+      next Complex(*values_of(random, :float, 2)) if type in :cfloat | :cdouble
       next random.range(-400, 400) / 8.0 unless INTEGERS.key?(type)
 
       range = range_of(type)
@@ -58,6 +59,16 @@ module Arrays
     lines(shape, axis ? [axis] : [*shape.each_index]).each_with_object([]) do |line, results|
       line.zip(yield(values.values_at(*line))) { |at, result| results[at] = result }
     end
+  end
+
+  def complex = doubles? ? :cdouble : :cfloat
+
+  def epsilon(type) = OpenCL::NDArray.type_info(type)[:epsilon]
+
+  # The size of the difference, as a part of the expected values' size.
+  def relative_error(result, expected)
+    sizes = flat(result).zip([expected].flatten).map { |own, other| [(own - other).abs2, other.abs2] }.transpose
+    flat(result).size == [expected].flatten.size ? Math.sqrt(sizes.first.sum / [sizes.last.sum, Float::MIN].max) : Float::INFINITY
   end
 
   def flat(result) = result.is_a?(OpenCL::NDArray) ? result.to_a.flatten : [result]

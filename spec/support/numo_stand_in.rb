@@ -43,4 +43,10 @@ module Numo
   { Bit: "C*", UInt8: "C*", Int32: "l*", SFloat: "f*", DFloat: "d*", RObject: "q*" }.each do |name, format|
     const_set(name, Class.new(NArray)).const_set(:FORMAT, format)
   end
+
+  class SComplex < NArray
+    def self.from_binary(bytes, shape) = new(*shape, values: bytes.unpack("f*").each_slice(2).map { |parts| Complex(*parts) })
+
+    def to_binary = to_a.flatten.flat_map(&:rect).pack("f*")
+  end
 end

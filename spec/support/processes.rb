@@ -75,6 +75,13 @@ module Processes
     ENV["CI"] ? raise("#{lacking.join(", ")} is missing") : skip("#{lacking.join(", ")} is not installed")
   end
 
+  # Runs a script with NumPy and safetensors.
+  def python(script, **options)
+    toolbox = ENV.fetch("OPENCL_RB_TOOLBOX") { "#{Dir.home}/.cache/opencl_rb-dev" }
+    needs(program = ENV.fetch("PYTHON", "#{toolbox}/python/bin/python"))
+    succeeding(run(program, "-c", "import numpy as np\n#{script}", **options))
+  end
+
   def eventually(seconds = 20)
     Timeout.timeout(seconds) { sleep 0.02 until yield }
     true

@@ -21,6 +21,7 @@ use crate::evaluate::Run;
 use crate::launch::provided;
 use crate::layout::{Layout, broadcast};
 use crate::node::{Input, Leaf, Node, State};
+use crate::number::Number;
 use crate::runtime::Session;
 use crate::storage::Stored;
 
@@ -67,13 +68,16 @@ impl Obstacles {
 impl Session<'_> {
     /// The value and the mask broadcast to the target. With a mask, no other element is written.
     pub fn assign(&self, target: &Array, value: Operand, mask: Option<&Array>) -> Result<()> {
-        if target.layout.repeats() {
-            refuse!(Argument, "cannot assign to a broadcast view");
-        }
+        refuse_broadcast_view(target)?;
         let (ty, shape) = (target.ty, target.shape());
-        let (input, number) = match value {
-            Operand::Number(number) => number.fit(ty).map(|number| (Input::Number(number), Some(number)))?,
-            Operand::Array(array) => (self.cast_node(assignable(array, target)?.node()?, ty)?.into(), None),
+        let input = match value {
+            Operand::Number(number) => self.number_input(number, ty)?,
+            Operand::Array(array) => self.cast_node(assignable(array, ty, shape)?.node()?, ty)?.into(),
+        };
+        let number = match (&input, value) {
+            (Input::Number(number), _) => Some(*number),
+            (_, Operand::Number(Number::Integer(0))) => Some(Constant { ty, bits: 0 }),
+            _ => None,
         };
         let value = Node::lazy(Operation::Map(Function::Row(Op::Copy, ty)), smallvec![input], ty, shape.clone(), None);
         let mask = mask
@@ -99,8 +103,8 @@ impl Session<'_> {
 
     /// False if another thread got in the way.
     fn try_to_assign(&self, assignment: &Assignment) -> Result<bool> {
-        let (target, queue, context) = (assignment.target, self.queue()?, self.context()?);
-        let (mut obstacles, size) = (self.obstacles(target)?, target.ty.size());
+        let (target, queue) = (assignment.target, self.queue()?);
+        let (obstacles, size) = (self.obstacles(target)?, target.ty.size());
         let (room, burden) = (obstacles.memory.size / size, obstacles.burden());
         let is_most = burden > 0 && 2 * target.size() >= room && burden >= room - target.size();
         if let Some(around) = Surroundings::of(&target.layout, room, target.ty)
@@ -108,7 +112,42 @@ impl Session<'_> {
         {
             return self.assign_elsewhere(assignment, &obstacles, &around);
         }
-        if context.collector.is_cheaper_than_copying(self.host, burden * size) {
+        let number = assignment.number.filter(|_| assignment.mask.is_none() && target.layout.is_contiguous());
+        self.past_obstacles(target, obstacles, |memory, is_clear| match number {
+            Some(number) => {
+                let pattern = u128::from(number.bits).to_le_bytes()[..size].into();
+                let fill = Fill::new(memory.clone(), pattern, target.layout.offset * size, target.size() * size)?;
+                provided(self.host, is_clear, |host| fill.run(&Order::on(&queue, host)))
+            }
+            None => {
+                let capture = assignment.capture(self, room)?;
+                let mut run = Run::new(self, &capture, self.prepare(&capture.builder.graph, &[])?)?;
+                run.outputs.push((memory.clone(), target.layout.offset));
+                let is_done = run.launch_provided(&queue, self.host, &|| is_clear() && !capture.is_stale())?;
+                Ok(is_done.then(|| run.finish()).is_some())
+            }
+        })
+    }
+
+    /// For a hand-written kernel that changes the target. See `past_obstacles`.
+    pub(crate) fn write_in_place(
+        &self,
+        target: &Array,
+        write: impl Fn(&Arc<Memory>, &dyn Fn() -> bool) -> Result<bool>,
+    ) -> Result<()> {
+        while !self.past_obstacles(target, self.obstacles(target)?, &write)? {}
+        Ok(())
+    }
+
+    /// Moves the readers, and has `write` start its command, provided that the way is still clear.
+    fn past_obstacles(
+        &self,
+        target: &Array,
+        mut obstacles: Obstacles,
+        write: impl Fn(&Arc<Memory>, &dyn Fn() -> bool) -> Result<bool>,
+    ) -> Result<bool> {
+        let context = self.context()?;
+        if context.collector.is_cheaper_than_copying(self.host, obstacles.burden() * target.ty.size()) {
             drop(obstacles);
             context.collector.collect(self.host, &context.pool, false)?;
             obstacles = self.obstacles(target)?;
@@ -117,33 +156,12 @@ impl Session<'_> {
         let Obstacles { memory, version, is_shared, readers } = obstacles;
         // Their snapshots would be copied a second time.
         drop(readers);
-        let is_clear = || {
-            let is_clear =
-                |stored: &mut Stored| stored.version == version && stored.readers_of(&target.layout).is_empty();
-            target.storage.with_stored(is_clear).unwrap_or(false)
-        };
-        let is_done = match assignment.number.filter(|_| assignment.mask.is_none() && target.layout.is_contiguous()) {
-            Some(number) => {
-                let fill = Fill::new(
-                    memory,
-                    number.bits.to_le_bytes()[..size].into(),
-                    target.layout.offset * size,
-                    target.size() * size,
-                )?;
-                provided(self.host, &is_clear, |host| fill.run(&Order::on(&queue, host)))?
-            }
-            None => {
-                // Another array may lie over the same buffer, and be read by the value.
-                if is_shared {
-                    Order::on(&queue, self.host).prepare_to_write(&memory)?;
-                }
-                let capture = assignment.capture(self, room)?;
-                let mut run = Run::new(self, &capture, self.prepare(&capture.builder.graph, &[])?)?;
-                run.outputs.push((memory, target.layout.offset));
-                let is_done = run.launch_provided(&queue, self.host, &|| is_clear() && !capture.is_stale())?;
-                is_done.then(|| run.finish()).is_some()
-            }
-        };
+        // Another array may lie over the same buffer, and be read by the value.
+        if is_shared {
+            Order::on(&self.queue()?, self.host).prepare_to_write(&memory)?;
+        }
+        let is_clear = |stored: &mut Stored| stored.version == version && stored.readers_of(&target.layout).is_empty();
+        let is_done = write(&memory, &|| target.storage.with_stored(is_clear).unwrap_or(false))?;
         _ = target.storage.with_stored(|stored| is_done.then(|| stored.note_write()));
         Ok(is_done)
     }
@@ -230,15 +248,24 @@ impl Assignment<'_> {
     }
 }
 
-/// Without its leading sides of one that the target lacks.
-fn assignable(array: &Array, target: &Array) -> Result<Array> {
-    let (Layout { shape, strides, offset }, ty) = (&array.layout, target.ty);
-    let extra = shape.len().saturating_sub(target.shape().len());
-    if shape::count(&shape[..extra]) != 1 || broadcast(&shape[extra..], target.shape())? != *target.shape() {
-        refuse!(Argument, "cannot assign shape {shape:?} to shape {:?}", target.shape());
+pub(crate) fn refuse_broadcast_view(target: &Array) -> Result<()> {
+    if target.layout.repeats() {
+        refuse!(Argument, "cannot assign to a broadcast view");
     }
-    if !(ty.is_real() || array.ty == Type::Bool || (ty.is_integer() && array.ty.is_integer())) {
-        refuse!(Type, "cannot assign {} values to a {ty} array; cast them first", array.ty);
+    Ok(())
+}
+
+/// For a target of this type and these sides. It loses its leading sides of one that the target lacks.
+pub(crate) fn assignable(array: &Array, ty: Type, sides: &[usize]) -> Result<Array> {
+    let Layout { shape, strides, offset } = &array.layout;
+    let extra = shape.len().saturating_sub(sides.len());
+    if shape::count(&shape[..extra]) != 1 || broadcast(&shape[extra..], sides)?[..] != *sides {
+        refuse!(Argument, "cannot assign shape {shape:?} to shape {sides:?}");
+    }
+    let kind = |ty: Type| [ty != Type::Bool, ty.is_inexact(), ty.is_complex()];
+    if kind(array.ty) > kind(ty) {
+        let advice = if array.ty.is_complex() { "take their real part" } else { "cast them" };
+        refuse!(Type, "cannot assign {} values to a {ty} array; {advice} first", array.ty);
     }
     Ok(array.view(Layout { shape: shape[extra..].into(), strides: strides[extra..].into(), offset: *offset }))
 }

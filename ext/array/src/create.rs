@@ -19,13 +19,23 @@ impl Session<'_> {
         Ok(Array::owning(self.allocate(self.runtime.supported(ty)?, shape::count(&shape))?, ty, shape, None))
     }
 
+    pub(crate) fn zeros(&self, ty: Type, shape: Shape) -> Result<Array> {
+        let array = self.empty(ty, shape)?;
+        self.assign(
+            &array,
+            Operand::Number(if ty == Type::Bool { Number::Bool(false) } else { Number::Integer(0) }),
+            None,
+        )?;
+        Ok(array)
+    }
+
     /// `start + i * step`, whose ends the type must hold. Integers are computed modulo 2**64, and reals as precisely
     /// as the device can.
     pub fn sequence(&self, ty: Type, count: usize, start: Number, step: Number) -> Result<Array> {
         check_shape(&[count])?;
-        let wide = if self.runtime.supported(ty)?.is_real() { self.runtime.real() } else { Type::Ulong };
+        let wide = if self.runtime.supported(ty)?.is_inexact() { self.runtime.real() } else { Type::Ulong };
         let modular = |number| match number {
-            Number::Integer(value) if !ty.is_real() => Number::Integer((value as u64).into()),
+            Number::Integer(value) if !ty.is_inexact() => Number::Integer((value as u64).into()),
             other => other,
         };
         let positions =

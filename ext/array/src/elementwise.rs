@@ -1,7 +1,6 @@
 //! Operations on each element: the types that their operands meet in, and their lazy results.
 
 use std::cmp::Ordering;
-use std::sync::Arc;
 
 use opencl_rb_compiler::function::{Function, Snippet};
 use opencl_rb_compiler::graph::Operation;
@@ -9,11 +8,11 @@ use opencl_rb_compiler::operations::{Op, Typing};
 use opencl_rb_compiler::shape::Shape;
 use opencl_rb_compiler::types::Type;
 use opencl_rb_core::{Error, Result, refuse};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use crate::array::Array;
+use crate::casts::refuse_type;
 use crate::layout::broadcast;
-use crate::node::{Input, Node};
 use crate::number::{Number, infer};
 use crate::runtime::Session;
 
@@ -21,6 +20,22 @@ use crate::runtime::Session;
 pub enum Operand<'a> {
     Array(&'a Array),
     Number(Number),
+}
+
+impl<'a> From<&'a Array> for Operand<'a> {
+    fn from(array: &'a Array) -> Self {
+        Self::Array(array)
+    }
+}
+
+impl From<f64> for Operand<'_> {
+    fn from(real: f64) -> Self {
+        Self::Number(Number::Real(real))
+    }
+}
+
+impl Operand<'static> {
+    pub const ZERO: Self = Self::Number(Number::Integer(0));
 }
 
 impl<'a> Operand<'a> {
@@ -48,20 +63,32 @@ impl Session<'_> {
     pub fn common_type(&self, operands: &[Operand]) -> Type {
         let (real, numbers) = (self.runtime.real(), operands.iter().filter_map(Operand::number));
         let of_arrays = operands.iter().filter_map(Operand::array).fold(Type::Bool, |ty, it| ty.promote(it.ty, real));
-        match of_arrays {
-            ty if ty.is_real() => ty,
-            ty => infer(numbers, real).filter(|inferred| inferred.is_real() || ty == Type::Bool).unwrap_or(ty),
+        match (of_arrays, infer(numbers, real)) {
+            (ty, Some(inferred)) if ty.is_inexact() && inferred.is_complex() => ty.complex(),
+            (ty, Some(inferred)) if !ty.is_inexact() && (inferred.is_inexact() || ty == Type::Bool) => inferred,
+            (ty, _) => ty,
         }
+    }
+
+    pub(crate) fn unary(&self, op: Op, array: &Array) -> Result<Array> {
+        self.apply(op, &[array.into()])
+    }
+
+    pub(crate) fn binary<'a>(&self, op: Op, array: &'a Array, other: impl Into<Operand<'a>>) -> Result<Array> {
+        self.apply(op, &[array.into(), other.into()])
     }
 
     /// At least one operand is an array.
     pub fn apply(&self, op: Op, operands: &[Operand]) -> Result<Array> {
         let mut ty = self.common_type(operands);
+        if ty == Type::Half {
+            return self.apply_to_halves(op, operands);
+        }
         if let Some(result) = self.without_a_common_type(op, operands, ty).transpose() {
             return result;
         }
         match (op, operands) {
-            (Op::Divide | Op::Modulo, [_, Operand::Number(Number::Integer(0))]) if !ty.is_real() => {
+            (Op::Divide | Op::Modulo, [_, Operand::Number(Number::Integer(0))]) if !ty.is_inexact() => {
                 return Err(Error::ZeroDivision);
             }
             // The commonest power spares the kernel the code for all the others.
@@ -70,13 +97,43 @@ impl Session<'_> {
             {
                 return self.apply(Op::Square, &operands[..1]);
             }
-            _ if op.row().typing == Typing::Maths && !ty.is_real() => ty = self.runtime.real(),
+            _ if matches!(op.row().typing, Typing::Maths | Typing::Joins) && !ty.is_inexact() => {
+                ty = self.runtime.real()
+            }
             _ => {}
         }
         if op.form(ty).is_none() {
-            refuse!(Type, "{} does not apply to {ty} arrays; cast the array first", op.row().name);
+            return refuse_type(Function::Row(op, ty).name(), ty);
         }
         self.call(Function::Row(op, ty), operands)
+    }
+
+    /// Each result is rounded, so that it is the same whether or not it is stored. A number is rounded only for a test.
+    fn apply_to_halves(&self, op: Op, operands: &[Operand]) -> Result<Array> {
+        let widened = |operand: &Operand| operand.array().map(|array| self.cast(array, Type::Float)).transpose();
+        let arrays = operands.iter().map(widened).collect::<Result<Vec<_>>>()?;
+        let is_test = op.row().typing == Typing::Tests || op == Op::Nextafter;
+        let floats = operands.iter().zip(&arrays).map(|(operand, array)| match (operand, array) {
+            (_, Some(array)) => array.into(),
+            (Operand::Number(number), _) if is_test => Operand::Number(number.to_half()),
+            _ => *operand,
+        });
+        let result = match (op, &floats.collect::<Vec<_>>()[..]) {
+            (Op::Nextafter, &[Operand::Array(from), to]) => self.towards_next_half(from, to)?,
+            (_, floats) => self.apply(op, floats)?,
+        };
+        self.cast_back(result, Type::Half)
+    }
+
+    /// Goes a little more than half of the way.
+    fn towards_next_half(&self, from: &Array, to: Operand) -> Result<Array> {
+        let from = self.binary(Op::Maximum, &self.binary(Op::Minimum, from, 65_536.0)?, -65_536.0)?;
+        let step = self.binary(Op::Multiply, &self.unary(Op::Abs, &from)?, 1.001 / 2048.0)?;
+        let direction = self.unary(Op::Sign, &self.apply(Op::Subtract, &[to, (&from).into()])?)?;
+        self.apply(
+            Op::Fma,
+            &[(&self.binary(Op::Maximum, &step, 2f64.powi(-24))?).into(), (&direction).into(), (&from).into()],
+        )
     }
 
     /// Comparisons and bounds have an answer even where no type holds both sides.
@@ -86,6 +143,9 @@ impl Session<'_> {
             [other, Operand::Array(array)] => (array, other, true),
             _ => return Ok(None),
         };
+        if ty.is_complex() {
+            return Ok(None);
+        }
         // Of the array against the other.
         let verdict = |order: Ordering| op.verdict(if is_swapped { order.reverse() } else { order });
         let with = |op, array: &Array, number| {
@@ -125,18 +185,11 @@ impl Session<'_> {
         result.map(Some)
     }
 
-    pub fn cast(&self, array: &Array, to: Type) -> Result<Array> {
-        match array.ty == to {
-            true => Ok(array.clone()),
-            false => self.cast_node(array.node()?, self.runtime.supported(to)?).map(Array::of),
-        }
-    }
-
     pub fn select(&self, condition: &Array, choices: [Operand; 2]) -> Result<Array> {
         self.call(Function::Select(self.common_type(&choices)), &[Operand::Array(condition), choices[0], choices[1]])
     }
 
-    pub fn call_snippet(&self, snippet: Arc<Snippet>, operands: &[Operand]) -> Result<Array> {
+    pub fn call_snippet(&self, snippet: &Snippet, operands: &[Operand]) -> Result<Array> {
         snippet
             .parameters
             .iter()
@@ -151,24 +204,17 @@ impl Session<'_> {
                 snippet.parameters.len()
             );
         }
-        self.call(Function::Snippet(snippet), operands)
-    }
-
-    pub(crate) fn cast_node(&self, node: Arc<Node>, to: Type) -> Result<Arc<Node>> {
-        if node.ty == to {
-            return Ok(node);
-        }
-        let fits = |(least, most): &(i128, i128)| to.is_integer() && to.range().0 <= *least && *most <= to.range().1;
-        let bounds = node.bounds.or(node.ty.is_integer().then(|| node.ty.range())).filter(fits);
-        let (cast, shape) = (Operation::Map(Function::Cast { from: node.ty, to }), node.shape.clone());
-        self.lazy_node(cast, smallvec![node.into()], (to, shape), bounds)
+        let parameters = snippet.parameters.iter().map(|(name, ty)| (name.clone(), ty.computed())).collect();
+        let (result, body, preamble) = (snippet.result.computed(), snippet.body.clone(), snippet.preamble.clone());
+        let computed = Function::Snippet(Snippet { body, preamble, parameters, result }.into());
+        self.cast_back(self.call(computed, operands)?, snippet.result)
     }
 
     fn call(&self, function: Function, operands: &[Operand]) -> Result<Array> {
         let (mut shape, mut inputs) = (None::<Shape>, SmallVec::new());
         for (operand, ty) in operands.iter().zip(function.parameters()) {
             inputs.push(match operand {
-                Operand::Number(number) => Input::Number(number.fit(ty)?),
+                Operand::Number(number) => self.number_input(*number, ty)?,
                 Operand::Array(array) => {
                     shape = Some(
                         shape.map_or_else(|| Ok(array.shape().clone()), |shape| broadcast(&shape, array.shape()))?,

@@ -194,7 +194,7 @@ fn parameter(declared: &Declared) -> Parameter {
         Declared::Buffer { ty, writes } => (Kind::Global, ty, writes),
         Declared::Value(ty) => (Kind::Value, ty, false),
     };
-    let type_name = ty.storage().name();
+    let type_name = ty.spelling();
     Parameter {
         declaration: String::new(),
         kind,

@@ -80,6 +80,44 @@ impl Layout {
         })
     }
 
+    /// These places of one axis.
+    pub fn part(&self, axis: usize, places: Range<usize>) -> Self {
+        let mut part = self.clone();
+        part.shape[axis] = places.len();
+        let offset = self.offset as i64 + places.start as i64 * self.strides[axis];
+        Self { offset: if part.size() == 0 { 0 } else { offset as usize }, ..part }
+    }
+
+    pub fn reversed(&self, axis: usize) -> Self {
+        let mut reversed =
+            Self { offset: self.part(axis, self.shape[axis].max(1) - 1..self.shape[axis]).offset, ..self.clone() };
+        reversed.strides[axis] *= -1;
+        reversed
+    }
+
+    /// With its last two axes swapped.
+    pub fn transposed(&self) -> Self {
+        let rank = self.shape.len();
+        self.permuted(&(0..rank - 2).chain([rank - 1, rank - 2]).collect::<Shape>())
+    }
+
+    /// Where the places along two axes are equal. That axis comes last.
+    pub fn diagonal(&self, axes: [usize; 2]) -> Self {
+        let others: Shape = (0..self.shape.len()).filter(|axis| !axes.contains(axis)).collect();
+        let mut diagonal = self.permuted(&others);
+        diagonal.shape.push(self.shape[axes[0]].min(self.shape[axes[1]]));
+        diagonal.strides.push(self.strides[axes[0]] + self.strides[axes[1]]);
+        diagonal
+    }
+
+    /// The one stride that walks through these axes in row-major order, if there is one.
+    pub fn joined_stride(&self, axes: Range<usize>) -> Option<i64> {
+        let mut long = axes.rev().filter(|&axis| self.shape[axis] > 1).peekable();
+        let stride = long.peek().map_or(0, |&axis| self.strides[axis]);
+        long.try_fold(stride, |next, axis| (self.strides[axis] == next).then(|| next * self.shape[axis] as i64))
+            .map(|_| stride)
+    }
+
     /// As the compiler's key has it: a side of one has no stride to tell plans apart by.
     pub fn placement(&self) -> Placement {
         let strides = shape::broadcast_strides(&self.shape, &self.strides, &self.shape);

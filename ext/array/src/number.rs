@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use opencl_rb_compiler::types::{Constant, Type};
+use opencl_rb_core::element::{Number as Plain, Scalar};
 use opencl_rb_core::{Result, refuse};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -12,6 +13,7 @@ pub enum Number {
     /// An integer past 128 bits, as near as a double comes.
     Vast(f64),
     Real(f64),
+    Complex(f64, f64),
 }
 
 impl std::fmt::Display for Number {
@@ -20,35 +22,66 @@ impl std::fmt::Display for Number {
             Self::Bool(value) => write!(out, "{value}"),
             Self::Integer(value) => write!(out, "{value}"),
             Self::Vast(value) | Self::Real(value) => write!(out, "{value:?}"),
+            Self::Complex(real, imaginary) => write!(out, "({real:?}{imaginary:+?}i)"),
         }
     }
 }
 
 impl Number {
+    /// That of a half is a float, which is yet to be rounded.
     pub fn fit(self, ty: Type) -> Result<Constant> {
         match self {
-            Self::Bool(value) => Ok(Constant::integer(ty, value.into())),
+            Self::Bool(value) => Ok(Constant::integer(ty.computed(), value.into())),
             _ if ty == Type::Bool => refuse!(Type, "{self} is not true or false"),
-            Self::Real(_) if !ty.is_real() => {
+            Self::Complex(real, 0.0) if ty.is_complex() => Self::Real(real).fit(ty),
+            Self::Complex(..) if ty.is_complex() => refuse!(Type, "expected a real number, not {self}"),
+            Self::Complex(..) => refuse!(Type, "{self} does not fit a {ty} array; cast the array to a complex type"),
+            Self::Real(_) if !ty.is_inexact() => {
                 refuse!(Type, "{self} does not fit a {ty} array; round it, or cast the array")
             }
             _ if self.beyond(ty).is_some() => {
                 refuse!(Range, "{self} is out of range for {ty}; cast the array to a wider type")
             }
-            Self::Integer(value) => Ok(Constant::integer(ty, value)),
-            Self::Vast(value) | Self::Real(value) => Ok(Constant::real(ty, value)),
+            Self::Integer(value) => Ok(Constant::integer(ty.computed(), value)),
+            Self::Vast(value) | Self::Real(value) => Ok(Constant::real(ty.computed(), value)),
         }
+    }
+
+    /// The real and the imaginary, for a complex type.
+    pub fn parts(self, ty: Type) -> Result<[Constant; 2]> {
+        let [real, imaginary] = match self {
+            Self::Complex(real, imaginary) => [real, imaginary].map(Self::Real),
+            _ => [self, Self::Integer(0)],
+        };
+        Ok([real.fit(ty.part())?, imaginary.fit(ty.part())?])
+    }
+
+    /// The nearest half, if there is one.
+    pub fn to_half(self) -> Self {
+        let (Self::Real(value), half) = (self.to_real(), Scalar::Half) else { return self };
+        match half.bits_of(Plain::Real(value)).map(|bits| half.decode(&bits.to_le_bytes()[..2])) {
+            Some(Plain::Real(rounded)) => Self::Real(rounded),
+            _ => self,
+        }
+    }
+
+    fn to_real(self) -> Self {
+        if let Self::Integer(value) = self { Self::Real(value as f64) } else { self }
     }
 
     /// On which side of the type's finite range it lies, if outside.
     pub fn beyond(self, ty: Type) -> Option<Ordering> {
-        let overflows = |value: f64| if ty == Type::Float { (value as f32).is_infinite() } else { value.is_infinite() };
-        match self {
+        let overflows = |value: f64| match ty.part() {
+            Type::Half => value.abs() >= 65_520.0,
+            Type::Float => (value as f32).is_infinite(),
+            _ => value.is_infinite(),
+        };
+        match if ty.is_inexact() { self.to_real() } else { self } {
             Self::Integer(value) if ty.is_integer() && !(ty.range().0..=ty.range().1).contains(&value) => {
                 Some(value.cmp(&0))
             }
-            Self::Vast(value) if !ty.is_real() || overflows(value) => value.partial_cmp(&0.0),
-            Self::Real(value) if ty.is_real() && value.is_finite() && overflows(value) => value.partial_cmp(&0.0),
+            Self::Vast(value) if !ty.is_inexact() || overflows(value) => value.partial_cmp(&0.0),
+            Self::Real(value) if ty.is_inexact() && value.is_finite() && overflows(value) => value.partial_cmp(&0.0),
             _ => None,
         }
     }
@@ -58,6 +91,9 @@ impl Number {
 pub fn infer(numbers: impl Iterator<Item = Number> + Clone, real: Type) -> Option<Type> {
     let numbers = numbers.filter(|number| !matches!(number, Number::Bool(_)));
     numbers.clone().next()?;
+    if numbers.clone().any(|number| matches!(number, Number::Complex(..))) {
+        return Some(real.complex());
+    }
     if numbers.clone().any(|number| matches!(number, Number::Real(_))) {
         return Some(real);
     }

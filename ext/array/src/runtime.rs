@@ -35,6 +35,10 @@ const BYTES_PER_SOURCE_BYTE: u64 = 32;
 /// Memory up to this size is left to its first use to commit, which spares the device a command.
 const SMALL: usize = 64 << 10;
 
+/// Of `cl_nv_device_attribute_query`.
+const COMPUTE_CAPABILITY_MAJOR: u32 = 0x4000;
+const TABLE_BYTES: u64 = 128 << 20;
+
 pub static IS_FAST_MATH: AtomicBool = AtomicBool::new(false);
 
 /// What arrays need of the language beyond waiting.
@@ -69,6 +73,15 @@ impl Weighter<Graph, Arc<Prepared>> for InBytes {
     }
 }
 
+/// What a table on the device is for, its type, and the numbers that it follows from.
+pub(crate) type TableKey = (&'static str, Type, Vec<usize>);
+
+impl Weighter<TableKey, Arc<Memory>> for InBytes {
+    fn weight(&self, _: &TableKey, memory: &Arc<Memory>) -> u64 {
+        memory.size.max(SMALL) as u64
+    }
+}
+
 /// For one setting of fast maths.
 pub(crate) struct Caches {
     pub target: Target,
@@ -91,10 +104,12 @@ pub struct Runtime {
     /// The signatures of the nodes at which long chains were last cut.
     pub(crate) cuts: Mutex<Vec<u64>>,
     pub(crate) hoard: Mutex<Hoard>,
+    pub(crate) tables: Mutex<Cache<TableKey, Arc<Memory>, InBytes, FxBuildHasher>>,
 }
 
 impl Member for Runtime {
     fn release(&self) {
+        self.tables.lock().clear();
         for caches in &self.caches {
             caches.plans.lock().clear();
             caches.kernels.lock().clear();
@@ -115,7 +130,9 @@ impl Runtime {
             plans: Cache::with(1024, PLAN_BYTES, InBytes, FxBuildHasher, Default::default()).into(),
             kernels: Cache::with(256, kernel_bytes, InBytes, FxBuildHasher, Default::default()).into(),
         });
-        let runtime = Arc::new(Self { context, home, device, caches, cuts: Mutex::default(), hoard: Mutex::default() });
+        let tables = Cache::with(64, TABLE_BYTES, InBytes, FxBuildHasher, Default::default()).into();
+        let runtime =
+            Arc::new(Self { context, home, device, caches, cuts: Mutex::default(), hoard: Mutex::default(), tables });
         state.members.add(Arc::downgrade(&runtime) as _);
         Ok(runtime)
     }
@@ -134,8 +151,9 @@ impl Runtime {
     }
 
     pub fn supported(&self, ty: Type) -> Result<Type> {
-        if ty == Type::Double && self.real() != ty {
-            refuse!(Unsupported, "{} does not support double; use :float", self.device.name);
+        if ty.part() == Type::Double && self.real() != Type::Double {
+            let narrow = if ty.is_complex() { Type::Cfloat } else { Type::Float };
+            refuse!(Unsupported, "{} does not support double; use :{narrow}", self.device.name);
         }
         Ok(ty)
     }
@@ -156,7 +174,8 @@ pub fn target_of(device: &Device) -> Result<Target> {
         has_doubles: has("cl_khr_fp64"),
         has_long_atomics: has("cl_khr_int64_base_atomics"),
         can_round_correctly: info.u64(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
-        has_warp_shuffles: quirks.accepts_inline_ptx,
+        takes_ptx: quirks.accepts_inline_ptx,
+        has_tensor_cores: quirks.accepts_inline_ptx && info.u32(COMPUTE_CAPABILITY_MAJOR).is_ok_and(|major| major >= 8),
         saturating_casts_crash: quirks.saturating_casts_crash,
         misrounds_ties: quirks.misrounds_ties,
         mishandles_restrict: quirks.mishandles_restrict,

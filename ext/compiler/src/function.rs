@@ -79,8 +79,13 @@ impl Function {
 
     pub fn result(&self) -> Type {
         match *self {
-            Self::Row(op, _) if op.row().typing == Typing::Tests => Type::Bool,
-            Self::Row(_, ty) | Self::Select(ty) | Self::Cast { to: ty, .. } | Self::Guard(.., ty) => ty,
+            Self::Row(op, ty) => match op.row().typing {
+                Typing::Tests => Type::Bool,
+                Typing::Measures => ty.part(),
+                Typing::Joins => ty.complex(),
+                Typing::Keeps | Typing::Maths => ty,
+            },
+            Self::Select(ty) | Self::Cast { to: ty, .. } | Self::Guard(.., ty) => ty,
             Self::Routine(ref routine) => routine.result.storage(),
             Self::Snippet(ref snippet) => snippet.result,
         }
@@ -89,7 +94,7 @@ impl Function {
     /// In additions.
     pub fn cost(&self) -> u32 {
         match self {
-            Self::Row(op, _) => op.row().cost,
+            Self::Row(op, ty) => op.row().cost * if ty.is_complex() { 4 } else { 1 },
             Self::Cast { .. } | Self::Select(_) | Self::Guard(..) => 1,
             Self::Routine(routine) => routine.cost,
             Self::Snippet(_) => 20,
@@ -100,6 +105,7 @@ impl Function {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Row(Op::Copy, _) => "copy",
+            Self::Row(Op::Complex, _) => "complex",
             Self::Row(op, _) => op.row().name,
             Self::Cast { .. } => "cast",
             Self::Select(_) => "where",
@@ -142,6 +148,7 @@ impl Fold {
     /// For an associative operation, or for one of the two searches.
     pub fn of(op: Op, ty: Type) -> Self {
         let identity = match op {
+            _ if ty.is_complex() => Constant::integer(ty, (op == Op::Multiply).into()),
             Op::Minimum | Op::Undercuts => Constant::highest(ty),
             Op::Maximum | Op::Outdoes => Constant::lowest(ty),
             _ => Constant::integer(ty, matches!(op, Op::Multiply | Op::And).into()),
@@ -156,7 +163,7 @@ impl Fold {
 
     /// Whether its rounding errors would pile up in a long loop.
     pub fn is_real_sum(&self) -> bool {
-        matches!(self.combine, Function::Row(Op::Add, ty) if ty.is_real())
+        matches!(self.combine, Function::Row(Op::Add, ty) if ty.is_inexact())
     }
 
     pub fn name(&self) -> &'static str {

@@ -56,7 +56,7 @@ pub enum Operation {
         axis: usize,
         is_checked: bool,
     },
-    /// Of matrices, whose stacks broadcast.
+    /// Of matrices, whose stacks broadcast. Halves give floats.
     Product,
 }
 

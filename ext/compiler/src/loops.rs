@@ -113,12 +113,16 @@ pub struct Blocking {
     pub depth: usize,
     /// The parts of a group that share that depth out.
     pub slices: usize,
+    /// Then a patch is a warp's, and the slices are slabs of the depth that are fetched ahead.
+    pub is_for_tensor_cores: bool,
 }
 
 impl Blocking {
     /// Of a GPU's group.
     pub const fn work_items(&self) -> usize {
-        self.tile[0] / self.patch[0] * (self.tile[1] / self.patch[1]) * self.slices
+        self.tile[0] / self.patch[0]
+            * (self.tile[1] / self.patch[1])
+            * if self.is_for_tensor_cores { 32 } else { self.slices }
     }
 }
 

@@ -82,6 +82,7 @@ impl Access {
     /// Whether every fourth element along the axis starts an aligned vector.
     pub fn comes_in_quads(&self, axis: AxisId) -> bool {
         self.is_aligned
+            && !self.ty.is_complex()
             && self.walk.stride(axis) == 1
             && self.walk.0.iter().all(|&(other, stride)| other == axis || stride % 4 == 0)
     }
@@ -341,8 +342,13 @@ impl Nest {
             Term::Apply(function, _) => function.result(),
             Term::Fold { fold, .. } | Term::Scan(Scan { fold, .. }) => fold.ty(),
             Term::Found(_) => Type::Long,
-            Term::Product(product) => product.left.access.ty,
+            Term::Product(product) => product.left.access.ty.computed(),
         }
+    }
+
+    /// A complex number is a vector already, so such a nest has no lanes.
+    pub fn has_complex_numbers(&self) -> bool {
+        (0..self.terms.len()).any(|term| self.type_of(term).is_complex())
     }
 
     /// Drops the terms that no store needs, and puts the others back in order.

@@ -1,4 +1,5 @@
 //! The elementwise operations: a row each, with its Ruby name, its types, its cost and its OpenCL C.
+//! The C for complex numbers is longer, and is in `complex_forms.cl`.
 
 use std::cmp::Ordering;
 
@@ -12,6 +13,10 @@ pub enum Typing {
     Tests,
     /// It takes integers as reals.
     Maths,
+    /// It gives the type of a complex number's parts.
+    Measures,
+    /// It takes reals, and gives a complex number.
+    Joins,
 }
 
 #[derive(Clone, Copy)]
@@ -106,7 +111,10 @@ table! {
     Not "~" 1 Keeps 1: [Integer = "~a"], [Boolean: "!a", "~a"];
     ShiftLeft "<<" 2 Keeps 2: [Integer: "(ulong)b < 8 * sizeof(T) ? (W)a << b : 0"];
     ShiftRight ">>" 2 Keeps 2: [Integer: "(ulong)b < 8 * sizeof(T) ? a >> b : a < 0 ? (T)-1 : 0"];
-    Abs "abs" 1 Keeps 1: [Real = "fabs(a)"], [Signed: "abs(a)", "a < (T)0 ? as_T(-as_W(a)) : a"], [Unsigned = "a"];
+    Abs "abs" 1 Measures 1: [Real = "fabs(a)"], [Signed: "abs(a)", "a < (T)0 ? as_T(-as_W(a)) : a"], [Unsigned = "a"];
+    Real "real" 1 Measures 0: [Numeric = "a"];
+    Imag "imag" 1 Measures 0: [Numeric = "(void)a; return (T)0;"];
+    Conj "conj" 1 Keeps 1: [Numeric = "a"];
     Square "square" 1 Keeps 1: [Real = "a * a"], [Integer: "(W)a * (W)a", "as_T(as_W(a) * as_W(a))"];
     Sign "sign" 1 Keeps 3: [Real: "a != a ? a : (T)((a > 0) - (a < 0))", "a > 0 ? (T)1 : a < 0 ? (T)-1 : a * a"],
         [Integer: "(a > 0) - (a < 0)"];
@@ -183,6 +191,8 @@ table! {
     Fmin "fmin" 2 Maths 2: [Real = "fmin(a, b)"];
     Fmod "fmod" 2 Maths 30: [Real = "fmod(a, b)"];
     Hypot "hypot" 2 Maths 20: [Real = "hypot(a, b)"];
+    LogAddExp "logaddexp" 2 Maths 50:
+        [Real = "return a == b ? a + log((T)2) : (a > b ? a : b) + log1p(exp(-fabs(a - b)));"];
     Maxmag "maxmag" 2 Maths 5: [Real = "maxmag(a, b)"];
     Minmag "minmag" 2 Maths 5: [Real = "minmag(a, b)"];
     Nextafter "nextafter" 2 Maths 8: [Real = "nextafter(a, b)"];
@@ -193,6 +203,7 @@ table! {
     Mix "mix" 3 Maths 3: [Real = "mix(a, b, c)"];
 
     Copy "" 1 Keeps 0: [Any = "a"];
+    Complex "" 2 Joins 0: [Real: "return (C)(a, b);"];
     // Whether `a` displaces `b` in a search for the least, or the greatest, where NaN wins.
     Undercuts "" 2 Tests 3: [Numeric = "!(a >= b) & (b == b)"], [Boolean: "a < b"];
     Outdoes "" 2 Tests 3: [Numeric = "!(a <= b) & (b == b)"], [Boolean: "a > b"];
@@ -218,6 +229,11 @@ impl Op {
 
     /// `None` where it does not apply to the type.
     pub fn form(self, ty: Type) -> Option<Form> {
+        if ty.is_complex() {
+            let name = format!("{self:?}\n");
+            let scalar = include_str!("complex_forms.cl").split("// == ").find_map(|part| part.strip_prefix(&name))?;
+            return Some(Form { kinds: Kinds::Any, scalar, vector: None });
+        }
         self.row().forms.iter().find(|form| form.kinds.includes(ty)).copied()
     }
 }

@@ -25,8 +25,10 @@ pub struct Target {
     pub has_long_atomics: bool,
     /// Whether it takes the build option that rounds division and square roots correctly.
     pub can_round_correctly: bool,
-    /// Whether 32 neighbouring work-items can trade values by PTX.
-    pub has_warp_shuffles: bool,
+    /// Whether it takes inline PTX, by which 32 neighbouring work-items can trade values.
+    pub takes_ptx: bool,
+    /// Whether that PTX has asynchronous copies, and products of halves by 16 at a time.
+    pub has_tensor_cores: bool,
     /// Its compiler crashes on a choice between a saturating cast and a constant.
     pub saturating_casts_crash: bool,
     /// Its `rint` rounds ties towards zero.
@@ -58,7 +60,8 @@ impl Target {
             has_doubles: true,
             has_long_atomics: false,
             can_round_correctly: true,
-            has_warp_shuffles: false,
+            takes_ptx: false,
+            has_tensor_cores: false,
             saturating_casts_crash: false,
             misrounds_ties: false,
             mishandles_restrict: false,
@@ -76,6 +79,10 @@ impl Target {
 
     pub fn is_cpu(&self) -> bool {
         self.kind == Kind::Cpu
+    }
+
+    pub fn fits_tensor_tiles(&self) -> bool {
+        self.has_tensor_cores && self.largest_group >= 128 && self.local_memory >= 48 << 10
     }
 
     /// The widest real type.

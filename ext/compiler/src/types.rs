@@ -15,27 +15,83 @@ pub enum Type {
     Ulong,
     Float,
     Double,
+    /// Only ever stored, moved and cast: it is computed as a float.
+    Half,
+    Cfloat,
+    Cdouble,
 }
 
 use Type::*;
 
 impl Type {
-    pub const ALL: [Self; 11] = [Bool, Char, Uchar, Short, Ushort, Int, Uint, Long, Ulong, Float, Double];
+    pub const ALL: [Self; 14] =
+        [Bool, Char, Uchar, Short, Ushort, Int, Uint, Long, Ulong, Float, Double, Half, Cfloat, Cdouble];
 
     pub fn name(self) -> &'static str {
-        ["bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double"][self as usize]
+        const NAMES: [&str; Type::ALL.len()] = [
+            "bool", "char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double", "half",
+            "cfloat", "cdouble",
+        ];
+        NAMES[self as usize]
+    }
+
+    /// The type that holds it in OpenCL C.
+    pub fn spelling(self) -> &'static str {
+        match self {
+            Half => "ushort",
+            Cfloat => "float2",
+            Cdouble => "double2",
+            _ => self.storage().name(),
+        }
     }
 
     pub fn size(self) -> usize {
-        [1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8][self as usize]
+        [1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8, 2, 8, 16][self as usize]
     }
 
     pub fn is_real(self) -> bool {
-        matches!(self, Float | Double)
+        matches!(self, Half | Float | Double)
+    }
+
+    pub fn is_complex(self) -> bool {
+        matches!(self, Cfloat | Cdouble)
+    }
+
+    pub fn is_inexact(self) -> bool {
+        self.is_real() || self.is_complex()
     }
 
     pub fn is_integer(self) -> bool {
-        self != Bool && !self.is_real()
+        self != Bool && !self.is_inexact()
+    }
+
+    /// Whether C computes with it, and a `Constant` holds any value of it.
+    pub fn is_plain(self) -> bool {
+        self != Half && !self.is_complex()
+    }
+
+    /// What operations on it are computed in.
+    pub fn computed(self) -> Self {
+        if self == Half { Float } else { self }
+    }
+
+    /// Of a complex number's real part. Any other is its own.
+    pub fn part(self) -> Self {
+        match self {
+            Cfloat => Float,
+            Cdouble => Double,
+            _ => self,
+        }
+    }
+
+    /// The complex type of a real one's precision.
+    pub fn complex(self) -> Self {
+        if self.part() == Double { Cdouble } else { Cfloat }
+    }
+
+    /// A type of its size that moves its bits unchanged.
+    pub fn bits(self) -> Self {
+        if self == Cdouble { self } else { self.unsigned() }
     }
 
     pub fn is_signed(self) -> bool {
@@ -65,7 +121,7 @@ impl Type {
     /// What sums and products of it are kept in.
     pub fn accumulator(self) -> Self {
         match self {
-            Float | Double => self,
+            _ if self.is_inexact() => self.computed(),
             Uchar | Ushort | Uint | Ulong => Ulong,
             _ => Long,
         }
@@ -92,8 +148,10 @@ impl Type {
         let needed = |it: Self| it.size() * if it.is_signed() { 1 } else { 2 };
         match (self, other) {
             (Bool, it) | (it, Bool) => it,
+            _ if self.is_complex() || other.is_complex() => self.part().promote(other.part(), real).complex(),
             (Double, _) | (_, Double) => Double,
-            (Float, _) | (_, Float) => Float,
+            (Half, Half | Char | Uchar) | (Char | Uchar, Half) => Half,
+            (Float | Half, _) | (_, Float | Half) => Float,
             _ if self.is_signed() == other.is_signed() => std::cmp::max_by_key(self, other, |it| it.size()),
             _ => [Short, Int, Long].into_iter().find(|it| it.size() >= needed(self).max(needed(other))).unwrap_or(real),
         }
@@ -110,7 +168,7 @@ impl fmt::Display for Type {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Constant {
     pub ty: Type,
-    /// An integer's are extended to 64.
+    /// An integer's are extended to 64. A complex number has its real part's, and no imaginary part.
     pub bits: u64,
 }
 
@@ -119,12 +177,13 @@ impl Constant {
         match ty {
             Float => Self { ty, bits: (value as f32).to_bits().into() },
             Double => Self::real(ty, value as f64),
+            Cfloat | Cdouble => Self { ty, ..Self::integer(ty.part(), value) },
             _ => Self { ty, bits: value as u64 },
         }
     }
 
     pub fn real(ty: Type, value: f64) -> Self {
-        Self { ty, bits: if ty == Float { (value as f32).to_bits().into() } else { value.to_bits() } }
+        Self { ty, bits: if ty.part() == Float { (value as f32).to_bits().into() } else { value.to_bits() } }
     }
 
     pub fn lowest(ty: Type) -> Self {
@@ -160,5 +219,7 @@ mod tests {
         }
         assert_eq!([Double, Float].map(|real| Char.promote(Ulong, real)), [Double, Float]);
         assert_eq!([Char.promote(Uchar, Double), Long.promote(Float, Double)], [Short, Float]);
+        assert_eq!([Uchar, Short, Cfloat].map(|it| it.promote(Half, Double)), [Half, Float, Cfloat]);
+        assert_eq!([Long, Double].map(|it| it.promote(Cfloat, Double)), [Cfloat, Cdouble]);
     }
 }

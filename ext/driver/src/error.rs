@@ -26,6 +26,17 @@ pub enum Error {
     Timeout(String),
     #[error("{0}")]
     Loader(String),
+    /// With the system's number for it, if it has one.
+    #[error("{message}")]
+    File { code: Option<i32>, message: String },
+    /// A file does not hold what it should.
+    #[error("{0}")]
+    Format(String),
+    #[error("{0}")]
+    Singular(String),
+    /// A matrix cannot be factored, for another reason.
+    #[error("{0}")]
+    Linalg(String),
     /// Host memory, threads or file descriptors ran out. It may pass.
     #[error("{0}")]
     Shortage(String),

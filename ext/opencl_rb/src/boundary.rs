@@ -100,6 +100,16 @@ fn exception(ruby: &Ruby, error: Error) -> Result<magnus::Error, magnus::Error> 
         Error::ZeroDivision => ruby.exception_zero_div_error(),
         Error::Released(_) => ours("ReleasedError")?,
         Error::Unsupported(_) => ours("UnsupportedError")?,
+        Error::File { code: Some(code), message } => {
+            return Ok(ruby
+                .exception_system_call_error()
+                .funcall::<_, _, Exception>("new", (&**message, *code))?
+                .into());
+        }
+        Error::File { .. } => ruby.exception_io_error(),
+        Error::Format(_) => ours("FileFormatError")?,
+        Error::Singular(_) => ours("SingularMatrixError")?,
+        Error::Linalg(_) => ours("LinalgError")?,
         Error::Timeout(_) => ours("TimeoutError")?,
         Error::Loader(_) => ours("LoaderError")?,
         Error::Internal(_) | Error::Interrupted => ours("Error")?,

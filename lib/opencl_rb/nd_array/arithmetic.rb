@@ -13,7 +13,60 @@ module OpenCL
 
     { lt: :<, le: :<=, gt: :>, ge: :>= }.each { |name, operator| alias_method name, operator }
 
+    alias conjugate conj
+    alias imaginary imag
+    alias round_to_integers round
+    private :round_to_integers
+
     def +@ = self
+
+    # Halves go away from zero, as in Ruby.
+    # @param digits [Integer] the decimal places to keep; negative for tens, hundreds and so on
+    # @return [NDArray]
+    def round(digits = 0)
+      Check.instance(digits, Integer, "digits").zero? ? round_to_integers : Rounding.to_digits(self, digits)
+    end
+
+    # @return [NDArray] each element's angle in the complex plane, from -pi to pi
+    def arg = imag.atan2(real)
+    alias angle arg
+
+    # @return [NDArray] the square of each element's size
+    def abs2 = Types.complex?(type) ? real.square + imag.square : square
+
+    # The quotient, rounded down, so that it goes with <tt>%</tt>. Reals stay reals.
+    # @return [NDArray]
+    def div(other)
+      quotient = self / other
+      return quotient unless Types.inexact?(quotient.type)
+
+      exact = ((self - (self % other)) / other).rint
+      exact.isfinite.where(exact, quotient.floor)
+    end
+
+    # @!method logical_and(other)
+    # @!method logical_or(other)
+    # @!method logical_xor(other)
+    #   @return [NDArray] booleans; any nonzero element counts as true
+    { logical_and: :&, logical_or: :|, logical_xor: :^ }.each do |name, operator|
+      define_method(name) { |other| cast(:bool).public_send(operator, companion(other).cast(:bool)) }
+    end
+
+    # @return [NDArray]
+    def logical_not = ~cast(:bool)
+
+    # Where it lies within <tt>atol + rtol * other.abs</tt> of +other+, or equals it.
+    # @return [NDArray]
+    def isclose(other, rtol: 1e-5, atol: 1e-8, equal_nan: false)
+      own = as_inexact
+      other = companion(other).as_inexact
+      close = ((own - other).abs <= (other.abs * rtol) + atol) & other.isfinite
+      equal_nan ? close | own.eq(other) | (own.isnan & other.isnan) : close | own.eq(other)
+    end
+
+    # Whether {#isclose} holds everywhere.
+    def allclose(...) = isclose(...).all?
+    alias allclose? allclose
 
     # Lets a number stand on the left: <tt>2 * array</tt>.
     def coerce(number) = [Coerced.new(number), self]

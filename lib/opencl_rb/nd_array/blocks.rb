@@ -12,7 +12,7 @@ module OpenCL
     def self.build(*shape, type: nil, real: nil, binding: nil, context: OpenCL.context, &block)
       runtime = Runtime.for(context)
       closure = Blocks.define((shape.pop if shape.last.is_a?(String)), block, real, binding).closure
-      Native::Blocks.build(runtime, closure, Shapes.check(shape), type && runtime.supported(type))
+      runtime.by_block(type) { |own| Native::Blocks.build(runtime, closure, Shapes.check(shape), own) }
     end
 
     # Each element from this array's and the others', which broadcast. Takes the keywords of {.build}.
@@ -23,7 +23,8 @@ module OpenCL
     def map(*others, type: nil, real: nil, binding: nil, &block)
       closure = Blocks.define((others.pop if others.last.is_a?(String)), block, real, binding).closure
       operands = others.map { |other| (other in Array | NDArray | Buffer) ? companion(other) : other }
-      Native::Blocks.map(closure, [self, *operands], type && runtime.supported(type))
+      result = runtime.by_block(type) { |own| Native::Blocks.map(closure, [self, *operands], own) }
+      type || result.type != :float || operands.grep(NDArray).any? { _1.type == :float } ? result : cast_back(result)
     end
   end
 end

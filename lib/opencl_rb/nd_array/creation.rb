@@ -8,6 +8,7 @@ module OpenCL
       # @return [NDArray] a copy, of the data's shape
       def from(data, type: nil, context: OpenCL.context)
         runtime = Runtime.for(context)
+        type &&= Types.check(type)
         case data
         when Array then from_values(*Shapes.unnest(data) { |count| require_room(count, type, context) }, type, runtime)
         when Range then from_range(HostData.bounded(data), type, runtime)
@@ -22,7 +23,7 @@ module OpenCL
       # @return [NDArray]
       def from_buffer(buffer, shape: nil)
         scalar, lanes = Check.instance(buffer, Buffer, "a buffer").type.to_s.match(/\A(\D*)(\d*)\z/)&.captures
-        unless Types::SIZES.key?(scalar&.to_sym)
+        unless ElementType::SCALARS.include?(scalar&.to_sym)
           advice = buffer.type == :void ? "name its type with `as`" : "pass its numbers to OpenCL.array, from `to_a`"
           raise TypeError, "an array cannot hold #{buffer.type}; #{advice}"
         end
@@ -39,7 +40,9 @@ module OpenCL
       # @return [NDArray]
       def from_binary(bytes, shape = nil, type:, context: OpenCL.context)
         runtime = Runtime.for(context)
-        array = adopt(runtime, context.buffer(Types.storage(runtime.supported(type)), bytes:, pooled: true))
+        type = runtime.supported(type)
+        buffer = context.buffer(Types.storage(type), bytes:, pooled: true)
+        array = adopt(runtime, buffer, [buffer.size], type == :bool ? :uchar : type)
         (shape ? array.reshape(shape) : array).cast(type)
       end
 
@@ -53,12 +56,31 @@ module OpenCL
 
       # @return [NDArray]
       def zeros(*shape, type: :float, context: OpenCL.context)
-        full(Shapes.check(shape), type == :bool ? false : 0, type:, context:)
+        full(Shapes.check(shape), Types.check(type) == :bool ? false : 0, type:, context:)
       end
 
       # @return [NDArray]
       def ones(*shape, type: :float, context: OpenCL.context)
-        full(Shapes.check(shape), type == :bool ? true : 1, type:, context:)
+        full(Shapes.check(shape), Types.check(type) == :bool ? true : 1, type:, context:)
+      end
+
+      # @!method empty_like(array, type: array.type)
+      # @!method zeros_like(array, type: array.type)
+      # @!method ones_like(array, type: array.type)
+      #   @return [NDArray] of that array's shape and context
+      %i[empty zeros ones].each do |name|
+        define_method(:"#{name}_like") do |array, type: nil|
+          array, = wrap(array)
+          public_send(name, array.shape, type: type || array.type, context: array.context)
+        end
+      end
+
+      # @return [NDArray]
+      def full_like(array, value, type: nil) = empty_like(array, type:).fill(value)
+
+      # @return [NDArray] lazy, from two parts that broadcast
+      def complex(real, imaginary)
+        Arrays.complex([real, imaginary].grep(NDArray).first || (real = from(real)), real, imaginary)
       end
 
       # From +start+ up to, and without, +stop+. With one argument, from 0.
@@ -76,25 +98,29 @@ module OpenCL
         sequence(count, start, step, type, context)
       end
 
-      # +count+ evenly spaced numbers, both ends included.
+      # +count+ evenly spaced numbers.
+      # @param endpoint [Boolean] whether +last+ is one of them
       # @return [NDArray]
-      def linspace(first, last, count, type: :float, context: OpenCL.context)
-        raise TypeError, "linspace makes :float or :double, not #{type.inspect}" unless Types.real?(type)
+      def linspace(first, last, count, endpoint: true, type: :float, context: OpenCL.context)
+        type = Types.check(type)
+        raise TypeError, "linspace makes :float or :double, not #{type.inspect}" unless Types.inexact?(type)
 
-        step = (Types.fit(last, type) - Types.fit(first, type)).fdiv([Check.size(count, "count") - 1, 1].max)
-        sequence(count, first, step, type, context).tap { |array| array[-1] = last if count > 1 }
+        steps = Check.size(count, "count") - (endpoint ? 1 : 0)
+        step = (Types.fit(last, type) - Types.fit(first, type)).fdiv([steps, 1].max)
+        sequence(count, first, step, type, context).tap { |array| array[-1] = last if endpoint && count > 1 }
       end
 
-      # @return [NDArray] the identity matrix
-      def eye(size, type: :float, context: OpenCL.context)
-        indices = arange(Check.size(size, "size"), context:)
-        indices.reshape(size, 1).eq(indices).cast(type)
+      # @param offset [Integer] how far above the main diagonal the ones lie
+      # @return [NDArray] by default the identity matrix
+      def eye(size, columns = size, offset: 0, type: :float, context: OpenCL.context)
+        down, across = [size, columns].map { |side| arange(Check.size(side, "size"), context:) }
+        (across - down.reshape(size, 1)).eq(Check.instance(offset, Integer, "offset:")).cast(type)
       end
 
       private
 
       # For a new buffer, which nothing else will use.
-      def adopt(runtime, buffer, shape = [buffer.size], type = buffer.type)
+      def adopt(runtime, buffer, shape, type = buffer.type)
         Arrays.over(runtime, buffer, type, Shapes.check(shape), nil, false)
       ensure
         buffer.release
@@ -119,6 +145,7 @@ module OpenCL
       def from_values(shape, values, type, runtime)
         type = runtime.supported(type || Types.infer(values, runtime.real))
         values = values.map { |value| Types.fit(value, :bool) } if type == :bool
+        values = values.map { |value| Check.instance(value, Numeric, "each element").rect } if Types.complex?(type)
         adopt(runtime, runtime.context.buffer(Types.storage(type), values, pooled: true), shape, type)
       end
 
@@ -143,16 +170,20 @@ module OpenCL
       end
 
       def from_numo(data, context)
+        type = NumoBridge.complex_type_of(data)
+        return from_binary(NumoBridge.bytes_of(data), data.shape, type:, context:) if type
+
         array = adopt(Runtime.for(context), context.buffer(NumoBridge.type_of(data), data, pooled: true), data.shape)
         data.is_a?(::Numo::Bit) ? array.cast(:bool) : array
       end
 
       def sequence(count, start, step, type, context)
+        runtime = Runtime.for(context)
+        type = runtime.supported(type)
         raise TypeError, "a sequence is of numbers, not :bool" if type == :bool
 
-        runtime = Runtime.for(context)
         span = Types.require_span(step * [Shapes.check(count).first - 1, 0].max, runtime.real)
-        [start, start + span].each { |bound| Types.fit(bound, runtime.supported(type)) }
+        [start, start + span].each { |bound| Types.fit(bound, type) }
         Arrays.sequence(runtime, type, count, start, count > 1 ? step : 0)
       end
     end

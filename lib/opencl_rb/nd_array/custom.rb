@@ -32,11 +32,11 @@ module OpenCL
 
       def initialize(snippet, parameters, preamble, type)
         super(snippet, preamble, type)
-        @parameters = parameters.is_a?(Hash) ? parameters.dup : untyped(parameters)
-        @parameters.each do |name, declared|
+        @parameters = parameters.is_a?(Hash) ? parameters : untyped(parameters)
+        @parameters = @parameters.to_h do |name, declared|
           raise ArgumentError, "#{name.inspect} is not a C identifier" unless name.to_s.match?(/\A[A-Za-z_]\w*\z/)
 
-          Types.check(declared) if declared
+          [name, declared && Types.check(declared)]
         end
       end
 
@@ -84,9 +84,11 @@ module OpenCL
       def run(array)
         array = Check.instance(array, NDArray, "the argument").cast(@type || array.type)
         raise TypeError, "cast the booleans to a number type first" if array.type == :bool
+        raise TypeError, "a block combines no complex numbers; pass a snippet" if @definition && Types.complex?(array.type)
 
-        combine = function(array.type, { a: array.type, b: array.type })
-        combine[0, 2] = Native::Blocks.combination(Arrays.keeper(array), @definition.closure, array.type) if @definition
+        type = array.type == :half ? :float : array.type
+        combine = function(type, { a: type, b: type })
+        combine[0, 2] = Native::Blocks.combination(Arrays.keeper(array), @definition.closure, type) if @definition
         result = yield array, [combine, @identity]
         @has_built[array.type] ||= !result.eval.nil?
         result

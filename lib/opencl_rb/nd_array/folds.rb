@@ -6,6 +6,15 @@ module OpenCL
     module Folds
       module_function
 
+      # Axes may come as arguments or as the keyword.
+      def axes(arguments, keyword)
+        raise ArgumentError, "pass axes as arguments or as axis:, and not both" if keyword && !arguments.empty?
+
+        arguments.empty? || arguments == [nil] ? keyword : arguments
+      end
+
+      def axis(argument, keyword) = argument.nil? ? keyword : axes([argument], keyword).first
+
       def lazy_reduce(array, fold, axis, keepdims) = Arrays.reduce(array, fold, Shapes.axes(axis, array.ndim), keepdims)
 
       def reduce(array, fold, axis, keepdims)

@@ -6,12 +6,20 @@ module OpenCL
   #   all remaining axes; +:new+ for a new one; or an Array or NDArray of indices or booleans.
   #   @return [NDArray, Numeric, Boolean] an element; a view; or a copy, for arrays of indices and masks
   # @!method []=(*indices, value)
-  #   Assigns a number or an array, which is broadcast, to a slice or to where a mask is true.
+  #   Assigns a number or an array, which is broadcast, to the places that {#[]} would read. Where an index repeats,
+  #   its last value stays. A bad index raises, and changes nothing.
   class NDArray
     # Assigns to every element.
     # @return [self]
     def store(value) = tap { Arrays.assign(self, value, nil) }
     alias fill store
+
+    # Adds to the places that {#take} would read, as often as each index comes. A bad index raises, and changes nothing.
+    # @param axis [Integer]
+    # @return [self]
+    def scatter_add(indices, values, axis: 0)
+      tap { Arrays.scatter(self, companion(indices), values, Shapes.axis(axis, ndim), true) }
+    end
 
     private
 
@@ -28,11 +36,24 @@ module OpenCL
     end
 
     def assign_picked(indices, value)
-      view, ((mask, axis), *others) = narrow(indices)
-      unless others.empty? && Shapes.mask?(mask)
-        raise ArgumentError, "cannot assign through an array of indices; use one mask, a slice or `where`"
+      view, lists = narrow(indices)
+      list, axis = lists.first
+      lists.size == 1 && Shapes.mask?(list) ? assign_masked(view, list, axis, value) : scatter(view, lists, value)
+    end
+
+    # The last list picks a copy, in which the others write. That goes back only if all went well.
+    def scatter(view, lists, value)
+      *others, (list, axis) = lists
+      if Shapes.mask?(list) && list.ndim != 1
+        raise ArgumentError, "cannot assign through a mask of #{list.ndim} dimensions beside another array of indices"
       end
 
+      places = Shapes.mask?(list) ? list.nonzero : companion(list)
+      value = view.take(places, axis:).dup.tap { |part| scatter(part, others, value) } if others.any?
+      Arrays.scatter(view, places, value, axis, false)
+    end
+
+    def assign_masked(view, mask, axis, value)
       after = view.shape.drop(axis + mask.ndim)
       value = runtime.operand(value, type) if value.is_a?(Array)
       if value.is_a?(NDArray) && value.ndim > after.size

@@ -5,6 +5,27 @@ module OpenCL
     ENGINES = { nil => :tiled, tiled: :tiled, clblast: :clblast }.freeze
     private_constant :ENGINES
 
+    # Einstein's notation, as NumPy has it. It is lazy, and its products are {#matmul}'s.
+    # @example
+    #   NDArray.einsum("bhqd,bhkd->bhqk", queries, keys)
+    # @return [NDArray, Numeric]
+    def self.einsum(subscripts, first, *others)
+      arrays = wrap(first, *others)
+      Folds.result(Arrays.einsum(arrays.first, Check.string(subscripts, "subscripts"), arrays), false)
+    end
+
+    # Along the last axis, or the last two for a matrix of weights. There are zeros around the array.
+    # @param mode [Symbol] +:full+; +:same+, for the array's own shape; or +:valid+, where they overlap wholly
+    # @return [NDArray]
+    def convolve(weights, mode: :full)
+      Check.choice(mode, { full: true, same: true, valid: true }, "mode:")
+      Arrays.convolve(self, alike(weights), mode)
+    end
+
+    # As {#convolve}, with the weights conjugated and not flipped.
+    # @return [NDArray]
+    def correlate(weights, mode: :valid) = convolve(alike(weights).flip.conj, mode:)
+
     # The matrix product. A vector counts as a row on the left and a column on the right; further
     # dimensions are stacks of matrices, and broadcast. It is lazy, and takes in the elementwise work that follows.
     # @param engine [Symbol] +:tiled+, the gem's own and the default; or +:clblast+, which runs at once
@@ -29,7 +50,7 @@ module OpenCL
 
     def by_clblast(other)
       type = Arrays.common_type(self, [self, other])
-      unless Types.real?(type) && [ndim, other.ndim].all?(2) && BLAS.available? &&
+      unless (type in :float | :double) && [ndim, other.ndim].all?(2) && BLAS.available? &&
              !Native.has_quirk(context.device, :simulates)
         raise UnsupportedError, "engine: :clblast needs CLBlast installed, a real device, " \
                                 "and two :float or :double matrices"

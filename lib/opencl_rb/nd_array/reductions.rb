@@ -2,49 +2,82 @@
 
 module OpenCL
   class NDArray
-    # Each reduction gives a Ruby value for the whole array. With +axis:+ (one or several) it gives
+    # Each reduction gives a Ruby value for the whole array. With axes, as arguments or as +axis:+, it gives
     # a lazy NDArray, unless no axis is left; +keepdims:+ leaves the reduced axes at size 1.
 
     # Integers and booleans are summed in 64 bits.
-    def sum(axis: nil, keepdims: false) = Folds.reduce(self, :sum, axis, keepdims)
+    def sum(*axes, axis: nil, keepdims: false) = Folds.reduce(self, :sum, Folds.axes(axes, axis), keepdims)
 
     # Integers are multiplied in 64 bits.
-    def prod(axis: nil, keepdims: false) = Folds.reduce(self, :prod, axis, keepdims)
+    def prod(*axes, axis: nil, keepdims: false) = Folds.reduce(self, :prod, Folds.axes(axes, axis), keepdims)
 
     # NaN wins, here and in {#max}, {#argmin} and {#argmax}.
-    def min(axis: nil, keepdims: false) = Folds.reduce(self, :min, axis, keepdims)
+    def min(*axes, axis: nil, keepdims: false) = Folds.reduce(self, :min, Folds.axes(axes, axis), keepdims)
 
     # @raise [ArgumentError] for no elements, as {#min} does
-    def max(axis: nil, keepdims: false) = Folds.reduce(self, :max, axis, keepdims)
+    def max(*axes, axis: nil, keepdims: false) = Folds.reduce(self, :max, Folds.axes(axes, axis), keepdims)
 
     # @return [Array] {#min} and {#max}
-    def minmax(axis: nil, keepdims: false)
-      both = %i[min max].map { |name| Folds.lazy_reduce(self, name, axis, keepdims) }
+    def minmax(*axes, axis: nil, keepdims: false)
+      both = %i[min max].map { |name| Folds.lazy_reduce(self, name, Folds.axes(axes, axis), keepdims) }
       NDArray.eval(*both).map { |array| Folds.result(array, keepdims) }
     end
 
     # The first position of the least, counted in row-major order over the reduced axes.
-    def argmin(axis: nil, keepdims: false) = Folds.reduce(self, :argmin, axis, keepdims)
+    def argmin(*axes, axis: nil, keepdims: false) = Folds.reduce(self, :argmin, Folds.axes(axes, axis), keepdims)
 
     # The first position of the greatest.
-    def argmax(axis: nil, keepdims: false) = Folds.reduce(self, :argmax, axis, keepdims)
+    def argmax(*axes, axis: nil, keepdims: false) = Folds.reduce(self, :argmax, Folds.axes(axes, axis), keepdims)
 
-    def any?(axis: nil, keepdims: false) = Folds.reduce(self, :any, axis, keepdims)
+    def any?(*axes, axis: nil, keepdims: false) = Folds.reduce(self, :any, Folds.axes(axes, axis), keepdims)
 
-    def all?(axis: nil, keepdims: false) = Folds.reduce(self, :all, axis, keepdims)
+    def all?(*axes, axis: nil, keepdims: false) = Folds.reduce(self, :all, Folds.axes(axes, axis), keepdims)
+
+    def count_nonzero(...) = cast(:bool).sum(...)
 
     # Of integers, it is taken in doubles where the device has them.
-    def mean(axis: nil, keepdims: false) = as_real.sum(axis:, keepdims:) / count_along(axis).to_f
+    def mean(*axes, axis: nil, keepdims: false)
+      axis = Folds.axes(axes, axis)
+      cast_back(as_inexact.sum(axis:, keepdims:) / count_along(axis).to_f)
+    end
 
     # @param ddof [Integer] what to take from the count: 1 as in Numo, 0 as in NumPy
-    def var(axis: nil, keepdims: false, ddof: 1)
+    def var(*axes, axis: nil, keepdims: false, ddof: 1)
+      axis = Folds.axes(axes, axis)
       freedom = [count_along(axis) - Check.size(ddof, "ddof:"), 0].max
-      (as_real - mean(axis:, keepdims: true)).square.sum(axis:, keepdims:) / freedom.to_f
+      values = as_inexact
+      cast_back((values - values.mean(axis:, keepdims: true)).abs2.sum(axis:, keepdims:) / freedom.to_f)
     end
 
     # The square root of {#var}.
-    def stddev(axis: nil, keepdims: false, ddof: 1)
-      var(axis:, keepdims:, ddof:).then { |variance| variance.is_a?(NDArray) ? variance.sqrt : Math.sqrt(variance) }
+    def stddev(...)
+      variance = as_inexact.var(...)
+      variance.is_a?(NDArray) ? cast_back(variance.sqrt) : Math.sqrt(variance)
+    end
+    alias std stddev
+
+    # The logarithm of the sum of the exponentials, without overflow.
+    def logsumexp(*axes, axis: nil, keepdims: false)
+      axis = Folds.axes(axes, axis)
+      values = as_inexact
+      largest = count_along(axis).zero? ? 0 : values.max(axis:, keepdims: true).then { _1.isfinite.where(_1, 0) }
+      result = cast_back((values - largest).exp.sum(axis:, keepdims: true).log + largest)
+      keepdims ? result : Folds.result(result.squeeze(*Shapes.axes(axis, ndim)), false)
+    end
+
+    # The exponentials, scaled to sum to one along the axis, which is by default the last.
+    # @return [NDArray]
+    def softmax(*axes, axis: nil)
+      axis = Folds.axes(axes, axis) || -1
+      powers = below_largest(axis).exp
+      cast_back(powers / powers.sum(axis:, keepdims: true))
+    end
+
+    # @return [NDArray] the logarithm of {#softmax}
+    def log_softmax(*axes, axis: nil)
+      axis = Folds.axes(axes, axis) || -1
+      gaps = below_largest(axis)
+      cast_back(gaps - gaps.exp.sum(axis:, keepdims: true).log)
     end
 
     # The sum of the products, for two vectors or along +axis+; otherwise {#matmul}.
@@ -55,12 +88,14 @@ module OpenCL
         raise ArgumentError, "cannot take the dot product of shapes #{shape} and #{other.shape}"
       end
 
-      (cast(Types.accumulator(Arrays.common_type(self, [self, other]))) * other).sum(axis:)
+      common = Arrays.common_type(self, [self, other])
+      sums = (cast(Types.accumulator(common)) * other).sum(axis:)
+      common == :half && sums.is_a?(NDArray) ? sums.cast(common) : sums
     end
 
     private
 
-    def as_real = Types.real?(type) ? self : cast(runtime.real)
+    def below_largest(axis) = as_inexact.then { |values| empty? ? values : values - values.max(axis:, keepdims: true) }
 
     def count_along(axis) = axis.nil? ? size : Shapes.count(shape.values_at(*Shapes.axes(axis, ndim)))
   end

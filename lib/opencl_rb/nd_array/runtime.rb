@@ -18,14 +18,31 @@ module OpenCL
         @native = Arrays.runtime(context, Settings.kernel_cache_limit)
       end
 
+      # @return [Symbol] our own name for it
       def supported(type)
-        return type unless Types.check(type) == :double && real != :double
+        type = Types.check(type)
+        return type unless Types.part(type) == :double && real != :double
 
-        raise UnsupportedError, "#{context.device.name} does not support double; use :float"
+        raise UnsupportedError, "#{context.device.name} does not support double; use :#{"c" if type == :cdouble}float"
+      end
+
+      # Yields the type for a block to give, and casts its result. A block computes halves as floats.
+      def by_block(type)
+        type &&= supported(type)
+        raise TypeError, "a block gives no #{type}; join two results with NDArray.complex" if Types.complex?(type)
+
+        type == :half ? yield(:float).cast(type) : yield(type)
       end
 
       # Only users' code needs a trial in a helper process.
       def build(source, options, is_foreign) = context.build(source, options:, isolate: is_foreign)
+
+      # An NDArray of this context, from one or from other data.
+      def array(data)
+        return NDArray.from(data, context:) unless data.is_a?(NDArray)
+
+        data.context.equal?(context) ? data : raise(ArgumentError, "the arrays belong to different contexts")
+      end
 
       # An Array's numbers are checked against the +type+ that they are bound for, as a single number is.
       def operand(values, type) = NDArray.from(values, type: (type unless Shapes.mask?(values)), context:)

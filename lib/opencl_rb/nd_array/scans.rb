@@ -2,20 +2,41 @@
 
 module OpenCL
   class NDArray
-    # Each scan runs along +axis:+, or over all elements in row-major order, and keeps the shape.
-    # With +exclusive:+, each result leaves its own element out.
+    # Each scan runs along an axis, given by itself or as +axis:+,
+    # or over all elements in row-major order, and keeps the shape. With +exclusive:+, each result leaves its own element out.
 
     # Integers and booleans are summed in 64 bits.
     # @return [NDArray]
-    def cumsum(axis: nil, exclusive: false) = Folds.scan(self, :sum, axis, exclusive)
+    def cumsum(along = nil, axis: nil, exclusive: false) = Folds.scan(self, :sum, Folds.axis(along, axis), exclusive)
 
     # @return [NDArray]
-    def cumprod(axis: nil, exclusive: false) = Folds.scan(self, :prod, axis, exclusive)
+    def cumprod(along = nil, axis: nil, exclusive: false) = Folds.scan(self, :prod, Folds.axis(along, axis), exclusive)
 
     # @return [NDArray]
-    def cummin(axis: nil, exclusive: false) = Folds.scan(self, :min, axis, exclusive)
+    def cummin(along = nil, axis: nil, exclusive: false) = Folds.scan(self, :min, Folds.axis(along, axis), exclusive)
 
     # @return [NDArray]
-    def cummax(axis: nil, exclusive: false) = Folds.scan(self, :max, axis, exclusive)
+    def cummax(along = nil, axis: nil, exclusive: false) = Folds.scan(self, :max, Folds.axis(along, axis), exclusive)
+
+    # Each element less the one before it, +times+ over. Of booleans, whether they differ.
+    # @param prepend [Numeric, NDArray, Array] and +append:+: what goes before and after the elements first
+    # @return [NDArray]
+    def diff(times = 1, axis: -1, prepend: nil, append: nil)
+      axis = Shapes.axis(axis, ndim)
+      parts = [edge(prepend, axis), self, edge(append, axis)].compact
+      whole = parts.size == 1 ? self : NDArray.concatenate(parts, axis:)
+      [Check.size(times, "times"), whole.shape[axis]].min.times.inject(whole) do |array, _|
+        later, earlier = [1.., ...-1].map { |places| array[*[true] * axis, places] }
+        array.type == :bool ? later.ne(earlier) : later - earlier
+      end
+    end
+
+    private
+
+    def edge(value, axis)
+      return value && alike(value) unless value in Numeric | true | false
+
+      NDArray.full([*shape.first(axis), 1, *shape.drop(axis + 1)], value, type:, context:)
+    end
   end
 end

@@ -18,6 +18,28 @@ module OpenCL
       Arrays.take(self, list, axis, false) || take_within(list, axis, list.minmax)
     end
 
+    # Each element from its own place along +axis+, such as {#argsort} and {#topk} give. The other axes broadcast.
+    # @raise [IndexError] for an index out of range
+    # @return [NDArray]
+    def take_along_axis(indices, axis: -1) = Arrays.take_along_axis(self, companion(indices), Shapes.axis(axis, ndim))
+
+    # How often each of the integers from 0 up occurs, or the sum of its +weights+.
+    # @param size [Integer] the count of bins; by default one more than the greatest
+    # @raise [IndexError] for one that has no bin
+    # @return [NDArray]
+    def bincount(weights: nil, size: nil)
+      Arrays.bincount(self, weights && companion(weights), size && Check.size(size, "size:"))
+    end
+
+    # @return [NDArray] booleans: where it equals any of +values+
+    def isin(values)
+      values = alike(values).flatten
+      return expand_dims(-1).eq(values).any?(axis: -1, keepdims: true).squeeze(-1) if isin_by_pairs?(values)
+
+      sorted = values.sort
+      eq(Arrays.take(sorted, Arrays.searchsorted(sorted, self, false).minimum(sorted.size - 1), 0, true))
+    end
+
     # @return [NDArray] of +:long+: the row-major positions of the true or nonzero elements
     def nonzero = Arrays.nonzero(self)
 
@@ -27,11 +49,11 @@ module OpenCL
     # @return [Array(NDArray, NDArray)] the counts, of +:long+, and the +bins+ + 1 edges
     def histogram(bins: 10, range: nil)
       Check.positive(bins, "bins:", 1 << 28)
-      values = as_real
+      values = as_inexact
       exclusive = range.is_a?(Range) && range.exclude_end?
       bounds = histogram_bounds(range, exclusive).each { |bound| Types.fit(bound, values.type) }.map(&:to_f)
       span = Types.require_span(bounds.last - bounds.first, runtime.real)
-      is_narrow = range.nil? && type == :float && span <= Types::LARGEST[:float]
+      is_narrow = range.nil? && type == :float && span <= Types.largest(:float)
       edges = Arrays.bin_edges(runtime, values.type, bounds, bins, is_narrow)
       values = (values < edges[-1..].reshape([])).where(values, Float::NAN) if exclusive
       [Arrays.histogram(values, edges), edges]
@@ -39,7 +61,9 @@ module OpenCL
 
     private
 
-    def integers?(list) = !list.empty? && !Types.real?(list.type)
+    def isin_by_pairs?(values) = values.size <= 16 || Types.complex?(NDArray.result_type(self, values))
+
+    def integers?(list) = !list.empty? && !Types.inexact?(list.type)
 
     def take_within(indices, axis, bounds)
       stray = bounds.find { |index| !index.between?(-shape[axis], shape[axis] - 1) }
@@ -56,7 +80,7 @@ module OpenCL
 
     def histogram_bounds(range, exclusive)
       bounds = range.is_a?(Range) ? [range.begin, range.end] : range
-      bounds ||= empty? ? [0, 1] : as_real.minmax
+      bounds ||= empty? ? [0, 1] : as_inexact.minmax
       unless rising?(bounds, exclusive ? :< : :<=)
         raise ArgumentError, "a histogram needs a finite range: from low to high, not #{(range || bounds).inspect}"
       end

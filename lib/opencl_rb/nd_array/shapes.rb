@@ -37,6 +37,19 @@ module OpenCL
         list.uniq.size == list.size ? list : raise(ArgumentError, "axes #{axes} repeat")
       end
 
+      # The places at which a side is cut into parts.
+      def cuts(parts, side)
+        return parts.map { |place| within(Check.instance(place, Integer, "a place"), side) } if parts.is_a?(Array)
+
+        unless (side % Check.positive(parts, "the count of parts", Check::LONGEST_LIST)).zero?
+          raise ArgumentError, "#{side} places do not split into #{parts} equal parts; pass the places at which to cut"
+        end
+
+        (1...parts).map { |part| part * side / parts }
+      end
+
+      def within(place, side) = (place.negative? ? place + side : place).clamp(0, side)
+
       def nest(values, shape)
         return Array.new(shape.first) { nest([], shape.drop(1)) } if values.empty? && shape.size > 1
 

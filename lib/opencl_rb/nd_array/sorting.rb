@@ -2,13 +2,33 @@
 
 module OpenCL
   class NDArray
-    # Sorts along +axis+, or all elements in row-major order. Stable; NaN comes last.
+    # Sorts along an axis, given by itself or as +axis:+, or all elements in row-major order. Stable; NaN is the greatest.
     # @return [NDArray] of the same shape
-    def sort(axis: nil) = sorted(axis, gives_positions: false)
+    def sort(along = nil, axis: nil, descending: false) = sorted(Folds.axis(along, axis), descending, false)
 
     # @return [NDArray] of +:long+: the positions that {#sort} takes its elements from
-    def argsort(axis: nil) = sorted(axis, gives_positions: true)
+    def argsort(along = nil, axis: nil, descending: false) = sorted(Folds.axis(along, axis), descending, true)
     alias sort_index argsort
+
+    # Where each of +values+ would go among these elements, which must be sorted.
+    # @param side [Symbol] +:left+ or +:right+ of its equals
+    # @return [NDArray, Integer] of +:long+
+    def searchsorted(values, side: :left)
+      places = Arrays.searchsorted(self, alike(values), Check.choice(side, { left: false, right: true }, "side:"))
+      values.is_a?(Numeric) ? places.item : places
+    end
+
+    # Interpolates between the two nearest, as NumPy does. NaN wins.
+    # @param fraction [Numeric, Array<Numeric>] from 0 to 1; several make a first axis
+    # @return [NDArray, Numeric] as {#mean} does
+    def quantile(fraction, axis: nil, keepdims: false)
+      axes = Shapes.axes(axis, ndim)
+      results = Quantiles.new(as_inexact, axes).at(fraction).map { |result| keepdims ? result : result.squeeze(axes) }
+      fraction.is_a?(Array) ? cast_back(NDArray.stack(results)) : cast_back(Folds.result(results.first, keepdims))
+    end
+
+    # @return [NDArray, Numeric] the middle element, or the mean of the middle two
+    def median(*axes, axis: nil, keepdims: false) = quantile(0.5, axis: Folds.axes(axes, axis), keepdims:)
 
     # The +count+ largest along +axis+, or of all elements in row-major order. The largest comes first, and of equals
     # the earlier. NaN is larger than any number.
@@ -20,24 +40,26 @@ module OpenCL
       Arrays.topk(self, Shapes.axis(axis, ndim), Check.size(count, "the count"), !smallest)
     end
 
-    # The distinct elements, sorted. All NaNs count as one.
-    # @param counts [Boolean] also give how often each occurs
-    # @return [NDArray, Array(NDArray, NDArray)]
-    def unique(counts: false)
-      sorted = flatten.sort
-      starts = NDArray.ones(size, type: :bool, context:)
-      starts[1..] = sorted[1..].ne(sorted[...-1]) & ~sorted[...-1].isnan if size > 1
-      positions = starts.nonzero
-      values = sorted.take(positions).eval
-      counts ? [values, positions.concatenate([size]).then { |bounds| bounds[1..] - bounds[...-1] }] : values
+    # The distinct elements, sorted. All NaNs count as one. Each keyword adds a result, in this order.
+    # @param index [Boolean] where each first occurs, in row-major order
+    # @param inverse [Boolean] each element's place among them
+    # @param counts [Boolean] how often each occurs
+    # @return [NDArray, Array<NDArray>]
+    def unique(index: false, inverse: false, counts: false)
+      runs = Runs.new(flatten, index || inverse)
+      results = [runs.values, (runs.index if index), (runs.inverse.reshape(shape) if inverse), (runs.counts if counts)]
+      results.one? ? results.first : results.compact
     end
 
     private
 
-    def sorted(axis, gives_positions:)
-      return Arrays.sort(flatten, 0, gives_positions).reshape(shape) if axis.nil?
-
-      Arrays.sort(self, Shapes.axis(axis, ndim), gives_positions)
+    # Backwards, and then turned round, equals keep their order.
+    def sorted(axis, is_descending, gives_positions)
+      rows = axis.nil? ? flatten : self
+      along = Shapes.axis(axis || 0, rows.ndim)
+      result = Arrays.sort(is_descending ? rows.flip(along) : rows, along, gives_positions)
+      result = gives_positions ? rows.shape[along] - 1 - result.flip(along) : result.flip(along).dup if is_descending
+      axis.nil? ? result.reshape(shape) : result
     end
   end
 end

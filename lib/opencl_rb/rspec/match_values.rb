@@ -54,7 +54,7 @@ module OpenCL
 
       # The floating-point type that the actual values are stored in.
       def element_of(actual)
-        scalar = actual.type.to_s.sub(/\d+\z/, "").to_sym if actual.respond_to?(:type)
+        scalar = actual.type.to_s.sub(/\Ac(?=float|double)|\d+\z/, "").to_sym if actual.respond_to?(:type)
         ElementType.for(INTEGER_OF.key?(scalar) ? scalar : :double)
       end
 
@@ -71,6 +71,7 @@ module OpenCL
 
       def close?(actual, expected)
         return actual == expected unless actual.is_a?(Numeric) && expected.is_a?(Numeric)
+        return actual.rect.zip(expected.rect).all? { |parts| close?(*parts) } unless actual.real? && expected.real?
         return actual.to_f.nan? && expected.to_f.nan? if actual.to_f.nan? || expected.to_f.nan?
 
         return actual == expected unless actual.finite? && expected.finite?

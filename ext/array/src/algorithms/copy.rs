@@ -100,7 +100,7 @@ impl Session<'_> {
             values.extend([down, across].map(|count| Value::integer(Type::Uint, count)));
             let tile_rows = (group / tile).min(tile);
             let macros: [(_, &dyn std::fmt::Display); 3] =
-                [("T", &ty.unsigned()), ("TILE", &tile), ("TILE_ROWS", &tile_rows)];
+                [("T", &ty.bits().spelling()), ("TILE", &tile), ("TILE_ROWS", &tile_rows)];
             (
                 source("transpose", &macros, &[include_str!("transpose.cl")], &values),
                 values,

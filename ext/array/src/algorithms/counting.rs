@@ -4,10 +4,6 @@ use opencl_rb_compiler::function::Fold;
 use opencl_rb_compiler::graph::NARROW;
 use opencl_rb_compiler::operations::Op;
 use opencl_rb_compiler::types::Type;
-use opencl_rb_core::commands::buffer::Fill;
-use opencl_rb_core::commands::order::Order;
-use opencl_rb_core::commands::transfer;
-use opencl_rb_core::driver::geometry::Window;
 use opencl_rb_core::{Result, refuse};
 
 use super::written::{independent, index_type, source};
@@ -19,8 +15,6 @@ use crate::runtime::Session;
 
 /// Bins that a work-group counts in local memory.
 const LOCAL_BINS: usize = 2048;
-/// Edges go to the device in pieces of this many.
-const EDGES_AT_A_TIME: usize = 1 << 20;
 
 impl Session<'_> {
     /// The row-major positions of the true or nonzero elements. It waits for their count.
@@ -50,26 +44,12 @@ impl Session<'_> {
 
     /// NumPy's edges, to the bit: each is a product and then a sum, in floats if `is_narrow` and else in doubles.
     pub fn bin_edges(&self, ty: Type, [low, high]: [f64; 2], bins: usize, is_narrow: bool) -> Result<Array> {
-        let (queue, edges) = (self.queue()?, self.allocate(ty, bins + 1)?);
         let edge = |at: usize| match at == bins {
             true => high,
             false if is_narrow => f64::from(at as f32 * ((high as f32 - low as f32) / bins as f32) + low as f32),
             false => at as f64 * ((high - low) / bins as f64) + low,
         };
-        for first in (0..=bins).step_by(EDGES_AT_A_TIME) {
-            let piece = (first..=bins.min(first + EDGES_AT_A_TIME - 1)).map(edge);
-            let bytes: Vec<_> = match ty {
-                Type::Float => piece.flat_map(|edge| (edge as f32).to_le_bytes()).collect(),
-                _ => piece.flat_map(f64::to_le_bytes).collect(),
-            };
-            transfer::write(
-                &Order::on(&queue, self.host),
-                &edges,
-                Window::Bytes { offset: first * ty.size(), length: bytes.len() },
-                &bytes,
-            )?;
-        }
-        Ok(Array::owning(edges, ty, [bins + 1][..].into(), None))
+        self.tabulate(ty, [bins + 1][..].into(), |at| [edge(at), 0.0])
     }
 
     /// Counts reals between rising edges of their type. The last bin includes its upper edge.
@@ -78,10 +58,10 @@ impl Session<'_> {
             refuse!(Argument, "a histogram takes reals, and two or more edges of their type");
         }
         let (ty, bins, (memory, start), edges) = (array.ty, edges.size() - 1, self.in_order(array)?, self.copy(edges)?);
-        let (edges, mut total) = (self.in_order(&edges)?.0, self.zeros(Type::Long, bins)?);
+        let (edges, mut total) = (self.in_order(&edges)?.0, self.zeros(Type::Long, [bins][..].into())?);
         // The device counts in 32 bits.
         for first in (0..array.size()).step_by(NARROW) {
-            let (counts, size) = (self.zeros(Type::Uint, bins)?, NARROW.min(array.size() - first));
+            let (counts, size) = (self.zeros(Type::Uint, [bins][..].into())?, NARROW.min(array.size() - first));
             let tally = self.in_order(&counts)?.0;
             self.run_written(|target| {
                 let values = vec![
@@ -103,12 +83,5 @@ impl Session<'_> {
             total = self.apply(Op::Add, &[Operand::Array(&total), Operand::Array(&counts)])?;
         }
         Ok(total)
-    }
-
-    fn zeros(&self, ty: Type, size: usize) -> Result<Array> {
-        let array = self.empty(ty, [size][..].into())?;
-        let memory = self.in_order(&array)?.0;
-        let fill = Fill::new(memory.clone(), vec![0; ty.size()], 0, memory.size)?;
-        fill.run(&Order::on(&self.queue()?, self.host)).map(|()| array)
     }
 }

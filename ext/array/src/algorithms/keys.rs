@@ -9,6 +9,7 @@ use opencl_rb_core::Result;
 
 use super::written::source;
 use crate::array::Array;
+use crate::casts::refuse_type;
 use crate::elementwise::Operand;
 use crate::folds::check_axes;
 use crate::launch::Value;
@@ -45,13 +46,17 @@ impl Session<'_> {
         // A kernel may have left any byte for true.
         let keys = match array.ty {
             Type::Bool => self.apply(Op::Unequal, &[Operand::Array(array), Operand::Number(Number::Bool(false))])?,
-            _ => array.clone(),
+            ty if ty.is_complex() => return refuse_type("sorting", ty),
+            ty => self.cast(array, ty.computed())?,
         };
         let there: Vec<_> = (0..rank).filter(|&other| other != axis).chain([axis]).collect();
         let back: Vec<_> = (0..axis).chain([rank - 1]).chain(axis..rank - 1).collect();
         let mut results = work(&keys.view(keys.layout.permuted(&there)))?;
-        for result in results.iter_mut().filter(|_| axis < rank - 1) {
-            *result = self.copy(&result.view(result.layout.permuted(&back)))?;
+        for result in &mut results {
+            *result = self.cast_back(result.clone(), array.ty)?;
+            if axis < rank - 1 {
+                *result = self.copy(&result.view(result.layout.permuted(&back)))?;
+            }
         }
         Ok(results)
     }

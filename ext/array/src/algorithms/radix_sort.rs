@@ -31,7 +31,7 @@ fn design(target: &Target, count: usize) -> Design {
         let tile = (count / (4 * target.compute_units)).max(4096);
         return Design { file: include_str!("radix_cpu.cl"), digit_bits: 8, team: 1, tile };
     }
-    let (file, digit_bits, team) = match target.has_warp_shuffles && target.largest_group >= 256 {
+    let (file, digit_bits, team) = match target.takes_ptx && target.largest_group >= 256 {
         true => (include_str!("radix_nvidia.cl"), 8, 256),
         false => (include_str!("radix_gpu.cl"), 4, target.largest_group.min(128)),
     };

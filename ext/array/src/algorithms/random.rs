@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 
-use opencl_rb_compiler::shape::Shape;
+use opencl_rb_compiler::operations::Op;
+use opencl_rb_compiler::shape::{self, Shape};
 use opencl_rb_compiler::types::{Constant, Type};
 use opencl_rb_core::{Result, refuse};
 
@@ -25,6 +26,9 @@ fn taylor(first: i32, terms: i32) -> impl DoubleEndedIterator<Item = f64> {
 impl Session<'_> {
     /// `counter` is the 16-byte block of the seed's stream to start at.
     pub fn random(&self, ty: Type, shape: Shape, is_normal: bool, seed: u64, counter: u128) -> Result<Array> {
+        if !ty.is_plain() {
+            return self.random_by_floats(ty, shape, is_normal, seed, counter);
+        }
         if ty.size() < 4 || (is_normal && !ty.is_real()) {
             refuse!(Type, "there are no such random numbers of type {ty}");
         }
@@ -57,5 +61,17 @@ impl Session<'_> {
             (source, values, independent(array.size().div_ceil(lanes), target))
         })?;
         Ok(array)
+    }
+
+    fn random_by_floats(&self, ty: Type, shape: Shape, is_normal: bool, seed: u64, counter: u128) -> Result<Array> {
+        if ty == Type::Half {
+            let floats = self.random(Type::Float, shape, is_normal, seed, counter)?;
+            // Rounding to the nearest would reach 1.
+            let steps = self.unary(Op::Floor, &self.binary(Op::Multiply, &floats, 2048.0)?)?;
+            return self.cast(&if is_normal { floats } else { self.binary(Op::Divide, &steps, 2048.0)? }, ty);
+        }
+        let parts = self.random(ty.part(), [shape::count(&shape), 2][..].into(), is_normal, seed, counter)?;
+        let numbers = Array::owning(self.in_order(&parts)?.0, ty, shape, None);
+        if is_normal { self.binary(Op::Multiply, &numbers, 0.5f64.sqrt()) } else { Ok(numbers) }
     }
 }

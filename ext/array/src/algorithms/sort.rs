@@ -55,7 +55,7 @@ impl<'a> ShortRows<'a> {
         let group = target.largest_group.min(256).min(1 << (target.local_memory / ((EACH + 1) * entry + 4)).ilog2());
         let team = self.length.div_ceil(EACH).next_power_of_two();
         let (shuffles, size, values) =
-            (u8::from(target.has_warp_shuffles && group >= 32), self.ty.size(), values(team.ilog2() as usize));
+            (u8::from(target.takes_ptx && group >= 32), self.ty.size(), values(team.ilog2() as usize));
         let macros =
             [&common[..], &[("KEY_BYTES", &size), ("EACH", &EACH), ("GROUP", &group), ("SHUFFLES", &shuffles)]]
                 .concat();

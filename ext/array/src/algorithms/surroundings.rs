@@ -39,7 +39,7 @@ impl Surroundings {
             .iter()
             .rev()
             .try_fold(run, |inside, &(side, stride)| (inside <= stride).then(|| (side - 1) * stride + inside))?;
-        Some(Self { ty: ty.unsigned(), count: room - layout.size(), start: layout.extent().start, run, levels })
+        Some(Self { ty: ty.bits(), count: room - layout.size(), start: layout.extent().start, run, levels })
     }
 
     fn values<'a>(&self, from: &'a Arc<Memory>, to: &'a Arc<Memory>) -> Vec<Value<'a>> {
@@ -54,7 +54,7 @@ impl Surroundings {
     /// With its group's size. `None` if there is nothing to copy.
     pub fn kernel(&self, memory: &Arc<Memory>, target: &Target) -> Option<(Source, usize)> {
         let each = if target.is_cpu() { CPU_RUN } else { 1 };
-        let macros: [(_, &dyn std::fmt::Display); 2] = [("T", &self.ty), ("EACH", &each)];
+        let macros: [(_, &dyn std::fmt::Display); 2] = [("T", &self.ty.spelling()), ("EACH", &each)];
         let group = if target.is_cpu() { 1 } else { independent(1, target).1 };
         (self.count > 0).then(|| {
             (source("surroundings", &macros, &[include_str!("surroundings.cl")], &self.values(memory, memory)), group)

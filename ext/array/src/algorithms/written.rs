@@ -39,6 +39,13 @@ impl Session<'_> {
         launch(&queue, self.host, &kernels[0], &values, range)
     }
 
+    /// Tells the collector that the device has been given so many bytes to move.
+    pub(crate) fn note_traffic(&self, bytes: usize) -> Result<()> {
+        let each = if self.target().is_cpu() { 4e9 } else { 20e9 };
+        self.context()?.collector.note_work(bytes as f64 / each / self.target().compute_units as f64);
+        Ok(())
+    }
+
     /// Memory with the elements in row-major order, and where they start there.
     pub(crate) fn in_order(&self, array: &Array) -> Result<(Arc<Memory>, usize)> {
         let array = if array.layout.is_contiguous() { array.clone() } else { self.copy(array)? };

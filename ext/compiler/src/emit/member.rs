@@ -36,7 +36,7 @@ impl Member {
                 false => (size.clone(), id & (size - 1), 1.into(), high),
             }
         };
-        let has_shuffles = writer.target.has_warp_shuffles && !team.is_interleaved && writer.loops.group_size >= WARP;
+        let has_shuffles = writer.target.takes_ptx && !team.is_interleaved && writer.loops.group_size >= WARP;
         (Self { team, size, number: writer.name_index("member", number), gap, has_shuffles, arrays: Vec::new() }, task)
     }
 

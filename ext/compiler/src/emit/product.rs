@@ -28,7 +28,7 @@ pub fn kernel(nest: &Nest, blocking: &Blocking, target: &Target) -> Option<(Kern
         writer.setting(names[0], factor.access.walk.stride(factor.side));
         writer.setting(names[1], factor.step);
     }
-    let buffers = factors.map(|factor| writer.buffer(factor.access.place, ty, false).name);
+    let buffers = factors.map(|factor| writer.buffer(factor.access.place, factor.access.ty, false).name);
     let mut routines = Vec::new();
     for (factor, name) in factors.into_iter().zip(["orb_left_start", "orb_right_start"]) {
         let matrix = writer.variable("matrix", writer.index);
@@ -64,7 +64,11 @@ pub fn kernel(nest: &Nest, blocking: &Blocking, target: &Target) -> Option<(Kern
         ("PATCH_COLUMNS", &blocking.patch[1]),
         ("DEPTH", &blocking.depth),
         ("SLICES", &blocking.slices),
-    ]) + if target.is_cpu() { include_str!("product_cpu.cl") } else { include_str!("product_gpu.cl") };
+    ]) + match (target.is_cpu(), blocking.is_for_tensor_cores) {
+        (true, _) => include_str!("product_cpu.cl"),
+        (false, false) => include_str!("product_gpu.cl"),
+        (false, true) => include_str!("product_tensor.cl"),
+    };
     let (groups, group_size) =
         (nest.count(&stack) * down * across, if target.is_cpu() { 1 } else { blocking.work_items() });
     Some((writer.finish("matmul", Entry::Written { text, routines, combine: None }), groups, group_size))

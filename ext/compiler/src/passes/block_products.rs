@@ -5,9 +5,10 @@ use super::simplify::SMALLEST_TILING_GROUP;
 use crate::loops::{Blocking, Scheme, Stage};
 use crate::nest::{Factor, Nest, Product, Term};
 use crate::target::Target;
+use crate::types::Type;
 
 const fn gpu_class(tile: [usize; 2], patch: [usize; 2], depth: usize, slices: usize) -> Blocking {
-    Blocking { tile, patch, depth, slices }
+    Blocking { tile, patch, depth, slices, is_for_tensor_cores: false }
 }
 
 const LARGE: Blocking = gpu_class([128, 128], [16, 8], 16, 1);
@@ -16,6 +17,8 @@ const WIDE: Blocking = gpu_class([16, 128], [8, 4], 32, 1);
 const TALL: Blocking = gpu_class([128, 16], [4, 8], 32, 1);
 const SMALL: Blocking = gpu_class([16, 32], [4, 4], 64, 8);
 const SMALLEST: Blocking = gpu_class([32, 32], [4, 4], 8, 1);
+const LARGE_TENSOR: Blocking = Blocking { is_for_tensor_cores: true, ..gpu_class([128, 128], [64, 64], 32, 3) };
+const SMALL_TENSOR: Blocking = Blocking { is_for_tensor_cores: true, ..gpu_class([64, 64], [32, 32], 32, 4) };
 const _: () = assert!(SMALLEST.work_items() == SMALLEST_TILING_GROUP);
 
 /// The rows of a CPU's patch: with two registers each, they leave four of sixteen free.
@@ -46,6 +49,7 @@ pub fn block(mut nest: Nest, target: &Target) -> Option<Stage> {
         if target.is_cpu() { for_cpu(&nest, &mut product, target) } else { for_gpu(&nest, &product, target) };
     let depth = product.pieces.map_or(product.depth, |(_, span)| span);
     let per_operation = if target.is_cpu() { target.vector_bytes / 4 } else { 1 };
+    let depth = if blocking.is_for_tensor_cores { depth / 8 } else { depth };
     let after: u32 = nest.terms.iter().map(|term| if let Term::Apply(it, _) = term { it.cost() } else { 0 }).sum();
     let operations = nest.count(nest.outer()) as f64 * (depth + after as usize) as f64 / per_operation as f64;
     let (bytes, busy) = (cost::bytes_of(&nest, nest.accesses()), tiles(&nest, &product, blocking.tile));
@@ -59,6 +63,9 @@ pub fn block(mut nest: Nest, target: &Target) -> Option<Stage> {
 fn for_gpu(nest: &Nest, product: &Product, target: &Target) -> Blocking {
     let ([rows, columns], size) = (sides(nest, product), product.left.access.ty.size());
     let is_plenty = |class: &Blocking| 3 * tiles(nest, product, class.tile) >= 2 * target.compute_units;
+    if product.left.access.ty == Type::Half {
+        return if rows.min(columns) > 64 && is_plenty(&LARGE_TENSOR) { LARGE_TENSOR } else { SMALL_TENSOR };
+    }
     let classes = [
         (rows <= 32).then_some(WIDE).filter(|class| columns >= 128 && is_plenty(class)),
         (columns <= 32).then_some(TALL).filter(|class| rows >= 128 && is_plenty(class)),
@@ -100,7 +107,7 @@ fn for_cpu(nest: &Nest, product: &mut Product, target: &Target) -> Blocking {
     while (tile[0] * tile[1] + depth * (tile[0] + tile[1])) * ty.size() > target.local_memory && depth > 16 {
         (tile, depth) = (tile.map(|side| side / 2), depth / 2);
     }
-    Blocking { tile, patch: [CPU_PATCH_ROWS, lanes], depth, slices: 1 }
+    Blocking { tile, patch: [CPU_PATCH_ROWS, lanes], depth, slices: 1, is_for_tensor_cores: false }
 }
 
 #[cfg(test)]

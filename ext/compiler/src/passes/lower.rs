@@ -67,7 +67,8 @@ pub fn lower(graph: &Graph, homes: &[Option<Place>], roots: &[Root]) -> Option<L
     let is_wary =
         nest.terms.iter().any(|term| matches!(term, Term::Apply(function, _) if function.needs_real_elements()));
     let is_checked = is_wary || nest.terms.iter().any(|term| matches!(term, Term::Gather { is_checked: true, .. }));
-    lowering.result.is_runnable &= (products == 0 || (products == 1 && nest.ranges.len() == 1 && !is_wary))
+    lowering.result.is_runnable &= (products == 0
+        || (products == 1 && nest.ranges.len() == 1 && !is_wary && !nest.has_complex_numbers()))
         && (nest.lone_scan().is_some() || !nest.scans().any(|scan| is_checked || is_long(scan)));
     merge_axes(nest);
     Some(lowering.result)

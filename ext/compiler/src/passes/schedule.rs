@@ -117,7 +117,7 @@ fn folds(nest: &Nest, target: &Target) -> Vec<Stage> {
         .inner_ranges()
         .iter()
         .fold(nest.count(nest.outer()), |work, &it| work.saturating_mul(nest.count(&nest.ranges[it].axes)));
-    if !target.is_cpu() && work >= spread::WORTH_A_CLASS {
+    if !target.is_cpu() && work >= spread::WORTH_A_CLASS && !nest.has_complex_numbers() {
         let short = nest
             .outer()
             .iter()
@@ -163,7 +163,8 @@ fn is_long_scan(nest: &Nest, range: RangeId) -> bool {
 
 fn scan(nest: Nest, range: RangeId, target: &Target, temporaries: &mut Temporaries) -> Vec<Stage> {
     let (is_along_memory, length) = (is_along_memory(&nest, range), nest.axes[nest.last_axis(range)].size);
-    let tiles = (!target.is_cpu() && is_along_memory && length > SHORT_SCAN).then(|| {
+    let fits_tiles = !target.is_cpu() && !nest.stores[0].access.ty.is_complex();
+    let tiles = (fits_tiles && is_along_memory && length > SHORT_SCAN).then(|| {
         let rounds = if nest.stores[0].access.ty.size() <= 4 { 8 } else { 4 };
         Tiles { team: spread::group_size(target), rounds, is_totals: false }
     });

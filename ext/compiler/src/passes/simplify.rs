@@ -1,4 +1,5 @@
-//! Rewrites what needs no kernel of its own kind: folds of nothing, and products too thin for tiles.
+//! Rewrites what needs no kernel of its own kind: folds of nothing, products too thin for tiles, and products of
+//! halves where there are no tensor cores.
 
 use smallvec::SmallVec;
 
@@ -24,9 +25,27 @@ fn replace(graph: &mut Graph, node: &Node, target: &Target) -> Option<Id> {
             filled(graph, fold.identity, &node.shape)
         }
         Operation::Product if has_empty_operand => filled(graph, Constant::integer(node.ty, 0), &node.shape),
-        Operation::Product if is_thin(graph, node, target) => sum_of_products(graph, node),
+        Operation::Product if is_thin(graph, node, target) => {
+            let product = in_its_own_type(graph, node);
+            sum_of_products(graph, &product)
+        }
+        Operation::Product if !target.fits_tensor_tiles() => {
+            let Node { operation, operands, ty, shape } = in_its_own_type(graph, node);
+            graph.push(operation, &operands, ty, shape)
+        }
         _ => return None,
     })
+}
+
+/// The product, with factors that have been cast to its type.
+fn in_its_own_type(graph: &mut Graph, product: &Node) -> Node {
+    let cast = |&factor: &Id| match graph.nodes[factor].clone() {
+        Node { ty, .. } if ty == product.ty => factor,
+        Node { ty: from, shape, .. } => {
+            graph.push(Operation::Map(Function::Cast { from, to: product.ty }), &[factor], product.ty, shape)
+        }
+    };
+    Node { operands: product.operands.iter().map(cast).collect(), ..product.clone() }
 }
 
 fn filled(graph: &mut Graph, value: Constant, shape: &[usize]) -> Id {

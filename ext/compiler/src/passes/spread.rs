@@ -30,6 +30,9 @@ pub fn saturation(target: &Target) -> usize {
 }
 
 pub fn lanes(nest: &Nest, axis: AxisId, target: &Target) -> usize {
+    if nest.has_complex_numbers() {
+        return 1;
+    }
     if target.is_cpu() {
         let computed = (0..nest.terms.len()).filter(|&term| !matches!(nest.terms[term], Term::Found(_)));
         return computed.map(|term| target.lanes_of(nest.type_of(term))).min().unwrap_or(1);

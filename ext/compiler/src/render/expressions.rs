@@ -164,6 +164,7 @@ fn symbol(operator: Operator) -> Option<(&'static str, u8)> {
 fn row_symbol(op: Op, ty: Type) -> Option<(&'static str, u8)> {
     let (name, is_plain) = (op.row().name, ty.size() >= 4);
     Some(match op {
+        _ if ty.is_complex() => return None,
         Op::Add | Op::Subtract if is_plain && !ty.is_signed() => (name, SUM),
         Op::Multiply if is_plain && !ty.is_signed() => (name, PRODUCT),
         Op::Divide if ty.is_real() => (name, PRODUCT),

@@ -1,6 +1,6 @@
 //! A call of a function on scalars or vectors, and the helper that it needs.
 
-use super::helpers::{Helpers, spelled, substituted, unbracketed, vector_of, words};
+use super::helpers::{Helpers, converted, spelled, substituted, unbracketed, vector_of, words};
 use crate::function::{Function, Snippet};
 use crate::ir::Ty;
 use crate::operations::Op;
@@ -104,23 +104,25 @@ impl Helpers<'_> {
             return Some(format!("{}((float2)(a)).s0", self.function(&Function::Row(op, ty), 2)));
         }
         let text = self.special_form(op, ty, lanes).or(if lanes > 1 { form.vector } else { Some(form.scalar) })?;
-        let (own, wrapping) =
-            (vector_of(ty, lanes), vector_of(if lanes > 1 { ty.unsigned() } else { ty.wrapping() }, lanes));
+        let part = ty.part();
         let types = [
-            ("T", own.as_str()),
-            ("W", &wrapping),
-            ("M", &vector_of(ty.signed(), lanes)),
-            ("D", &vector_of(Type::Double, lanes)),
+            ("T", vector_of(ty, lanes)),
+            ("R", part.spelling().into()),
+            ("C", ty.complex().spelling().into()),
+            ("W", vector_of(if lanes > 1 { part.unsigned() } else { part.wrapping() }, lanes)),
+            ("M", vector_of(part.signed(), lanes)),
+            ("D", vector_of(Type::Double, lanes)),
         ];
-        let bit_casts = types.map(|(letter, name)| (format!("as_{letter}"), format!("as_{name}")));
-        let exp = if words(text).any(|word| word == "EXP") {
-            self.function(&Function::Row(Op::Exp, ty), lanes)
-        } else {
-            String::new()
-        };
-        let replacements =
-            bit_casts.iter().map(|(old, new)| (old.as_str(), new.as_str())).chain(types).chain([("EXP", &*exp)]);
-        let text = substituted(text, &replacements.collect::<Vec<_>>());
+        let with_bit_cast =
+            |(letter, name): (&str, String)| [(format!("as_{letter}"), format!("as_{name}")), (letter.into(), name)];
+        let mut replacements: Vec<_> = types.into_iter().flat_map(with_bit_cast).collect();
+        for word in words(text).filter(|word| word.len() > 2 && word.bytes().all(|letter| letter.is_ascii_uppercase()))
+        {
+            if let Some(&called) = Op::ALL.iter().find(|op| format!("{op:?}").eq_ignore_ascii_case(word)) {
+                replacements.push((word.into(), self.function(&Function::Row(called, ty), lanes)));
+            }
+        }
+        let text = substituted(text, &replacements.iter().map(|(old, new)| (&**old, &**new)).collect::<Vec<_>>());
         let is_test = Function::Row(op, ty).result() == Type::Bool && ty != Type::Bool;
         Some(if is_test && lanes > 1 { resized_mask(&text, ty.size(), Type::Int, lanes) } else { text })
     }
@@ -150,6 +152,8 @@ impl Helpers<'_> {
     fn cast_body(&mut self, from: Type, to: Type, lanes: usize) -> Option<String> {
         let is_saturating = from.is_real() && to.is_integer();
         Some(match (lanes, from, to) {
+            (_, Type::Half, _) | (_, _, Type::Half) => return self.half_cast_body(from, lanes),
+            _ if to.is_complex() => format!("convert_{}(a)", to.spelling()),
             (1, _, Type::Bool) => "a != 0".into(),
             (1, ..) if is_saturating && self.target.saturating_casts_crash => {
                 format!("convert_{to}_sat(a != a ? 0 : a)")
@@ -198,9 +202,10 @@ impl Helpers<'_> {
             let reserved = || parameters.iter().map(|it| it.0.as_str()).filter(|name| RESERVED.contains(name));
             let first = parameters.first().map_or(snippet.result, |parameter| parameter.1).storage();
             format!(
-                "{}{} {{\n  typedef {first} T; typedef {} W;\n  {body}\n}}\n{}",
+                "{}{} {{\n  typedef {} T; typedef {} W;\n  {body}\n}}\n{}",
                 reserved().map(|name| format!("#define {name} orb_{name}\n")).collect::<String>(),
                 snippet_heading(snippet, &format!("orb_snippet{number}"), true),
+                first.spelling(),
                 first.wrapping(),
                 reserved().map(|name| format!("#undef {name}\n")).collect::<String>(),
             )
@@ -213,18 +218,13 @@ impl Helpers<'_> {
 /// A boolean one returns C's own bool, which turns any nonzero result into 1.
 fn snippet_heading(snippet: &Snippet, name: &str, has_names: bool) -> String {
     let parameter = |(name, ty): &(String, Type)| {
-        if has_names { format!("{} {name}", ty.storage()) } else { ty.storage().to_string() }
+        if has_names { format!("{} {name}", ty.spelling()) } else { ty.spelling().to_string() }
     };
     format!(
         "static {} {name}({})",
-        snippet.result,
+        if snippet.result == Type::Bool { "bool" } else { snippet.result.spelling() },
         snippet.parameters.iter().map(parameter).collect::<Vec<_>>().join(", ")
     )
-}
-
-/// Every compiler for a CPU is clang, whose own conversion folds away where a library's would be a call.
-fn converted(vector: &str, to: Type, lanes: usize) -> String {
-    format!("__builtin_convertvector({vector}, {})", vector_of(to, lanes))
 }
 
 /// A mask whose lanes have `size` bytes, as one that can choose among values of `to`.

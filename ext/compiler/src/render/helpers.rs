@@ -38,9 +38,9 @@ impl<'a> Helpers<'a> {
 /// A scalar boolean is 0 or 1; a vector of them is a mask of ints, each 0 or -1.
 pub fn spelled(Ty { scalar, lanes }: Ty) -> String {
     match (scalar, lanes) {
-        (_, 1) => scalar.storage().name().into(),
+        (_, 1) => scalar.spelling().into(),
         (Type::Bool, _) => format!("int{lanes}"),
-        _ => format!("{scalar}{lanes}"),
+        _ => format!("{}{lanes}", scalar.spelling()),
     }
 }
 
@@ -48,8 +48,16 @@ pub fn vector_of(scalar: Type, lanes: usize) -> String {
     spelled(Ty { scalar, lanes })
 }
 
+/// Every compiler for a CPU is clang, whose own conversion folds away where a library's would be a call.
+pub fn converted(vector: &str, to: Type, lanes: usize) -> String {
+    format!("__builtin_convertvector({vector}, {})", vector_of(to, lanes))
+}
+
 pub fn literal(constant: Constant) -> String {
     let Constant { ty, bits } = constant;
+    if ty.is_complex() {
+        return format!("(({})({}, 0))", ty.spelling(), literal(Constant { ty: ty.part(), bits }));
+    }
     let digits = |real: f64| if ty == Type::Float { format!("{:?}f", real as f32) } else { format!("{real:?}") };
     match constant.as_real() {
         Some(real) if real.is_finite() && real.is_sign_negative() => format!("({})", digits(real)),

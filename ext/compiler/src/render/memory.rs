@@ -17,7 +17,7 @@ impl Helpers<'_> {
 
     /// Takes a pointer, a stride and a count. Lanes past the count repeat the last.
     pub fn strided_load(&mut self, ty: Ty, is_adjacent: bool) -> String {
-        let (vector, Ty { scalar, lanes }) = (spelled(ty), ty);
+        let (vector, scalar, lanes) = (spelled(ty), ty.scalar.spelling(), ty.lanes);
         if !self.target.is_cpu() {
             let loads: Vec<_> = (0..lanes).map(|lane| format!("from[min({lane}, count - 1) * stride]")).collect();
             let body = format!("{{ return ({vector})({}); }}", loads.join(", "));
@@ -49,7 +49,7 @@ impl Helpers<'_> {
 
     /// Takes a pointer, a stride, a count and a vector.
     pub fn strided_store(&mut self, ty: Ty, is_adjacent: bool) -> String {
-        let (vector, Ty { scalar, lanes }) = (spelled(ty), ty);
+        let (vector, scalar, lanes) = (spelled(ty), ty.scalar.spelling(), ty.lanes);
         let partial = self.helper(format!("store_some_{vector}"), |_, name| {
             format!(
                 "static __attribute__((noinline)) void {name}(global {scalar} *to, long stride, int count, const {scalar} *from) {{\n  \
@@ -73,7 +73,7 @@ impl Helpers<'_> {
 
     /// Takes a pointer, a stride, a count, a vector and a mask.
     pub fn masked_store(&mut self, ty: Ty) -> String {
-        let (vector, Ty { scalar, lanes }) = (spelled(ty), ty);
+        let (vector, scalar, lanes) = (spelled(ty), ty.scalar.spelling(), ty.lanes);
         self.helper(format!("store_chosen_{vector}"), |_, name| {
             let stores = (0..lanes).map(|at| format!("  if (mask.s{at:x} && {at} < count) to[{at} * stride] = all.s{at:x};\n"));
             format!(
@@ -85,7 +85,7 @@ impl Helpers<'_> {
 
     /// Takes a pointer, and a distance for each lane.
     pub fn scattered_load(&mut self, ty: Ty, index: Type) -> String {
-        let (vector, Ty { scalar, lanes }) = (spelled(ty), ty);
+        let (vector, scalar, lanes) = (spelled(ty), ty.scalar.spelling(), ty.lanes);
         self.helper(format!("gather_{vector}"), |_, name| {
             let loads: Vec<_> = (0..lanes).map(|lane| format!("from[at.s{lane:x}]")).collect();
             format!(
@@ -105,14 +105,16 @@ impl Helpers<'_> {
                  return other;\n}}\n"
             )
         });
-        let ty = ty.storage();
-        self.helper(format!("shuffle_{ty}"), |_, name| {
-            let value = match ty.size() {
-                8 => format!("as_{ty}((uint2)({word}(as_uint2(own).x, bits), {word}(as_uint2(own).y, bits)))"),
-                4 => format!("as_{ty}({word}(as_uint(own), bits))"),
-                _ => format!("{word}(own, bits)"),
+        let spelling = ty.spelling();
+        self.helper(format!("shuffle_{spelling}"), |_, name| {
+            let count = ty.size() / 4;
+            let words: Vec<_> = (0..count).map(|at| format!("{word}(as_uint{count}(own).s{at}, bits)")).collect();
+            let value = match count {
+                0 => format!("{word}(own, bits)"),
+                1 => format!("as_{spelling}({word}(as_uint(own), bits))"),
+                _ => format!("as_{spelling}((uint{count})({}))", words.join(", ")),
             };
-            format!("static inline {ty} {name}({ty} own, int bits) {{ return {value}; }}\n")
+            format!("static inline {spelling} {name}({spelling} own, int bits) {{ return {value}; }}\n")
         })
     }
 }

@@ -3,6 +3,7 @@
 mod atomics;
 mod expressions;
 mod functions;
+mod halves;
 mod helpers;
 mod memory;
 mod procedures;

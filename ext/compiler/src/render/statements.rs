@@ -16,7 +16,9 @@ pub fn render(kernel: &Kernel, target: &Target) -> Source {
     let parameters: Vec<_> = kernel.parameters.iter().map(parameter).collect();
     let names: Vec<_> = kernel.parameters.iter().map(|(variable, _)| &*variable.name).collect();
     let declare = |(parameter, name): (&Parameter, &&str)| match *parameter {
-        Parameter::Buffer { ty, writes } => format!("global {}{ty} *{name}", if writes { "" } else { "const " }),
+        Parameter::Buffer { ty, writes } => {
+            format!("global {}{} *{name}", if writes { "" } else { "const " }, ty.spelling())
+        }
         Parameter::Value(ty) => format!("{ty} {name}"),
     };
     let declarations = parameters.iter().zip(&names).map(declare).collect::<Vec<_>>().join(", ");

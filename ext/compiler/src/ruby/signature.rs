@@ -25,10 +25,19 @@ pub enum Element {
 }
 
 impl Element {
+    /// Of an array, where a complex number is a vector of its two parts.
+    pub fn of_array(ty: Type) -> Self {
+        if ty == Type::Bool {
+            Self::Number(ty)
+        } else {
+            Self::named(if ty.is_complex() { ty.spelling() } else { ty.name() })
+        }
+    }
+
     /// Of a scalar or a vector, such as `float4`.
     pub fn named(name: &str) -> Self {
         let (scalar, lanes) = name.split_at(name.find(|it: char| it.is_ascii_digit()).unwrap_or(name.len()));
-        match (Type::ALL.into_iter().find(|ty| ty.name() == scalar), lanes.parse()) {
+        match (Type::ALL.into_iter().find(|ty| ty.is_plain() && ty.name() == scalar), lanes.parse()) {
             (Some(ty), _) if lanes.is_empty() => Self::Number(ty),
             (Some(ty), Ok(lanes @ (2 | 3 | 4 | 8 | 16))) if ty != Type::Bool => Self::Vector(ty, lanes),
             _ => Self::Unsupported(name.into()),

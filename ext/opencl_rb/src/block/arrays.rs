@@ -112,7 +112,13 @@ fn map(vm: &Vm, closure: Wrapped<NativeClosure>, operands: RArray, ty: Option<Ty
         match Wrapped::<NdArray>::of(operand) {
             Some(array) => {
                 shape = broadcast(&shape, array.array.shape())?;
-                given.add(Item::Element(array.array.ty), operand, 0)?;
+                if array.array.ty.is_complex() {
+                    refuse!(
+                        Type,
+                        "map takes no complex arrays; pass their parts, as in z.real.map(z.imag) {{ |x, y| ... }}"
+                    );
+                }
+                given.add(Item::Element(array.array.ty.computed()), operand, 0)?;
             }
             None => given.argument(operand)?.map_or(Outcome::Ok(()), |why| refuse!(Type, "an operand of map {why}"))?,
         }

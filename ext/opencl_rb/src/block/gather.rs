@@ -223,7 +223,7 @@ impl<'a> Gathering<'a> {
         if let Some(array) = Wrapped::<NdArray>::of(value) {
             let context = array.home.with_session(self.vm, |session| session.context())?;
             self.resource.get_or_insert((value, Arc::as_ptr(&context.state) as usize));
-            let (element, shape) = (Element::Number(array.array.ty), array.array.shape());
+            let (element, shape) = (Element::of_array(array.array.ty), array.array.shape());
             return match self.purpose {
                 Purpose::Fold(_) => {
                     self.unusable("is an array, which a reduction's block cannot use. Apply it with map first.")

@@ -57,7 +57,11 @@ impl FromRuby for Number {
                 real if real.is_infinite() && value.funcall("finite?", ())? => Self::Vast(real),
                 real => Self::Real(real),
             },
-            _ => refuse!(Type, "expected a real number, not {}", describe(value)),
+            _ if is_number(value) => {
+                let [real, imaginary] = FromRuby::from_ruby(value.funcall("rect", ())?)?;
+                Self::Complex(real, imaginary)
+            }
+            _ => refuse!(Type, "expected a number, not {}", describe(value)),
         })
     }
 }
@@ -100,6 +104,10 @@ impl Owned {
 
     pub fn all(vm: &Vm, home: &Home, values: RArray) -> Outcome<Vec<Self>> {
         (0..values.len()).map(|at| Self::new(vm, home, values.entry(at as isize)?, None)).collect()
+    }
+
+    pub fn array(&self) -> Option<&Array> {
+        if let Self::Array(array) = self { Some(array) } else { None }
     }
 
     pub fn operand(&self) -> Operand<'_> {

@@ -125,9 +125,22 @@ fn take(vm: &Vm, array: Given, indices: Given, axis: usize, are_trusted: bool) -
     Ok(taken.map(|taken| array.home.wrap(taken)))
 }
 
+fn take_along_axis(vm: &Vm, array: Given, indices: Given, axis: usize) -> Outcome<NdArray> {
+    let indices = companion(&array, &indices)?;
+    array.home.make(vm, |session| session.take_along_axis(&array.array, indices, axis))
+}
+
+fn scatter(vm: &Vm, target: Given, indices: Given, value: Value, axis: usize, adds: bool) -> Outcome<()> {
+    refuse_if_frozen(vm, &target)?;
+    let (indices, source) =
+        (companion(&target, &indices)?, Owned::new(vm, &target.home, value, Some(target.array.ty))?);
+    target.home.with_session(vm, |session| session.scatter(&target.array, indices, source.operand(), axis, adds))
+}
+
 pub fn init(class: RClass, arrays: RModule) -> Result<(), Error> {
     class.define_method("[]", method!(get, -1))?;
     class.define_method("[]=", method!(set, -1))?;
     expose!(arrays => slice(array, indices), assign(target, value, mask), take(array, indices, axis, are_trusted));
+    expose!(arrays => take_along_axis(array, indices, axis), scatter(target, indices, value, axis, adds));
     Ok(())
 }

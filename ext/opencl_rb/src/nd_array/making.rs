@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use magnus::{Error, RModule, Value};
+use magnus::{Error, RModule, Symbol, Value};
 use opencl_rb_array::array::Array;
 use opencl_rb_array::compiler::shape::Shape;
 use opencl_rb_array::compiler::types::Type;
@@ -33,7 +33,12 @@ fn set_fast_math(_: &Vm, is_on: bool) -> Outcome<()> {
 
 /// Raises unless the type holds the number.
 fn fit(_: &Vm, number: Number, ty: Type) -> Outcome<()> {
-    Ok(number.fit(ty).map(drop)?)
+    Ok(if ty.is_complex() { number.parts(ty).map(drop) } else { number.fit(ty).map(drop) }?)
+}
+
+/// What they meet in, on a device with doubles.
+fn promote(vm: &Vm, types: Vec<Type>) -> Outcome<Symbol> {
+    Ok(vm.ruby.to_symbol(types.into_iter().fold(Type::Bool, |all, ty| all.promote(ty, Type::Double)).name()))
 }
 
 fn empty(vm: &Vm, home: Home, ty: Type, shape: Shape) -> Outcome<NdArray> {
@@ -88,6 +93,6 @@ pub fn init(arrays: RModule) -> Result<(), Error> {
     expose!(arrays => runtime(context, kernel_bytes), is_fast_math(), set_fast_math(is_on), fit(number, ty));
     expose!(arrays => empty(home, ty, shape), over(home, buffer, ty, shape, strides, is_users));
     expose!(arrays => sequence(home, ty, count, start, step), random(home, ty, shape, is_normal, stream));
-    expose!(arrays => bin_edges(home, ty, bounds, bins, is_narrow));
+    expose!(arrays => bin_edges(home, ty, bounds, bins, is_narrow), promote(types));
     Ok(())
 }

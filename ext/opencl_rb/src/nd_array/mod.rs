@@ -4,8 +4,10 @@
 mod algorithms;
 pub mod arguments;
 mod call_site;
+mod files;
 mod indexing;
 mod making;
+mod numerics;
 pub mod object;
 mod operators;
 mod views;
@@ -17,5 +19,7 @@ pub fn init(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     let arrays = native.define_module("Arrays")?;
     object::init(ruby, class, native)?;
     [operators::init, indexing::init, views::init].into_iter().try_for_each(|init| init(class, arrays))?;
-    [making::init, algorithms::init, call_site::init].into_iter().try_for_each(|init| init(arrays))
+    [making::init, algorithms::init, numerics::init, files::init, call_site::init]
+        .into_iter()
+        .try_for_each(|init| init(arrays))
 }

@@ -56,6 +56,11 @@ fn reflect(vm: &Vm, name: Value, number: Value, array: Given) -> Outcome<NdArray
     array.home.make(vm, |session| session.apply(op, &[number.operand(), Operand::Array(&array.array)]))
 }
 
+fn complex(vm: &Vm, array: Given, real: Value, imaginary: Value) -> Outcome<NdArray> {
+    let parts = [Owned::new(vm, &array.home, real, None)?, Owned::new(vm, &array.home, imaginary, None)?];
+    array.home.make(vm, |session| session.apply(Op::Complex, &parts.each_ref().map(Owned::operand)))
+}
+
 fn cast(vm: &Vm, array: Given, ty: Type) -> Outcome<NdArray> {
     array.home.with_session(vm, |session| session.cast(&array.array, ty)).map(|cast| array.derive(cast))
 }
@@ -76,9 +81,9 @@ fn common_type(vm: &Vm, array: Given, operands: RArray) -> Outcome<Symbol> {
 
 fn call_snippet(vm: &Vm, array: Given, snippet: Snippet, operands: RArray) -> Outcome<NdArray> {
     let operands = Owned::all(vm, &array.home, operands)?;
-    array.home.make(vm, |session| {
-        session.call_snippet(snippet.into(), &operands.iter().map(Owned::operand).collect::<Vec<_>>())
-    })
+    array
+        .home
+        .make(vm, |session| session.call_snippet(&snippet, &operands.iter().map(Owned::operand).collect::<Vec<_>>()))
 }
 
 pub fn init(class: RClass, arrays: RModule) -> Result<(), Error> {
@@ -92,6 +97,6 @@ pub fn init(class: RClass, arrays: RModule) -> Result<(), Error> {
         }?;
     }
     expose!(arrays => reflect(name, number, array), cast(array, ty), select(mask, if_true, if_false));
-    expose!(arrays => common_type(array, operands), call_snippet(array, snippet, operands));
+    expose!(arrays => common_type(array, operands), call_snippet(array, snippet, operands), complex(array, real, imaginary));
     Ok(())
 }

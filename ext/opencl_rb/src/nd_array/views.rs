@@ -4,6 +4,8 @@ use magnus::value::ReprValue;
 use magnus::{Error, Module, RArray, RClass, RModule, Ruby, Symbol, Value, method};
 use opencl_rb_array::array::Array;
 use opencl_rb_array::compiler::shape::Shape;
+use opencl_rb_array::folds::check_axes;
+use opencl_rb_array::layout;
 use opencl_rb_array::runtime::Session;
 use opencl_rb_core::element::Element;
 use opencl_rb_core::refuse;
@@ -50,8 +52,20 @@ fn permute(_: &Vm, array: Given, order: Option<Shape>) -> Outcome<NdArray> {
     Ok(array.derive(array.array.view(array.array.layout.permuted(&order))))
 }
 
+fn diagonal(_: &Vm, array: Given, axes: [usize; 2]) -> Outcome<NdArray> {
+    check_axes(&array.array, &axes)?;
+    if axes[0] == axes[1] {
+        refuse!(Argument, "a diagonal needs two axes, not {axes:?}");
+    }
+    Ok(array.derive(array.array.view(array.array.layout.diagonal(axes))))
+}
+
 fn broadcast(_: &Vm, array: Given, shape: Shape) -> Outcome<NdArray> {
     Ok(array.derive(array.array.view(array.array.layout.broadcast_to(&shape)?)))
+}
+
+fn broadcast_shapes(_: &Vm, shapes: Vec<Shape>) -> Outcome<Vec<usize>> {
+    Ok(shapes.iter().try_fold(Shape::new(), |all, shape| layout::broadcast(&all, shape))?.to_vec())
 }
 
 fn copy(vm: &Vm, array: Given) -> Outcome<NdArray> {
@@ -108,6 +122,7 @@ pub fn init(class: RClass, arrays: RModule) -> Result<(), Error> {
         "to_source" => |vm, this| this.home.with_session(vm, |session| session.source(&this.array)),
     );
     expose!(arrays => keeper(array), reshape(array, shape), permute(array, order), broadcast(array, shape), copy(array));
-    expose!(arrays => is_whole(array), memory(array, element, is_for_user), eval(arrays), explain(arrays));
+    expose!(arrays => is_whole(array), memory(array, element, is_for_user), eval(arrays), explain(arrays), diagonal(array, axes));
+    expose!(arrays => broadcast_shapes(shapes));
     Ok(())
 }

@@ -1,0 +1,83 @@
+# frozen_string_literal: true
+
+module OpenCL
+  class NDArray
+    # @param counts [Array<Integer>] how often it repeats along each of the last axes; more make new first axes
+    # @return [NDArray]
+    def tile(*counts)
+      counts = Shapes.check(counts)
+      whole = Arrays.slice(self, [:new] * [counts.size - ndim, 0].max).first
+      steps = counts.zip(-counts.size..).reject { |count, _| count == 1 }
+      steps.empty? ? whole.dup : steps.inject(whole) { |array, (count, axis)| array.stretch(axis, count, 0) }
+    end
+
+    # Repeats each place along +axis+, or each element of all in row-major order.
+    # @param counts [Integer, Array<Integer>, NDArray] how often: one number, or one for each place
+    # @return [NDArray]
+    def repeat(counts, axis: nil)
+      return flatten.repeat(counts, axis: 0) if axis.nil?
+
+      axis = Shapes.axis(axis, ndim)
+      return stretch(axis, Check.size(counts, "the count"), 1) if counts.is_a?(Numeric)
+
+      ends = ends_of(companion(counts), shape[axis])
+      places = NDArray.arange(ends.empty? ? 0 : ends[-1], context:)
+      Arrays.take(self, ends.searchsorted(places, side: :right), axis, true)
+    end
+
+    # Moves the elements on along +axis+, or through all in row-major order. Those that leave come back at the start.
+    # @param shift [Integer, Array<Integer>] one, or one for each axis
+    # @return [NDArray]
+    def roll(shift, axis: nil)
+      return flatten.roll(shift, axis: 0).reshape(shape) if axis.nil?
+
+      axes = Check.list(axis, "axis:").map { |one| Shapes.axis(one, ndim) }
+      shifts = shift.is_a?(Array) ? shift : [shift] * axes.size
+      raise ArgumentError, "#{shifts.size} shifts do not fit #{axes.size} axes" if shifts.size != axes.size
+
+      axes.zip(shifts).inject(axes.empty? ? dup : self) do |array, (one, steps)|
+        cut = -Check.instance(steps, Integer, "a shift") % [shape[one], 1].max
+        NDArray.concatenate(array.split([cut], axis: one).reverse, axis: one)
+      end
+    end
+
+    # @param widths [Integer, Array] one number; a pair, for before and after; or such a pair for each axis
+    # @param mode [Symbol] +:constant+, +:edge+, +:reflect+, +:symmetric+ or +:wrap+, as in NumPy
+    # @param value [Numeric, Boolean] the constant; by default zero
+    # @return [NDArray]
+    def pad(widths, mode: :constant, value: nil) = Padding.pad(self, widths, mode, value)
+
+    # @return [NDArray] with zeros above the diagonal that lies +offset+ above the main one
+    def tril(offset = 0) = (heights <= Check.instance(offset, Integer, "offset")).where(self, false)
+
+    # @return [NDArray] with zeros below that diagonal
+    def triu(offset = 0) = (heights >= Check.instance(offset, Integer, "offset")).where(self, false)
+
+    protected
+
+    # Repeats a whole axis, if +depth+ is 0, or each of its places, if it is 1.
+    def stretch(axis, count, depth)
+      axis %= ndim
+      repeated = expand_dims(axis + depth).broadcast_to(shape.dup.insert(axis + depth, count))
+      repeated.dup.reshape(shape.dup.tap { |sides| sides[axis] *= count })
+    end
+
+    private
+
+    def ends_of(counts, side)
+      raise ArgumentError, "#{counts.size} counts do not fit #{side} places" unless counts.shape in [] | [1] | [^side]
+      raise TypeError, "counts must be integers, not #{counts.type}" unless counts.empty? || integers?(counts)
+
+      Check.size(counts.min, "a count") && Check.size(counts.max * side, "the repeats") unless counts.empty?
+      counts.cast(:long).broadcast_to(side).cumsum
+    end
+
+    # How far above the main diagonal each place of a matrix lies.
+    def heights
+      raise ArgumentError, "expected a matrix or a stack of them, not shape #{shape}" if ndim < 2
+
+      down, across = shape.last(2).map { |side| NDArray.arange(side, context:) }
+      across - down.expand_dims(1)
+    end
+  end
+end
