@@ -137,7 +137,7 @@ RSpec.describe "everyday operations on arrays" do
     expect([a.sum(1).to_a, a.max(0, 1), a.cumsum(0).to_a, a.sort(1)[1].to_a, a.length, a.each.to_a, a.dtype, a.std(0).to_a[0]**2])
       .to match([[6, 5], 5, [[1, 5], [4, 7]], [2, 3], 4, [1, 5, 3, 2], :float, be_within(1e-6).of(2)])
     made = [arrays.zeros(1, type: :bit), arrays.arange(2, type: :uint8), arrays.linspace(0, 1, 2, type: :float16), a.cast(:complex64),
-            arrays.random(1, type: :sfloat), arrays.ones_like(a, type: :int64), a.map(type: :int16) { _1 }, array(0..1, type: :int8)]
+            arrays.random(1, type: :sfloat), arrays.ones_like(a, type: :int64), a.map(type: :int16) { _1.to_i }, array(0..1, type: :int8)]
     expect(made.map(&:type)).to eq(%i[bool uchar half cfloat float long short char])
     expect([arrays.result_type(a, :int8), arrays.can_cast?(:double, :float), arrays.type_info(:half).values_at(:max, :epsilon)])
       .to eq([:float, false, [65_504, 2**-10]])

@@ -54,7 +54,7 @@ RSpec.describe "Fourier transforms" do
       whole = array(nest(along(values, shape, axis) { dft(_1) }, shape))
       expect(relative_error(given.rfft(axis:), whole[*[true] * axis, 0..(shape[axis] / 2)].to_a)).to be < 1e-6
       expect([given.rfft(axis:).irfft(n: shape[axis], axis:), given.rfftn.irfftn(shape:), given.ihfft.hfft(n: shape.last)])
-        .to all(match_values(nest(values, shape)).within(2e-6).and(have_attributes(type: :float)))
+        .to all(match_values(nest(values, shape)).within(2e-6)).and all(have_attributes(type: :float))
     end
   end
 

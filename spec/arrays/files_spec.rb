@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "pathname"
+
 RSpec.describe "files of arrays" do
   let(:folder) { folder_of({}) }
   let(:arrays) { OpenCL::NDArray }

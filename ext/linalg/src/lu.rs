@@ -10,13 +10,12 @@ fn size<T: Element>(element: T) -> f64 {
     element.to_complex().l1_norm()
 }
 
-/// A matrix is singular if a pivot is only rounding error, or if the solution for an arbitrary side cancels to it.
-/// Neither test minds how the rows and columns are scaled. NaN passes, and gives NaN.
+/// A matrix is singular if, for the worst right side, the terms of the solution cancel to their rounding errors.
+/// That side has the signs of a solution with the adjoint, after Hager. The test does not mind how the rows and columns
+/// are scaled. NaN passes, and gives NaN.
 pub fn solve<T: Element>(matrix: &Mat<T>, right: &Mat<T>, epsilon: f64) -> Result<Mat<T>, Failure> {
     let (factors, count) = (matrix.partial_piv_lu(), matrix.nrows());
-    let (lower, upper) = (factors.L(), factors.U());
-    let taken = |at: usize| (0..at).map(|level| size(lower[(at, level)]) * size(upper[(level, at)])).sum::<f64>();
-    if (0..count).any(|at| size(upper[(at, at)]) <= 2.0 * epsilon * taken(at)) {
+    if (0..count).any(|at| size(factors.U()[(at, at)]) == 0.0) {
         return Err(Failure::Singular);
     }
     let weighted = |weights: &dyn Fn(usize) -> f64| {
@@ -27,11 +26,14 @@ pub fn solve<T: Element>(matrix: &Mat<T>, right: &Mat<T>, epsilon: f64) -> Resul
         }
         sums
     };
-    let scales = weighted(&|column| 1.0 / matrix.col(column).norm_max());
-    let arbitrary = |row: usize, _| T::from_complex((scales[row] * (1.0 + 3.7 * (row * row) as f64).sin()).into());
-    let probe = factors.solve(Mat::from_fn(count, 1, arbitrary));
+    let largest: Vec<_> = matrix.col_iter().map(|column| column.norm_max()).collect();
+    let scales = weighted(&|column| 1.0 / largest[column]);
+    let arbitrary = |at: usize, _| T::from_complex((largest[at] * (1.0 + 3.7 * (at * at) as f64).sin()).into());
+    let leanings = factors.solve_adjoint(Mat::from_fn(count, 1, arbitrary));
+    let worst = |row: usize, _| T::from_complex(c64::from_polar(scales[row], leanings[(row, 0)].to_complex().arg()));
+    let probe = factors.solve(Mat::from_fn(count, 1, worst));
     let cancelled = weighted(&|column| size(probe[(column, 0)]));
-    match cancelled.iter().zip(&scales).any(|(sum, scale)| sum * epsilon > *scale) {
+    match cancelled.iter().zip(&scales).any(|(sum, scale)| 2.0 * sum * epsilon > *scale) {
         true => Err(Failure::Singular),
         false => Ok(factors.solve(right)),
     }

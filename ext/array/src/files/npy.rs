@@ -44,6 +44,12 @@ fn header_bytes(from: &mut dyn Read) -> Result<Vec<u8>> {
     if bytes[start..].iter().filter(|byte| b"{[(".contains(byte)).count() > 3 {
         refuse!(Format, "it holds records, and an array holds numbers; save each field by itself");
     }
+    // The parser multiplies the sides, unchecked.
+    let numbers = bytes[start..].split(|byte| !byte.is_ascii_digit()).filter(|digits| !digits.is_empty());
+    let mut numbers = numbers.map(|digits| String::from_utf8_lossy(digits).parse::<u64>().ok());
+    if numbers.try_fold(1u64, |all, number| all.checked_mul(number?.max(1))).is_none() {
+        refuse!(Format, "the size that its header claims overflows 64 bits");
+    }
     Ok(bytes)
 }
 

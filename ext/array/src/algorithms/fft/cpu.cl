@@ -97,7 +97,7 @@ static __attribute__((noinline)) void orb_turn_all(local V *points, global const
 }
 
 kernel __attribute__((reqd_work_group_size(1, 1, 1))) void orb_fft(PARAMETERS) {
-  local V one[2 * LONGEST], other[2 * LONGEST];
+  local V room[4 * LONGEST + 2];
   INDEX each = ((sequences + 7) / 8 + get_num_groups(0) - 1) / get_num_groups(0) * 8, past = min((INDEX)(get_group_id(0) + 1) * each, sequences);
   ROLLED for (INDEX first = get_group_id(0) * each; first < past; first += 8) {
     INDEX read[8], written[8], steps[8];
@@ -106,7 +106,8 @@ kernel __attribute__((reqd_work_group_size(1, 1, 1))) void orb_fft(PARAMETERS) {
       read[lane] = FIRST_POINT(sequence, read_stride, length), written[lane] = FIRST_POINT(sequence, write_stride, length);
       steps[lane] = STEP_OF(sequence);
     }
-    local V *from = one, *to = other;
+    // PoCL moves a kernel's local memory, but not an address in it that has been folded into another function.
+    local V *from = room + 4 * (LONGEST - length), *to = from + 2 * length + 2;
     orb_gather(from, in + start, read, read_stride, length);
     if (conjugating < 0) ROLLED for (uint point = 0; point < length; point++) from[2 * point + 1] = -from[2 * point + 1];
     if (write_stride > inner) orb_turn_all(from, turns + length, low_bits, steps, length);

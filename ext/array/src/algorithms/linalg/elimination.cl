@@ -58,31 +58,39 @@ static inline void orb_substitute(T a[ROWS][ROWS], T *x) {
   }
 }
 
-// The tests for a singular matrix are the host's.
+static inline void orb_substitute_in_adjoint(T a[ROWS][ROWS], T *x) {
+  EACH(i, 0, ROWS) {
+    EACH(k, 0, i) x[i] -= orb_times(orb_conjugate(a[k][i]), x[k]);
+    x[i] = orb_over(x[i], orb_conjugate(a[i][i]));
+  }
+  for (int i = ROWS - 1; i >= 0; i--) EACH(k, i + 1, ROWS) x[i] -= orb_times(orb_conjugate(a[k][i]), x[k]);
+}
+
+// The test for a singular matrix is the host's.
 kernel void orb_solve(global T *solutions, GIVEN) {
   BEGIN
   R scales[ROWS];
+  T x[ROWS];
   EACH(i, 0, ROWS) scales[i] = 0;
   EACH(j, 0, ROWS) {
     R largest = 0;
     EACH(i, 0, ROWS) largest = fmax(largest, SIZE(a[i][j]));
     EACH(i, 0, ROWS) scales[i] += SIZE(a[i][j]) / largest;
+    x[j] = OF(largest * ((j * j * 37 + 11) % 101 - 50.3f) / 50);
   }
   int order[ROWS];
   orb_eliminate(a, order);
-  T x[ROWS];
+  orb_substitute_in_adjoint(a, x);
   bool is_singular = false;
   EACH(i, 0, ROWS) {
-    R taken = 0;
-    EACH(k, 0, i) taken += SIZE(a[i][k]) * SIZE(a[k][i]);
-    is_singular |= SIZE(a[i][i]) <= 2 * EPSILON * taken;
-    x[i] = OF(scales[order[i]] * ((order[i] * order[i] * 37 + 11) % 23 - 11.5f) / 12);
+    is_singular |= SIZE(a[i][i]) == 0;
+    x[i] = (SIZE(x[i]) == 0 ? OF(1) : x[i] / ABS(x[i])) * scales[order[i]];
   }
   orb_substitute(a, x);
   EACH(i, 0, ROWS) {
     R cancelled = 0;
     EACH(j, 0, ROWS) cancelled += SIZE(matrices[start + (number * ROWS + i) * ROWS + j]) * SIZE(x[j]);
-    is_singular |= cancelled * EPSILON > scales[i];
+    is_singular |= 2 * cancelled * EPSILON > scales[i];
   }
   if (is_singular) FAIL(SINGULAR)
   for (ulong column = 0; column < width; column++) {
