@@ -25,7 +25,11 @@ module Bench
         .fetch(name, is_gpu ? "CuPy" : "NumPy")
     end
 
-    def transform(name, *shape) = NDArray.normal(*shape, type: :cfloat, seed: 1).then { |x| [{ x: }, x.method(name)] }
+    # NumPy transforms floats in doubles, three times as slowly, unless it is to scale them.
+    def transform(name, *shape)
+      x = NDArray.normal(*shape, type: :cfloat, seed: 1).eval
+      [{ x: }, -> { x.public_send(name, norm: OpenCL.device.gpu? ? :backward : :forward) }]
+    end
 
     def fft_long = transform(:fft, COUNT)
 

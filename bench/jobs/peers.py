@@ -7,7 +7,7 @@ import time
 import numpy
 
 on_gpu, scratch = sys.argv[1] == "cupy", sys.argv[2]
-xp = __import__(sys.argv[1])
+xp, norm = __import__(sys.argv[1]), "backward" if on_gpu else "forward"
 
 
 def scatter_add(indices, values):
@@ -35,9 +35,9 @@ def encoder():
 
 
 JOBS = {
-    "fft_long": lambda x: lambda: xp.fft.fft(x),
-    "fft_square": lambda x: lambda: xp.fft.fft2(x),
-    "fft_rows": lambda x: lambda: xp.fft.fft(x),
+    "fft_long": lambda x: lambda: xp.fft.fft(x, norm=norm),
+    "fft_square": lambda x: lambda: xp.fft.fft2(x, norm=norm),
+    "fft_rows": lambda x: lambda: xp.fft.fft(x, norm=norm),
     "half_product": lambda a, b: lambda: a @ b,
     "scatter_add": scatter_add,
     "scatter_add_known": scatter_add,
@@ -57,10 +57,12 @@ def finish():
 
 
 def error(result):
-    """Of a transform, beside the same in doubles."""
+    """Of our transform, or else of NumPy's in floats, beside the same in doubles."""
     transform = numpy.fft.fft2 if name == "fft_square" else numpy.fft.fft
-    exact = transform(inputs["x"].astype("complex128"))
-    return numpy.linalg.norm((transform(inputs["x"]) if result is None else result) - exact) / numpy.linalg.norm(exact)
+    exact = transform(inputs["x"].astype("complex128"), norm=norm)
+    if result is None:
+        result, exact = (transform(x, norm="forward") for x in (inputs["x"], inputs["x"].astype("complex128")))
+    return numpy.linalg.norm(result - exact) / numpy.linalg.norm(exact)
 
 
 for line in sys.stdin:

@@ -2,7 +2,7 @@
 
 module OpenCL
   # Linear algebra on arrays, or on Ruby's own. The axes before a matrix's two are a stack, and stacks broadcast.
-  # Many small matrices are factored on the device, and any others on the host. See docs/linear-algebra.md.
+  # Many small matrices are factored on the device, and any others on the host. See docs/numerics.md.
   module Linalg
     Arrays = Native::Arrays
     private_constant :Arrays

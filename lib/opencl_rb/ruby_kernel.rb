@@ -44,8 +44,7 @@ module OpenCL
     # @return [Integer, Array<Integer>, nil]
     def tune(*arguments, global:, candidates: nil, offset: nil, checked: nil, **unknown, &arguments_for)
       Check.no_keywords(unknown, self, :tune, name)
-      candidates ||= [*([nil] unless arguments_for),
-                      *Tuner.sizes(global, @variants.context_of(arguments).device.max_work_group_size)]
+      candidates ||= Tuner.candidates(global, @variants.context_of(arguments).device.max_work_group_size, arguments_for)
       Tuner.new({ global:, offset: }, [nil, nil]) do |local|
         @variants.resolve(arguments_for ? arguments_for.call(local) : arguments, [global, local, offset], nil, checked)
       end.fastest(candidates)

@@ -152,7 +152,7 @@ fn truth(value: Value) -> Option<bool> {
 }
 
 #[inline(always)]
-pub fn read_sizes(value: Value, room: &mut [usize; 3]) -> Option<&[usize]> {
+fn read_sizes(value: Value, room: &mut [usize; 3]) -> Option<&[usize]> {
     let size_of = |value| usize::try_from(Fixnum::from_value(value)?.to_i64()).ok();
     if let Some(size) = size_of(value) {
         room[0] = size;

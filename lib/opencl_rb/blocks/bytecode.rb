@@ -36,7 +36,8 @@ module OpenCL
         body = data[13].reject { |step| step == [:nop] || (is_loose && step.is_a?(Array) && step[0].match?(PLUMBING)) }
         count = 0
         labels = body.each_with_object({}) { |step, all| step.is_a?(Array) ? count += 1 : all[step] = count }
-        body.grep(Array).map { |name, *operands| step(name, operands, labels.select { |key, _| key.is_a?(Symbol) }) }
+        labels.select! { |key, _| key.is_a?(Symbol) }
+        body.grep(Array).map { |name, *operands| step(name, operands, labels) }
       end
 
       private

@@ -7,6 +7,9 @@ module OpenCL
     # A size this much slower than the best gets no more rounds.
     HOPELESS = 2
 
+    # The driver's own choice is among them, unless the arguments depend on the size.
+    def self.candidates(global, most, arguments_for) = [*([nil] unless arguments_for), *sizes(global, most)]
+
     # The groups of powers of two that divide +global+, leaving out those too small to win.
     def self.sizes(global, most)
       first, *others = Check.sizes(global, "global:").map do |side|

@@ -37,7 +37,7 @@ module OpenCL
       # A launch that has passed its check needs no second, which would be timed in its place.
       checks = [Check.checked(checked), @native.checks_all(checked) ? false : checked]
       Tuner.new({ global:, offset: }, checks) { |local| [self, arguments_for ? arguments_for.call(local) : arguments] }
-           .fastest(candidates || [*([nil] unless arguments_for), *Tuner.sizes(global, @native.max_group_size(0))])
+           .fastest(candidates || Tuner.candidates(global, @native.max_group_size(0), arguments_for))
     end
 
     private

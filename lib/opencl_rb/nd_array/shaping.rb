@@ -20,10 +20,13 @@ module OpenCL
         concatenate([first, *others].map { |array| array.expand_dims(axis) }, axis:)
       end
 
+      # @return [Array<Integer>] the shape that they broadcast to
+      def broadcast_shapes(*shapes) = Arrays.broadcast_shapes(shapes.map { |shape| Shapes.check(shape) })
+
       # @return [Array<NDArray>] views of one shape, which cannot be written to
       def broadcast_arrays(*arrays)
         arrays = wrap(*arrays)
-        shape = Arrays.broadcast_shapes(arrays.map(&:shape))
+        shape = broadcast_shapes(*arrays.map(&:shape))
         arrays.map { |array| array.broadcast_to(shape) }
       end
 

@@ -58,7 +58,8 @@ impl FromRuby for Number {
                 real => Self::Real(real),
             },
             _ if is_number(value) => {
-                let [real, imaginary] = <[Self; 2]>::from_ruby(value.funcall("rect", ())?)?.map(|part| part.fit(Type::Double));
+                let [real, imaginary] =
+                    <[Self; 2]>::from_ruby(value.funcall("rect", ())?)?.map(|part| part.fit(Type::Double));
                 Self::Complex(f64::from_bits(real?.bits), f64::from_bits(imaginary?.bits))
             }
             _ => refuse!(Type, "expected a number, not {}", describe(value)),
