@@ -58,6 +58,11 @@ RSpec.describe "everyday operations on arrays" do
     expect(array([1.0], type: :float).searchsorted([-1e300, 1e300]).to_a).to eq([0, 1]) if doubles?
   end
 
+  it "searches a long array for many values", unless: simulator? do
+    values = arrays.randint(-5..30_010, 1_000_003, seed: 1)
+    expect((arrays.arange(10_001) * 3).searchsorted(values)).to eq(((values + 2) / 3).clamp(0, 10_001))
+  end
+
   it "interpolates quantiles" do
     for_all(3) do |random|
       rows = Array.new(3) { values_of(random, :float, 6) }

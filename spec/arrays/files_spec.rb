@@ -30,7 +30,7 @@ RSpec.describe "files of arrays" do
   end
 
   it "goes on past its first piece", unless: simulator? do
-    long = arrays.random(2_500_001, type: :uint, seed: 1)
+    long = arrays.random(4_500_001, type: :uint, seed: 1)
     arrays.save(Pathname("#{folder}/a.npz"), long: long[1..], after: [1])
     expect(load("a.npz")).to eq("long" => long[1..], "after" => [1])
   end

@@ -14,8 +14,8 @@ use opencl_rb_core::runtime::wait::unlocked;
 use crate::array::Array;
 use crate::runtime::{Session, TableKey};
 
-/// It stays in the cache between the two copies, and holds whole elements of any type.
-const PIECE: usize = 4 << 20;
+/// It holds whole elements of any type.
+const PIECE: usize = 16 << 20;
 
 impl Session<'_> {
     /// `fill` gives each piece its bytes, in order and without the host's lock.

@@ -88,7 +88,15 @@ impl Session<'_> {
         if indices.size() == 0 || stray(indices.node()?.bounds.unwrap_or(indices.ty.range())).is_none() {
             return Ok(None);
         }
-        self.extremes(indices).map(stray)
+        self.eval(&[indices])?;
+        let version = indices.storage.with_stored(|stored| stored.version).ok();
+        let beyond = |op, bound| self.binary(op, indices, Operand::Number(Number::Integer(bound)));
+        let strays = self.binary(Op::Or, &beyond(Op::Less, allowed.start)?, &beyond(Op::AtLeast, allowed.end)?)?;
+        let axes: Vec<_> = (0..indices.shape().len()).collect();
+        match self.first(&self.reduce(&strays, Fold::of(Op::Or, Type::Bool), &axes, false)?)?.bits {
+            0 => self.remember_bounds(indices, version, (allowed.start, allowed.end - 1)).map(|()| None),
+            _ => self.extremes(indices).map(stray),
+        }
     }
 
     pub(crate) fn require_within(&self, indices: &Array, axis: usize, side: usize) -> Result<()> {

@@ -60,22 +60,22 @@ pub fn factor(problem: &Problem, results: &mut [Vec<f64>]) -> Result<(), Failure
 }
 
 fn factor_as<T: Element>(problem: &Problem, results: &mut [Vec<f64>]) -> Result<(), Failure> {
-    let mut matrix: Mat<T> = matrix_of(problem.matrix, problem.rows);
-    match problem.task {
-        Task::Solve => {
-            let solution = lu::solve(&matrix, &matrix_of(problem.right, problem.rows), problem.epsilon)?;
-            results[0].extend(elements_of(solution.as_ref()));
-            return Ok(());
-        }
+    let &Problem { task, epsilon, rows, matrix, right, .. } = problem;
+    let found = match task {
+        Task::Solve => vec![elements_of(lu::solve::<T>(matrix, matrix_of(right, rows), epsilon)?.as_ref()).collect()],
         Task::Determinant => {
-            let (determinant, sign, logarithm) = lu::determinant(&matrix);
-            results[0].extend(T::from_complex(determinant).parts());
-            results[1].extend(T::from_complex(sign).parts());
-            results[2].push(logarithm);
-            return Ok(());
+            let (determinant, sign, logarithm) = lu::determinant::<T>(matrix, rows);
+            vec![T::from_complex(determinant).parts().collect(), T::from_complex(sign).parts().collect(), vec![logarithm]]
         }
-        Task::Cholesky | Task::Eigenvalues | Task::Eigh => keep_hermitian_lower(&mut matrix),
-        _ => {}
+        _ => decompose::<T>(task, matrix_of(matrix, rows))?,
+    };
+    results.iter_mut().zip(found).for_each(|(all, own)| all.extend(own));
+    Ok(())
+}
+
+fn decompose<T: Element>(task: Task, mut matrix: Mat<T>) -> Result<Vec<Vec<f64>>, Failure> {
+    if matches!(task, Task::Cholesky | Task::Eigenvalues | Task::Eigh) {
+        keep_hermitian_lower(&mut matrix);
     }
     if !matrix.is_all_finite() {
         return Err(Failure::NotFinite);
@@ -83,7 +83,7 @@ fn factor_as<T: Element>(problem: &Problem, results: &mut [Vec<f64>]) -> Result<
     let scale = scale_to_one(&mut matrix);
     let scaled = |matrix: MatRef<T>, by: f64| elements_of(matrix).map(|part| part * by).collect::<Vec<_>>();
     let values = |column: faer::ColRef<T>| column.iter().map(|value| value.to_complex().re * scale).collect();
-    let found: Vec<Vec<f64>> = match problem.task {
+    Ok(match task {
         Task::Cholesky => {
             let factors =
                 matrix.llt(Side::Lower).map_err(|LltError::NonPositivePivot { .. }| Failure::NotPositiveDefinite)?;
@@ -91,11 +91,7 @@ fn factor_as<T: Element>(problem: &Problem, results: &mut [Vec<f64>]) -> Result<
         }
         Task::Qr { is_complete } => {
             let factors = matrix.qr();
-            let (q, r) = if is_complete {
-                (factors.compute_Q(), factors.thin_R())
-            } else {
-                (factors.compute_thin_Q(), factors.thin_R())
-            };
+            let (q, r) = (if is_complete { factors.compute_Q() } else { factors.compute_thin_Q() }, factors.thin_R());
             let mut upper = scaled(r, scale);
             upper.resize(q.ncols() * r.ncols() * T::PARTS, 0.0);
             vec![scaled(q.as_ref(), 1.0), upper]
@@ -116,9 +112,7 @@ fn factor_as<T: Element>(problem: &Problem, results: &mut [Vec<f64>]) -> Result<
             let factors = matrix.self_adjoint_eigen(Side::Lower).or(Err(Failure::NoConvergence))?;
             vec![values(factors.S().column_vector()), scaled(factors.U(), 1.0)]
         }
-    };
-    results.iter_mut().zip(found).for_each(|(all, own)| all.extend(own));
-    Ok(())
+    })
 }
 
 fn keep_hermitian_lower<T: Element>(matrix: &mut Mat<T>) {

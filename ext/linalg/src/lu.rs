@@ -1,68 +1,99 @@
 //! Solutions and determinants, by elimination with partial pivoting.
 
-use faer::linalg::solvers::Solve;
-use faer::{Mat, c64};
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::lu::partial_pivoting::{factor, solve};
+use faer::perm::Perm;
+use faer::{Conj, Mat, Par, c64};
 
 use crate::Failure;
-use crate::element::Element;
+use crate::element::{Element, matrix_of};
 
-fn size<T: Element>(element: T) -> f64 {
-    element.to_complex().l1_norm()
+/// A thread needs so many rows to pay for the waits at each step.
+const ROWS_PER_THREAD: usize = 256;
+
+struct Factors<T> {
+    /// L below the diagonal, and U on it and above.
+    both: Mat<T>,
+    order: Perm<usize>,
+    swaps: usize,
+}
+
+fn threads_for(rows: usize) -> Par {
+    match faer::get_global_parallelism().degree().min(rows / ROWS_PER_THREAD) {
+        0 | 1 => Par::Seq,
+        count => Par::rayon(count),
+    }
+}
+
+impl<T: Element> Factors<T> {
+    fn of(parts: &[f64], count: usize) -> Self {
+        let (mut both, threads) = (matrix_of(parts, count), threads_for(count));
+        let (mut forward, mut back) = (vec![0; count], vec![0; count]);
+        let mut room = MemBuffer::new(factor::lu_in_place_scratch::<usize, T>(count, count, threads, Default::default()));
+        let found = factor::lu_in_place(both.as_mut(), &mut forward, &mut back, threads, MemStack::new(&mut room), Default::default());
+        let swaps = found.0.transposition_count;
+        Self { both, order: Perm::new_checked(forward.into(), back.into(), count), swaps }
+    }
+
+    fn pivots(&self) -> impl Iterator<Item = c64> {
+        self.both.diagonal().column_vector().iter().map(|pivot| pivot.to_complex())
+    }
+
+    fn solved(&self, mut right: Mat<T>, is_adjoint: bool) -> Mat<T> {
+        let (both, order, threads) = (self.both.as_ref(), self.order.as_ref(), threads_for(right.nrows().min(4 * right.ncols())));
+        let mut room = MemBuffer::new(solve::solve_in_place_scratch::<usize, T>(right.nrows(), right.ncols(), threads));
+        let (sides, room) = (right.as_mut(), MemStack::new(&mut room));
+        match is_adjoint {
+            true => solve::solve_transpose_in_place_with_conj(both, both, order, Conj::Yes, sides, threads, room),
+            false => solve::solve_in_place_with_conj(both, both, order, Conj::No, sides, threads, room),
+        }
+        right
+    }
 }
 
 /// A matrix is singular if, for the worst right side, the terms of the solution cancel to their rounding errors.
 /// That side has the signs of a solution with the adjoint, after Hager. The test does not mind how the rows and columns
 /// are scaled. NaN passes, and gives NaN.
-pub fn solve<T: Element>(matrix: &Mat<T>, right: &Mat<T>, epsilon: f64) -> Result<Mat<T>, Failure> {
-    let (factors, count) = (matrix.partial_piv_lu(), matrix.nrows());
-    if (0..count).any(|at| size(factors.U()[(at, at)]) == 0.0) {
+pub fn solve<T: Element>(parts: &[f64], right: Mat<T>, epsilon: f64) -> Result<Mat<T>, Failure> {
+    let count = right.nrows();
+    let factors = Factors::<T>::of(parts, count);
+    if factors.pivots().any(|pivot| pivot == c64::ZERO) {
         return Err(Failure::Singular);
     }
-    let weighted = |weights: &dyn Fn(usize) -> f64| {
-        let mut sums = vec![0.0; count];
-        for (at, column) in matrix.col_iter().enumerate() {
-            let weight = weights(at);
-            sums.iter_mut().zip(column.iter()).for_each(|(sum, &element)| *sum += size(element) * weight);
-        }
-        sums
+    let size = |element: &[f64]| element.iter().map(|part| part.abs()).sum::<f64>();
+    let rows = || parts.chunks_exact(count * T::PARTS).map(|row| row.chunks_exact(T::PARTS).map(size));
+    let weighted = |weights: Vec<f64>| -> Vec<f64> {
+        rows().map(|row| row.zip(&weights).map(|(size, weight)| size * weight).sum()).collect()
     };
-    let largest: Vec<_> = matrix.col_iter().map(|column| column.norm_max()).collect();
-    let scales = weighted(&|column| 1.0 / largest[column]);
+    let mut largest = vec![0f64; count];
+    rows().for_each(|row| row.zip(&mut largest).for_each(|(size, most)| *most = most.max(size)));
+    let scales = weighted(largest.iter().map(|most| most.recip()).collect());
     let arbitrary = |at: usize, _| T::from_complex((largest[at] * (1.0 + 3.7 * (at * at) as f64).sin()).into());
-    let leanings = factors.solve_adjoint(Mat::from_fn(count, 1, arbitrary));
+    let leanings = factors.solved(Mat::from_fn(count, 1, arbitrary), true);
     let worst = |row: usize, _| T::from_complex(c64::from_polar(scales[row], leanings[(row, 0)].to_complex().arg()));
-    let probe = factors.solve(Mat::from_fn(count, 1, worst));
-    let cancelled = weighted(&|column| size(probe[(column, 0)]));
+    let probe = factors.solved(Mat::from_fn(count, 1, worst), false);
+    let cancelled = weighted(probe.col(0).iter().map(|element| element.to_complex().l1_norm()).collect());
     match cancelled.iter().zip(&scales).any(|(sum, scale)| 2.0 * sum * epsilon > *scale) {
         true => Err(Failure::Singular),
-        false => Ok(factors.solve(right)),
+        false => Ok(factors.solved(right, false)),
     }
 }
 
 /// With its sign, and the logarithm of its size.
-pub fn determinant<T: Element>(matrix: &Mat<T>) -> (c64, c64, f64) {
-    let factors = matrix.partial_piv_lu();
-    let (mut order, mut sign) = (factors.P().arrays().0.to_vec(), c64::ONE);
+pub fn determinant<T: Element>(parts: &[f64], count: usize) -> (c64, c64, f64) {
+    let factors = Factors::<T>::of(parts, count);
+    let mut sign = if factors.swaps % 2 == 0 { c64::ONE } else { -c64::ONE };
     // The product is `fraction` times two to the `exponent`, so that it cannot overflow on the way.
     let (mut fraction, mut exponent) = (1.0, 0.0);
-    for at in 0..order.len() {
-        while order[at] != at {
-            let other = order[at];
-            order.swap(at, other);
-            sign = -sign;
-        }
-        let pivot = factors.U()[(at, at)].to_complex();
+    for pivot in factors.pivots() {
         if pivot == c64::ZERO {
             return (c64::ZERO, c64::ZERO, f64::NEG_INFINITY);
         }
         let own = (pivot.norm().log2() + f64::log2(fraction)).round().clamp(-1000.0, 1000.0);
-        (sign, fraction, exponent) =
-            (sign * (pivot / pivot.norm()), fraction * (pivot.norm() / own.exp2()), exponent + own);
+        sign *= pivot / pivot.norm();
+        (fraction, exponent) = (fraction * (pivot.norm() / own.exp2()), exponent + own);
     }
     let half = (exponent / 2.0).floor();
-    (
-        sign * (fraction * half.exp2() * (exponent - half).exp2()),
-        sign,
-        fraction.ln() + exponent * std::f64::consts::LN_2,
-    )
+    let size = fraction * half.exp2() * (exponent - half).exp2();
+    (sign * size, sign, fraction.ln() + exponent * std::f64::consts::LN_2)
 }

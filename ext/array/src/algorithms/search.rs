@@ -11,6 +11,9 @@ use crate::casts::refuse_type;
 use crate::launch::Value;
 use crate::runtime::Session;
 
+/// What a GPU's group keeps at hand of the sorted elements.
+const HEAP_BYTES: usize = 16 << 10;
+
 impl Session<'_> {
     /// The first place at which each value could go, or with `is_right` the last.
     pub fn searchsorted(&self, sorted: &Array, values: &Array, is_right: bool) -> Result<Array> {
@@ -39,11 +42,19 @@ impl Session<'_> {
                 Value::integer(Type::Ulong, wanted.1),
                 Value::integer(Type::Ulong, values.size()),
             ];
+            let levels = (HEAP_BYTES.min(target.local_memory / 2) / ty.size()).ilog2();
+            let has_heap = !target.is_cpu() && length >> levels > 0 && values.size() >> levels >= target.compute_units;
             let each = if target.is_cpu() { 8 } else { 4 };
-            let macros: [(_, &dyn Display); 4] =
-                [("T", &ty), ("INDEX", &index), ("RIGHT", &u8::from(is_right)), ("EACH", &each)];
+            let macros: [(_, &dyn Display); 5] = [
+                ("T", &ty),
+                ("INDEX", &index),
+                ("RIGHT", &u8::from(is_right)),
+                ("EACH", &each),
+                ("LEVELS", &if has_heap { levels } else { 0 }),
+            ];
             let source = source("searchsorted", &macros, &[include_str!("search.cl")], &arguments);
-            (source, arguments, independent(values.size().div_ceil(each), target))
+            let (groups, size) = independent(values.size().div_ceil(each), target);
+            (source, arguments, (if has_heap { groups.min(6 * target.compute_units) } else { groups }, size))
         })?;
         Ok(Array::owning(places, Type::Long, values.shape().clone(), Some((0, length as i128))))
     }

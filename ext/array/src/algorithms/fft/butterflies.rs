@@ -1,6 +1,7 @@
 //! Writes the transforms of a few points as straight lines of C, over scalars or vectors of type `V`.
 
 use std::f64::consts::FRAC_PI_2;
+use std::sync::OnceLock;
 
 use opencl_rb_compiler::types::Type;
 
@@ -93,7 +94,12 @@ impl Lines {
 }
 
 /// Defines `orb_dft` with the radix after it, which works in place.
-pub fn butterfly(radix: usize, real: Type) -> String {
+pub fn butterfly(radix: usize, real: Type) -> &'static str {
+    static WRITTEN: [[OnceLock<String>; 2]; 17] = [const { [const { OnceLock::new() }; 2] }; 17];
+    WRITTEN[radix][usize::from(real == Type::Double)].get_or_init(|| written(radix, real))
+}
+
+fn written(radix: usize, real: Type) -> String {
     let mut lines = Lines { real, text: String::new(), count: 0 };
     let points: Vec<_> = (0..radix).map(|at| lines.name([format!("re[{at}]"), format!("im[{at}]")])).collect();
     let results = lines.transform(&points).into_iter().enumerate();
