@@ -14,8 +14,10 @@ use opencl_rb_core::runtime::wait::unlocked;
 use crate::array::Array;
 use crate::runtime::{Session, TableKey};
 
-/// It holds whole elements of any type.
-const PIECE: usize = 16 << 20;
+/// A small array's pieces stay in the cache, and a large one's are copied by several threads. Each holds whole elements.
+fn piece_of(bytes: usize) -> usize {
+    (bytes / 16).clamp(1 << 20, 16 << 20).next_power_of_two()
+}
 
 impl Session<'_> {
     /// `fill` gives each piece its bytes, in order and without the host's lock.
@@ -27,9 +29,9 @@ impl Session<'_> {
     ) -> Result<Array> {
         let (queue, array) = (self.queue()?, self.empty(ty, shape)?);
         let (memory, bytes) = (self.peek(&array)?.get()?, array.size() * ty.size());
-        let mut room = vec![0; bytes.min(PIECE)];
-        for offset in (0..bytes).step_by(PIECE) {
-            let piece = &mut room[..PIECE.min(bytes - offset)];
+        let mut room = vec![0; bytes.min(piece_of(bytes))];
+        for offset in (0..bytes).step_by(piece_of(bytes)) {
+            let piece = &mut room[..piece_of(bytes).min(bytes - offset)];
             unlocked(self.host, || fill(piece))?;
             transfer::write(
                 &Order::on(&queue, self.host),
@@ -46,9 +48,9 @@ impl Session<'_> {
         let array = if array.layout.is_contiguous() { array.clone() } else { self.copy(array)? };
         self.eval(&[&array])?;
         let (queue, node, bytes) = (self.queue()?, array.node()?, array.size() * array.ty.size());
-        let (mut room, mut done) = (vec![0; bytes.min(PIECE)], 0);
+        let (mut room, mut done) = (vec![0; bytes.min(piece_of(bytes))], 0);
         while let Some(leaf) = node.leaf().filter(|_| done < bytes) {
-            let piece = &mut room[..PIECE.min(bytes - done)];
+            let piece = &mut room[..piece_of(bytes).min(bytes - done)];
             let window = Window::Bytes { offset: leaf.layout.offset * array.ty.size() + done, length: piece.len() };
             transfer::read(&Order::on(&queue, self.host), &leaf.memory, window, piece)?;
             if node.leaf().is_some_and(|now| now.is_same_place(&leaf)) {

@@ -64,6 +64,7 @@ pub enum Function {
 }
 
 impl Function {
+    #[inline]
     pub fn parameters(&self) -> SmallVec<[Type; 4]> {
         match *self {
             Self::Row(op, ty) => smallvec![ty; op.row().arity],
@@ -77,6 +78,7 @@ impl Function {
         }
     }
 
+    #[inline]
     pub fn result(&self) -> Type {
         match *self {
             Self::Row(op, ty) => match op.row().typing {
@@ -102,6 +104,7 @@ impl Function {
     }
 
     /// What a user calls it.
+    #[inline]
     pub fn name(&self) -> &'static str {
         match self {
             Self::Row(Op::Copy, _) => "copy",
@@ -125,6 +128,7 @@ impl Function {
         matches!(self, Self::Routine(routine) if matches!(routine.slots[operand], Slot::Memory(_)))
     }
 
+    #[inline]
     pub fn may_fail(&self) -> bool {
         self.routine().is_some_and(|routine| !routine.faults.is_empty())
     }
@@ -166,6 +170,7 @@ impl Fold {
         matches!(self.combine, Function::Row(Op::Add, ty) if ty.is_inexact())
     }
 
+    #[inline]
     pub fn name(&self) -> &'static str {
         match self.combine {
             Function::Row(Op::Add, _) => "sum",

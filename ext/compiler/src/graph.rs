@@ -107,6 +107,7 @@ impl Graph {
         self.add(Node { operation, operands: operands.into(), ty, shape })
     }
 
+    #[inline]
     fn add(&mut self, node: Node) -> Id {
         self.nodes.push(node);
         self.nodes.len() - 1
@@ -152,12 +153,14 @@ pub struct Builder {
 }
 
 impl Builder {
+    #[inline]
     pub fn with_room_for(nodes: usize) -> Self {
         let graph = Graph { nodes: Vec::with_capacity(nodes), ..Graph::default() };
         Self { graph, numbers: Vec::new(), fingerprints: Vec::with_capacity(nodes) }
     }
 
     /// The caller tells equal inputs apart, as only it knows their buffers.
+    #[inline]
     pub fn input(&mut self, slot: usize, first: usize, placement: Placement, ty: Type, shape: Shape) -> Id {
         self.push(
             Node { operation: Operation::Input { slot, first, placement }, operands: SmallVec::new(), ty, shape },
@@ -166,6 +169,7 @@ impl Builder {
     }
 
     /// Each use of a number gets its own slot, so that two that happen to be equal make no other graph.
+    #[inline]
     pub fn add(&mut self, operation: Operation, operands: &[Operand], ty: Type, shape: Shape) -> Id {
         let fingerprint = FxBuildHasher.hash_one((std::mem::discriminant(&operation), operands));
         let is_equal = |node: &Node| {
@@ -183,10 +187,12 @@ impl Builder {
         })
     }
 
+    #[inline]
     pub fn output(&mut self, node: Id) {
         self.graph.outputs.push(Output { node, placement: None, mask: None });
     }
 
+    #[inline]
     fn id_of(&mut self, operand: Operand) -> Id {
         match operand {
             Operand::Node(id) => id,
@@ -198,6 +204,7 @@ impl Builder {
         }
     }
 
+    #[inline]
     fn push(&mut self, node: Node, fingerprint: u64) -> Id {
         self.fingerprints.push(fingerprint);
         self.graph.add(node)

@@ -6,10 +6,12 @@ pub type Shape = SmallVec<[usize; 4]>;
 /// In elements, one for each axis.
 pub type Strides = SmallVec<[i64; 4]>;
 
+#[inline]
 pub fn count(shape: &[usize]) -> usize {
     if shape.contains(&0) { 0 } else { shape.iter().product() }
 }
 
+#[inline]
 pub fn row_major(shape: &[usize]) -> Strides {
     let mut strides = Strides::from_elem(1, shape.len());
     for axis in (1..shape.len()).rev() {
@@ -18,6 +20,7 @@ pub fn row_major(shape: &[usize]) -> Strides {
     strides
 }
 
+#[inline]
 pub fn is_row_major(shape: &[usize], strides: &[i64]) -> bool {
     let mut step = 1;
     shape.contains(&0)
@@ -29,6 +32,7 @@ pub fn is_row_major(shape: &[usize], strides: &[i64]) -> bool {
 }
 
 /// The strides with which it repeats over `wider`, to which it broadcasts.
+#[inline]
 pub fn broadcast_strides(shape: &[usize], strides: &[i64], wider: &[usize]) -> Strides {
     let own = shape.iter().zip(strides).map(|(&side, &stride)| if side == 1 { 0 } else { stride });
     std::iter::repeat_n(0, wider.len() - shape.len()).chain(own).collect()

@@ -144,6 +144,7 @@ impl Type {
     }
 
     /// `real` is the device's widest, for integers that no integer type holds together.
+    #[inline]
     pub fn promote(self, other: Self, real: Self) -> Self {
         let needed = |it: Self| it.size() * if it.is_signed() { 1 } else { 2 };
         match (self, other) {
@@ -173,6 +174,7 @@ pub struct Constant {
 }
 
 impl Constant {
+    #[inline]
     pub fn integer(ty: Type, value: i128) -> Self {
         match ty {
             Float => Self { ty, bits: (value as f32).to_bits().into() },
@@ -182,6 +184,7 @@ impl Constant {
         }
     }
 
+    #[inline]
     pub fn real(ty: Type, value: f64) -> Self {
         Self { ty, bits: if ty.part() == Float { (value as f32).to_bits().into() } else { value.to_bits() } }
     }
@@ -195,6 +198,7 @@ impl Constant {
     }
 
     /// `None` for an integer.
+    #[inline]
     pub fn as_real(self) -> Option<f64> {
         match self.ty {
             Float => Some(f32::from_bits(self.bits as u32).into()),

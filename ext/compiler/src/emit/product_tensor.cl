@@ -10,18 +10,19 @@
 // Tiles that run together lie in so many rows, and share their factors in the cache.
 #define BAND 16
 
-// `sides` and `levels` count from `from` on. What lies past either end is zero.
-static inline __attribute__((always_inline)) void orb_fetch(uint to, global const ushort *from, uint tile, bool along_depth, bool is_aligned,
-                                                            INDEX sides, INDEX side_stride, INDEX levels, INDEX step) {
+// `sides` and `levels` count from `from` on. What lies past either end is zero. A slab that `is_whole` is aligned too.
+static inline __attribute__((always_inline)) void orb_fetch(uint to, global const ushort *from, uint tile, bool along_depth, bool is_whole,
+                                                            bool is_aligned, INDEX sides, INDEX side_stride, INDEX levels, INDEX step) {
   uint runs = RUNS(tile, along_depth), run = get_local_id(0) % runs, line = get_local_id(0) / runs;
   INDEX pitch = along_depth ? side_stride : step, apart = along_depth ? step : side_stride;
   INDEX lines = (along_depth ? sides : levels) - line;
   int count = clamp((along_depth ? levels : sides) - (INDEX)run * 8, (INDEX)0, (INDEX)8);
-  from += (INDEX)line * pitch + (INDEX)run * 8 * apart;
-  if (is_aligned) {
+  from += (INDEX)line * pitch + (INDEX)run * 8 * (is_whole ? 1 : apart);
+  if (is_whole || is_aligned) {
     UNROLLED for (int more = 0; more < tile * DEPTH / 8 / runs; more += ITEMS / runs)
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-                   :: "r"(to + PLACE(line + more, run, runs)), "l"(from + more * pitch), "r"(more < lines ? 2 * count : 0) : "memory");
+      asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;"
+                   :: "r"(to + PLACE(line + more, run, runs)), "l"(from + more * pitch),
+                      "r"(is_whole ? 16 : more < lines ? 2 * count : 0) : "memory");
     return;
   }
 #pragma unroll 1
@@ -53,10 +54,10 @@ static inline float orb_from_neighbour(float own) {
 
 #define IS_ALIGNED(name, along_depth) \
   ((ulong)name % 16 == 0 && (along_depth ? name##_step == 1 && name##_side % 8 == 0 : name##_side == 1 && name##_step % 8 == 0))
-#define FETCH_SLAB(slab) {                                                                                                      \
-    orb_fetch(slab, left, TILE_ROWS, LEFT_ALONG_DEPTH, is_left_aligned, rows - top, left_side, unfetched, left_step);           \
-    orb_fetch(slab + TILE_ROWS * DEPTH * 2, right, TILE_COLUMNS, RIGHT_ALONG_DEPTH, is_right_aligned, columns - first, right_side, \
-              unfetched, right_step);                                                                                           \
+#define FETCH_SLAB(slab, is_whole) {                                                                                            \
+    orb_fetch(slab, left, TILE_ROWS, LEFT_ALONG_DEPTH, is_whole, is_left_aligned, rows - top, left_side, unfetched, left_step); \
+    orb_fetch(slab + TILE_ROWS * DEPTH * 2, right, TILE_COLUMNS, RIGHT_ALONG_DEPTH, is_whole, is_right_aligned, columns - first, \
+              right_side, unfetched, right_step);                                                                               \
     asm volatile("cp.async.commit_group;" ::: "memory");                                                                        \
     left += DEPTH * left_step, right += DEPTH * right_step, unfetched -= DEPTH;                                                 \
   }
@@ -73,9 +74,19 @@ static inline float orb_from_neighbour(float own) {
                : "+f"(sums[i][j][0]), "+f"(sums[i][j][1]), "+f"(sums[i][j][2]), "+f"(sums[i][j][3])                             \
                : "r"(factors[turn][i][0]), "r"(factors[turn][i][1]), "r"(factors[turn][i][2]), "r"(factors[turn][i][3]),        \
                  "r"(others[turn][j / 2][j % 2 * 2]), "r"(others[turn][j / 2][j % 2 * 2 + 1]));
+#define MULTIPLY_SLAB(is_whole) {                                       \
+    READ_LEVELS(1, 16)                                                  \
+    MULTIPLY(0)                                                         \
+    AWAIT_SLABS(SLICES - 2)                                             \
+    uint spent = slab;                                                  \
+    slab = slab == base + (SLICES - 1) * SLAB_BYTES ? base : slab + SLAB_BYTES; \
+    READ_LEVELS(0, 0)                                                   \
+    FETCH_SLAB(spent, is_whole)                                         \
+    MULTIPLY(1)                                                         \
+  }
 
 kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void orb_matmul(PARAMETERS) {
-  local uint4 room[SLICES * SLAB_BYTES / 16];
+  local uint4 room[SLICES * SLAB_BYTES / 16] __attribute__((aligned(128)));
   uint lane = get_local_id(0) % 32, warp = get_local_id(0) / 32, x = warp % WARPS_ACROSS * PATCH_COLUMNS, y = warp / WARPS_ACROSS * PATCH_ROWS;
   uint own = (uint)get_group_id(0) % (uint)(across * down), band = own / (BAND * (uint)across), height = min((uint)BAND, (uint)down - band * BAND);
   own -= band * BAND * (uint)across;
@@ -90,20 +101,14 @@ kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void orb_matmul(PARAME
   uint factors[2][PATCH_ROWS / 16][4], others[2][PATCH_COLUMNS / 16][4], base = (size_t)room, slab = base;
   EACH_BLOCK sums[i][j][0] = sums[i][j][1] = sums[i][j][2] = sums[i][j][3] = 0;
 #pragma unroll 1
-  for (uint at = 0; at < SLICES; at++) FETCH_SLAB(base + at * SLAB_BYTES)
+  for (uint at = 0; at < SLICES; at++) FETCH_SLAB(base + at * SLAB_BYTES, false)
   AWAIT_SLABS(SLICES - 1)
   READ_LEVELS(0, 0)
+  bool is_inside = is_left_aligned && is_right_aligned && rows - top >= TILE_ROWS && columns - first >= TILE_COLUMNS;
 #pragma unroll 1
-  for (; levels > 0; levels -= DEPTH) {
-    READ_LEVELS(1, 16)
-    MULTIPLY(0)
-    AWAIT_SLABS(SLICES - 2)
-    uint spent = slab;
-    slab = slab == base + (SLICES - 1) * SLAB_BYTES ? base : slab + SLAB_BYTES;
-    READ_LEVELS(0, 0)
-    FETCH_SLAB(spent)
-    MULTIPLY(1)
-  }
+  for (; is_inside && unfetched >= DEPTH; levels -= DEPTH) MULTIPLY_SLAB(true)
+#pragma unroll 1
+  for (; levels > 0; levels -= DEPTH) MULTIPLY_SLAB(false)
 
   // Two neighbours trade, so that each has four columns of one block.
   UNROLLED for (int i = 0; i < PATCH_ROWS / 8; i++) UNROLLED for (int j = 0; j < PATCH_COLUMNS / 8; j += 2) {
