@@ -30,7 +30,7 @@ module OpenCL
 
     class << self
       # Like +new+. With a block, releases the context, and all that was made in it, at the end.
-      def open(devices = nil, **keywords, &) = Scope.around(new(devices, **keywords), &)
+      def open(devices = nil, **keywords, &) = Loader.load_machinery && Scope.around(new(devices, **keywords), &)
 
       # Wraps another library's +cl_context+, and retains it.
       def from_raw_handle(address)

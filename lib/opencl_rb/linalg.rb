@@ -18,7 +18,7 @@ module OpenCL
 
       # @raise [SingularMatrixError]
       # @return [NDArray]
-      def inv(matrix) = matrices(matrix).then { |array| solve(array, identity(array)) }
+      def inv(matrix) = matrices(matrix).then { |array| solve(array, Products.identity(array)) }
 
       # @return [NDArray, Numeric]
       def det(matrix) = result(factor(:det, matrix).first)
@@ -30,12 +30,14 @@ module OpenCL
       # @raise [LinalgError] unless it is positive definite
       # @return [NDArray] the triangular factor
       def cholesky(matrix, upper: false)
-        upper ? adjoint(cholesky(adjoint(matrices(matrix)))) : factor(:cholesky, matrix).first
+        upper ? cholesky(matrix_transpose(matrix)).matrix_transpose : factor(:cholesky, matrix).first
       end
 
       # @param mode [Symbol] +:reduced+, or +:complete+ for a square Q
       # @return [Array(NDArray, NDArray)] Q and R
-      def qr(matrix, mode: :reduced) = factor(Check.choice(mode, { reduced: :qr, complete: :complete_qr }, "mode:"), matrix)
+      def qr(matrix, mode: :reduced)
+        factor(Check.choice(mode, { reduced: :qr, complete: :complete_qr }, "mode:"), matrix)
+      end
 
       # @param full_matrices [Boolean] whether the two factors are square
       # @return [Array(NDArray, NDArray, NDArray)] U; the singular values, the greatest first; and the adjoint of V
@@ -54,37 +56,24 @@ module OpenCL
       # @param rtol [Numeric] singular values up to this part of the greatest count as zero; by default, the longer
       #   side times the type's epsilon
       # @return [NDArray] the pseudo-inverse
-      def pinv(matrix, rtol: nil)
-        left, values, right = svd(matrix, full_matrices: false)
-        (adjoint(right) * inverses(values, matrix, rtol).expand_dims(-2)).matmul(adjoint(left))
-      end
+      def pinv(matrix, rtol: nil) = matrices(matrix).then { |array| LeastSquares.new(array, rtol).inverse }
 
       # The shortest +x+ that brings <tt>matrix.matmul(x)</tt> nearest to +right+. Takes {pinv}'s keyword.
       # @return [Array] +x+, the squared size of what is left of each column, the rank, and the singular values
       def lstsq(matrix, right, rtol: nil)
         matrix, right = NDArray.wrap(matrix, right)
-        columns = right.ndim == 1 ? right.expand_dims(1) : right
-        left, values, across = svd(matrix, full_matrices: false)
-        scales = inverses(values, matrix, rtol)
-        solution = adjoint(across).matmul(adjoint(left).matmul(columns) * scales.expand_dims(-1))
-        residuals = (columns - matrix.matmul(solution)).abs2.sum(axis: -2)
-        [right.ndim == 1 ? solution.squeeze(-1) : solution, residuals, scales.count_nonzero(-1), values]
+        LeastSquares.new(matrix, rtol).fit(right)
       end
 
       # Takes {pinv}'s keyword.
       # @return [NDArray, Integer]
-      def matrix_rank(matrix, rtol: nil) = significant(svdvals(matrix), matrix, rtol).sum(axis: -1)
+      def matrix_rank(matrix, rtol: nil) = matrices(matrix).then { |array| LeastSquares.rank(array, rtol) }
 
       # @param power [Integer] a negative one takes the inverse
       # @return [NDArray]
       def matrix_power(matrix, power)
         base = Check.instance(power, Integer, "the power").negative? ? inv(matrix) : matrices(matrix)
-        raise ArgumentError, "expected square matrices, not shape #{base.shape}" if base.shape[-1] != base.shape[-2]
-        return identity(base).broadcast_to(base.shape).dup if power.zero?
-
-        power.abs.digits(2).reverse.drop(1).inject(base.dup) do |all, bit|
-          bit.zero? ? all.matmul(all) : all.matmul(all).matmul(base)
-        end
+        Products.power(base, power.abs)
       end
 
       # As in NumPy: a vector's norm along one axis, a matrix's along two, and by default that of all the elements.
@@ -127,38 +116,17 @@ module OpenCL
       def matmul(left, right) = NDArray.wrap(left, right).inject(:matmul)
 
       # @return [NDArray] each element of one times each of the other, as a matrix
-      def outer(left, right) = NDArray.wrap(left, right).then { |one, other| one.flatten.expand_dims(1) * other.flatten }
+      def outer(left, right) = NDArray.wrap(left, right).map(&:flatten).then { |one, other| one[true, :new] * other }
 
       # @return [NDArray, Numeric] the dot products along +axis+, with +left+ conjugated
-      def vecdot(left, right, axis: -1)
-        left, right = vectors(left, right, axis)
-        left.conj.dot(right, axis: -1)
-      end
+      def vecdot(left, right, axis: -1) = NDArray.wrap(left, right).then { |pair| Products.vecdot(pair, axis) }
 
       # @return [NDArray] the cross products of vectors of three along +axis+
-      def cross(left, right, axis: -1)
-        pair = vectors(left, right, axis)
-        raise ArgumentError, "a cross product needs vectors of 3, not #{pair[0].shape.last}" if pair[0].shape.last != 3
-
-        (a, b), (c, d) = pair.map { |array| [[1, 2, 0], [2, 0, 1]].map { |order| array.take(order, axis: -1) } }
-        ((a * d) - (b * c)).moveaxis(-1, axis)
-      end
+      def cross(left, right, axis: -1) = NDArray.wrap(left, right).then { |pair| Products.cross(pair, axis) }
 
       # @param axes [Integer, Array] a count of +left+'s last and +right+'s first, or a list of axes for each
       # @return [NDArray, Numeric] the sums of products along them
-      def tensordot(left, right, axes: 2)
-        left, right = NDArray.wrap(left, right)
-        own, others = axes.is_a?(Array) ? axes : [[*-Check.size(axes, "axes:").clamp(0, 33)..-1], [*0...axes.clamp(0, 33)]]
-        own, others = [own, others].map { |list| Check.list(list, "axes:") }
-        left = left.moveaxis(own, [*-own.size..-1])
-        right = right.moveaxis(others, [*0...others.size])
-        depth = left.shape.last(own.size)
-        raise ArgumentError, "cannot sum sides #{depth} with #{right.shape.first(others.size)}" if depth != right.shape.first(others.size)
-
-        rows, columns = [left.shape.first(left.ndim - own.size), right.shape.drop(own.size)]
-        sizes = [rows, depth, columns].map { |sides| sides.inject(1, :*) }
-        result(left.reshape(sizes.first(2)).matmul(right.reshape(sizes.last(2))).reshape(rows + columns))
-      end
+      def tensordot(left, right, axes: 2) = NDArray.wrap(left, right).then { result(Products.tensordot(*_1, axes)) }
 
       private
 
@@ -169,26 +137,9 @@ module OpenCL
         array.ndim > 1 ? array : raise(ArgumentError, "expected a matrix or a stack of them, not shape #{array.shape}")
       end
 
-      def vectors(left, right, axis)
-        pair = NDArray.wrap(left, right).map { |array| array.moveaxis(axis, -1) }
-        lengths = pair.map { |array| array.shape.last }
-        lengths.uniq.one? ? pair : raise(ArgumentError, "the vectors' lengths differ: #{lengths.join(" and ")}")
-      end
-
       def result(array) = array.ndim.zero? ? array.item : array
 
       def like(array, norms) = array.type == :half ? norms.cast(:half) : norms
-
-      def identity(array) = NDArray.eye(array.shape[-2], type: array.type, context: array.context)
-
-      def adjoint(array) = array.matrix_transpose.conj
-
-      def significant(values, matrix, rtol)
-        rtol ||= matrices(matrix).shape.last(2).max * NDArray.type_info(values.type)[:epsilon]
-        values > values[false, 0...values.shape.last.clamp(0, 1)] * rtol
-      end
-
-      def inverses(values, matrix, rtol) = significant(values, matrix, rtol).where(values.reciprocal, 0)
     end
   end
 end

@@ -25,7 +25,7 @@ module OpenCL
         false
       end
 
-      def load_machinery = Aside.run { require_relative "machinery" }
+      def load_machinery = @load_machinery ||= Aside.run { require_relative("machinery") || true }
 
       # One broken platform must not hide the others.
       def devices_of(platform)

@@ -11,9 +11,11 @@
 %w[
   blocks buffer/host_data callbacks context/allocator context/buffer_maker device/features image/maker isolation
   kernel/bounds kernel/declaration kernel/tuner numo_bridge overruns loader/libraries loader/search
-  loader/standard_input
+  loader/standard_input route scope named_structs struct_type/layout kernel/launching
 ].each { |part| require_relative part }
 
 %w[
-  shapes runtime mistaken_mask folds printer rounding quantiles runs padding transforms norms
+  mistaken_mask folds printer sources picking products histogram rounding quantiles runs repeats padding transforms
 ].each { |part| require_relative "nd_array/#{part}" }
+
+%w[norms products least_squares].each { |part| require_relative "linalg/#{part}" }

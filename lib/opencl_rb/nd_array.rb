@@ -185,7 +185,7 @@ module OpenCL
 end
 
 %w[
-  types creation arithmetic shaping rearranging indexing reductions scans sorting selection random matmul fourier
-  files custom blocks printing
+  types shapes runtime creation arithmetic shaping rearranging indexing reductions scans sorting selection random
+  matmul fourier files custom blocks printing
 ].each { |part| require_relative "nd_array/#{part}" }
 require_relative "linalg"

@@ -51,7 +51,8 @@ module OpenCL
       def import(type, shape, bytes)
         raise Error, 'to_numo needs Numo: require "numo/narray" first' unless defined?(::Numo::NArray)
 
-        array_class = ::Numo.const_get(CLASSES[type] || COMPLEX[type] || raise(TypeError, "Numo has no type for #{type}"))
+        name = CLASSES[type] || COMPLEX[type] or raise TypeError, "Numo has no type for #{type}"
+        array_class = ::Numo.const_get(name)
         # Numo shares a frozen String's bytes until the first write.
         bytes.empty? ? array_class.new(*shape) : array_class.from_binary(bytes.freeze, shape)
       end

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "struct_type/layout"
-
 module OpenCL
   # A C struct, as a buffer's type or a kernel's argument. Its layout is compared with the device
   # compiler's when it first meets a kernel's parameter.
@@ -41,6 +39,7 @@ module OpenCL
     end
 
     def initialize(name, fields, placement = nil)
+      Loader.load_machinery
       @layout = Layout.new(self, name, fields, placement)
       NamedStructs.add(self) unless placement
     end

@@ -51,7 +51,7 @@ RSpec.describe "arrays of complex numbers" do
 
   it "neither overflows on the way, nor loses a zero's sign on a cut" do
     large = array([Complex(3e37, 4e37), Complex(-4.0, 0.0), Complex(-4.0, -0.0)], type: :cfloat)
-    expect([(large / large)[0], large.sqrt.to_a.drop(1)]).to eq([1, [2i, -2i]])
+    expect([(large / large.dup)[0], large.sqrt.to_a.drop(1)]).to eq([1, [2i, -2i]])
     expect(relative_error(large[0..0].sqrt, [sqrt(Complex(3e37, 4e37))])).to be < 1e-6
   end
 

@@ -98,7 +98,8 @@ RSpec.describe "everyday operations on arrays" do
 
   it "convolves as the definition does" do
     for_all(4) do |random|
-      height, width = [random.choose(1, 14), random.choose(3, 29)]
+      height = random.choose(1, 14)
+      width = random.choose(3, 29)
       tall, wide = random.choose([1, 4], [3, 3], [2, 45])
       image, weights = [[height, width], [tall, wide]].map { |shape| table(*shape) { random.range(-5, 5) } }
       full = table(height + tall - 1, width + wide - 1) do |y, x|
@@ -108,7 +109,8 @@ RSpec.describe "everyday operations on arrays" do
       same = full[(tall - 1) / 2, height].map { _1[(wide - 1) / 2, width] }
       expect([a.convolve(weights).to_a, a.convolve(weights, mode: :same).to_a]).to eq([[full] * 2, [same] * 2])
     end
-    expect([array([1, 2, 3]).convolve([1, -1], mode: :valid).to_a, array([1, 2, 3]).correlate([1i, 1]).to_a]).to eq([[1, 1], [2 - 1i, 3 - 2i]])
+    expect([array([1, 2, 3]).convolve([1, -1], mode: :valid).to_a, array([1, 2, 3]).correlate([1i, 1]).to_a])
+      .to eq([[1, 1], [2 - 1i, 3 - 2i]])
   end
 
   it "takes exponentials that would overflow" do
@@ -121,7 +123,7 @@ RSpec.describe "everyday operations on arrays" do
 
   it "rounds to digits, and divides down, as Ruby does", requires: [:double] do
     for_all(2) do |random|
-      reals = [*Array.new(200) { random.range(-99_999, 99_999) / 1000.0 }, 1e300, -0.0]
+      reals = Array.new(200) { random.range(-99_999, 99_999) / 1000.0 } + [1e300, -0.0]
       integers = Array.new(50) { random.range(-999, 999) }
       [2, -1].each { |digits| [reals, integers].each { |all| expect(array(all).round(digits).to_a).to eq(all.map { _1.round(digits) }) } }
       expect(array(reals.first(200)).div(0.1).to_a).to eq(reals.first(200).map { _1.divmod(0.1).first })
@@ -142,7 +144,7 @@ RSpec.describe "everyday operations on arrays" do
     expect([a.sum(1).to_a, a.max(0, 1), a.cumsum(0).to_a, a.sort(1)[1].to_a, a.length, a.each.to_a, a.dtype, a.std(0).to_a[0]**2])
       .to match([[6, 5], 5, [[1, 5], [4, 7]], [2, 3], 4, [1, 5, 3, 2], :float, be_within(1e-6).of(2)])
     made = [arrays.zeros(1, type: :bit), arrays.arange(2, type: :uint8), arrays.linspace(0, 1, 2, type: :float16), a.cast(:complex64),
-            arrays.random(1, type: :sfloat), arrays.ones_like(a, type: :int64), a.map(type: :int16) { _1.to_i }, array(0..1, type: :int8)]
+            arrays.random(1, type: :sfloat), arrays.ones_like(a, type: :int64), a.map(type: :int16) { 1 }, array(0..1, type: :int8)]
     expect(made.map(&:type)).to eq(%i[bool uchar half cfloat float long short char])
     expect([arrays.result_type(a, :int8), arrays.can_cast?(:double, :float), arrays.type_info(:half).values_at(:max, :epsilon)])
       .to eq([:float, false, [65_504, 2**-10]])

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 RSpec.describe "Fourier transforms" do
-  def signal(count) = Array.new(count) { Complex(*Array.new(2) { (rand(2048) - 1024) / 1024.0 }) }
+  def signal(count) = Array.new(count) { Complex(*Array.new(2) { rand(-1024..1023) / 1024.0 }) }
 
   # One of the definition's sums.
   def wave(values, number, sign = -1)
@@ -24,7 +24,7 @@ RSpec.describe "Fourier transforms" do
       srand(Properties::SEED)
       [4096, 30_030, 2**17, 10_007].each do |length|
         given = array(values = signal(length), type:)
-        numbers = [0, 1, length / 2, length - 1, *Array.new(4) { rand(length) }]
+        numbers = [0, 1, length / 2, length - 1] + Array.new(4) { rand(length) }
         expect(relative_error(given.fft.take(numbers), numbers.map { wave(values, _1) })).to be < 5 * epsilon(type)
         expect(OpenCL::Linalg.norm(given.fft.ifft - given) / OpenCL::Linalg.norm(given)).to be < 5 * epsilon(type)
       end

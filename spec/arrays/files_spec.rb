@@ -18,13 +18,15 @@ RSpec.describe "files of arrays" do
   it "gets back what it saved, in every format" do
     for_all(1) do |random|
       named = types.to_h { |type| ["größe/#{type}", array(nest(values_of(random, type, 6), [2, 3]), type:)] }
-      named.merge!("none" => arrays.zeros(2, 0), "one" => array(7), "view" => awkward(random, [*1..6], [3, 2], :int), "lazy" => array([1]) * 2)
+      named.merge!("none" => arrays.zeros(2, 0), "one" => array(7), "view" => awkward(random, [*1..6], [3, 2], :int),
+                   "lazy" => array([1]) * 2)
       { "a.npz" => named, "b.safetensors" => named.reject { |_, it| it.type == :cdouble } }.each do |name, all|
         arrays.save("#{folder}/#{name}", all, compress: name == "a.npz")
         expect(load(name).transform_values { described(_1) }).to eq(all.transform_values { described(_1) })
       end
       named.each_value do |it|
-        expect([it.save("#{folder}/c.npy") && load("c.npy"), Marshal.load(Marshal.dump(it))].map { described(_1) }).to all(eq(described(it)))
+        expect([it.save("#{folder}/c.npy") && load("c.npy"), Marshal.load(Marshal.dump(it))].map { described(_1) })
+          .to all(eq(described(it)))
       end
     end
   end
@@ -69,7 +71,8 @@ RSpec.describe "files of arrays" do
     { header["'<f4'", "(1000000000000,)"] => /truncated/, header["'<f4'", "(4294967296, 4294967296)"] => /overflows|damaged/,
       header["'<f4'", "(-1,)"] => /damaged/, header["'<f4'", "(#{"1," * 33})"] => /32 dimensions/, header["'<U1'", "(1,)"] => /<U1/,
       header["'|O'", "(1,)"] => /pickled/, header["'<f4'", "(" * 4000] => /records/, "\x93NUMPY\2\0\xFF\xFF\xFF\xFF" => /claims/,
-      [2**60, "{}"].pack("Q<a*") => /claims/, [json.size, json].pack("Q<a*") => /truncated/, "\x80\x04K\1." => /pickled/, "text" => /is no/ }
+      [2**60, "{}"].pack("Q<a*") => /claims/, [json.size, json].pack("Q<a*") => /truncated/, "\x80\x04K\1." => /pickled/,
+      "text" => /is no/ }
       .each { |bytes, why| expect(&loading(bytes)).to raise_error(OpenCL::FileFormatError, why) }
   end
 

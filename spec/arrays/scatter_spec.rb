@@ -2,7 +2,7 @@
 
 RSpec.describe "writing by index" do
   def small(random, type, count)
-    Array.new(count) { type == :bool ? random.boolean : random.range(0, 3) * (type.start_with?("cf", "cd") ? 1 - 2i : 1) }
+    Array.new(count) { random.range(0, 3) * ((type in :cfloat | :cdouble) ? 1 - 2i : 1) }
   end
 
   # Yields the flat places of the target and of the values, in the order of the indices.
@@ -54,7 +54,7 @@ RSpec.describe "writing by index" do
   it "reads the old elements where the values or the indices are the target's own, and spares lazy readers" do
     a = array([2, 0, 1, 3])
     before = a + 0
-    a[a] = a[(-1..).step(-1)]
+    a[a.flatten] = a[(-1..).step(-1)]
     expect([a.to_a, before.to_a, a.scatter_add([1, 0], a[0..1]).to_a]).to eq([[1, 0, 3, 2], [2, 0, 1, 3], [1, 1, 3, 2]])
   end
 

@@ -5,6 +5,7 @@ require "rbconfig"
 
 # Runs scripts as a user would, each in a process of its own.
 module Processes
+  TOOLBOX = ENV.fetch("OPENCL_RB_TOOLBOX") { "#{Dir.home}/.cache/opencl_rb-dev" }
   ROOT = File.expand_path("../..", __dir__)
   RUBY = [RbConfig.ruby, "-I#{ROOT}/lib"].freeze
   OCL_ICD = Dir.glob("/usr/lib/*-linux-gnu/libOpenCL.so.1").first
@@ -77,8 +78,7 @@ module Processes
 
   # Runs a script with NumPy and safetensors.
   def python(script, **options)
-    toolbox = ENV.fetch("OPENCL_RB_TOOLBOX") { "#{Dir.home}/.cache/opencl_rb-dev" }
-    needs(program = ENV.fetch("PYTHON", "#{toolbox}/python/bin/python"))
+    needs(program = ENV.fetch("PYTHON", "#{TOOLBOX}/python/bin/python"))
     succeeding(run(program, "-c", "import numpy as np\n#{script}", **options))
   end
 

@@ -40,6 +40,25 @@ RSpec.describe "the examples" do
     expect(example("matmul", 21).out).to include("equals plain Ruby's")
   end
 
+  describe "the search by meaning", unless: simulator? do
+    let(:model) { "#{Processes::TOOLBOX}/all-MiniLM-L6-v2".tap { |path| needs("#{path}/model.safetensors") } }
+
+    it "finds a paragraph that shares no word with the question" do
+      texts = folder_of({ "a.txt" => "Interest rates rose again.\n\nKittens purr when stroked.", "b.md" => "Boil the pasta in salted water." })
+      expect(example("semantic_search", model, texts, "what noise does a happy cat make?", 2).lines)
+        .to match([/\A0\.\d+  a.txt: Kittens purr when stroked.\z/, String])
+    end
+
+    # These are every 96th number that sentence-transformers gives.
+    it "embeds as the reference does" do
+      expected = { "A cat." => [0.06185, 0.008875, 0.061472, -0.083029],
+                   "Naïve façades in 東京 cost $1,024 — unbelievably!" => [0.101261, -0.060971, -0.037928, -0.010444] }
+      script = %(require "#{Processes::ROOT}/examples/semantic_search/encoder"
+                 puts Encoder.new(#{model.inspect}).encode(#{expected.keys})[true, (0..) % 96].to_a)
+      expect(ruby(script).lines.map(&:to_f)).to match_values(expected.values.flatten).within(1e-5)
+    end
+  end
+
   it "splits a job across all devices" do
     expect(example("all_devices", 10_000).lines.last).to eq("1229 primes below 10000, on #{OpenCL.devices.size} devices")
   end

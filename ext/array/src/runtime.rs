@@ -164,6 +164,7 @@ pub fn target_of(device: &Device) -> Result<Target> {
     let is_cpu = device.is_cpu && !quirks.runs_items_in_step;
     let extensions = info.text(CL_DEVICE_EXTENSIONS)?;
     let has = |wanted| extensions.split(' ').any(|name| name == wanted);
+    let generation = if quirks.accepts_inline_ptx { info.u32(COMPUTE_CAPABILITY_MAJOR).unwrap_or(0) } else { 0 };
     Ok(Target {
         kind: if is_cpu { Kind::Cpu } else { Kind::Gpu },
         compute_units: device.compute_units,
@@ -175,7 +176,8 @@ pub fn target_of(device: &Device) -> Result<Target> {
         has_long_atomics: has("cl_khr_int64_base_atomics"),
         can_round_correctly: info.u64(CL_DEVICE_SINGLE_FP_CONFIG)? & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
         takes_ptx: quirks.accepts_inline_ptx,
-        has_tensor_cores: quirks.accepts_inline_ptx && info.u32(COMPUTE_CAPABILITY_MAJOR).is_ok_and(|major| major >= 8),
+        has_tensor_cores: generation >= 8,
+        can_fill_local_memory: generation == 9,
         saturating_casts_crash: quirks.saturating_casts_crash,
         misrounds_ties: quirks.misrounds_ties,
         mishandles_restrict: quirks.mishandles_restrict,

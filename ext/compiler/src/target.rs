@@ -29,6 +29,8 @@ pub struct Target {
     pub takes_ptx: bool,
     /// Whether that PTX has asynchronous copies, and products of halves by 16 at a time.
     pub has_tensor_cores: bool,
+    /// Whether a kernel may declare all of the local memory. Other cards keep a few bytes of it for themselves.
+    pub can_fill_local_memory: bool,
     /// Its compiler crashes on a choice between a saturating cast and a constant.
     pub saturating_casts_crash: bool,
     /// Its `rint` rounds ties towards zero.
@@ -62,6 +64,7 @@ impl Target {
             can_round_correctly: true,
             takes_ptx: false,
             has_tensor_cores: false,
+            can_fill_local_memory: false,
             saturating_casts_crash: false,
             misrounds_ties: false,
             mishandles_restrict: false,

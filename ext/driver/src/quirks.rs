@@ -200,6 +200,8 @@ quirks! {
     lacks_optimized_instructions: Oclgrind;
     /// Its compiler takes PTX in `asm` statements.
     accepts_inline_ptx: Nvidia;
+    /// It counts a few bytes of its own into a kernel's local memory. A kernel that builds has room for them.
+    pads_local_memory: Nvidia;
     /// A debugger finds the source only if `-s` names its file.
     debugger_needs_source_flag: IntelCpu;
     /// A kernel's symbol has the prefix `_pocl_kernel_`.

@@ -65,7 +65,11 @@ fn factor_as<T: Element>(problem: &Problem, results: &mut [Vec<f64>]) -> Result<
         Task::Solve => vec![elements_of(lu::solve::<T>(matrix, matrix_of(right, rows), epsilon)?.as_ref()).collect()],
         Task::Determinant => {
             let (determinant, sign, logarithm) = lu::determinant::<T>(matrix, rows);
-            vec![T::from_complex(determinant).parts().collect(), T::from_complex(sign).parts().collect(), vec![logarithm]]
+            vec![
+                T::from_complex(determinant).parts().collect(),
+                T::from_complex(sign).parts().collect(),
+                vec![logarithm],
+            ]
         }
         _ => decompose::<T>(task, matrix_of(matrix, rows))?,
     };

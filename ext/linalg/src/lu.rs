@@ -9,7 +9,7 @@ use crate::Failure;
 use crate::element::{Element, matrix_of};
 
 /// A thread needs so many rows to pay for the waits at each step.
-const ROWS_PER_THREAD: usize = 256;
+const ROWS_PER_THREAD: usize = 128;
 
 struct Factors<T> {
     /// L below the diagonal, and U on it and above.
@@ -29,8 +29,16 @@ impl<T: Element> Factors<T> {
     fn of(parts: &[f64], count: usize) -> Self {
         let (mut both, threads) = (matrix_of(parts, count), threads_for(count));
         let (mut forward, mut back) = (vec![0; count], vec![0; count]);
-        let mut room = MemBuffer::new(factor::lu_in_place_scratch::<usize, T>(count, count, threads, Default::default()));
-        let found = factor::lu_in_place(both.as_mut(), &mut forward, &mut back, threads, MemStack::new(&mut room), Default::default());
+        let mut room =
+            MemBuffer::new(factor::lu_in_place_scratch::<usize, T>(count, count, threads, Default::default()));
+        let found = factor::lu_in_place(
+            both.as_mut(),
+            &mut forward,
+            &mut back,
+            threads,
+            MemStack::new(&mut room),
+            Default::default(),
+        );
         let swaps = found.0.transposition_count;
         Self { both, order: Perm::new_checked(forward.into(), back.into(), count), swaps }
     }
@@ -40,7 +48,8 @@ impl<T: Element> Factors<T> {
     }
 
     fn solved(&self, mut right: Mat<T>, is_adjoint: bool) -> Mat<T> {
-        let (both, order, threads) = (self.both.as_ref(), self.order.as_ref(), threads_for(right.nrows().min(4 * right.ncols())));
+        let (both, order, threads) =
+            (self.both.as_ref(), self.order.as_ref(), threads_for(right.nrows().min(4 * right.ncols())));
         let mut room = MemBuffer::new(solve::solve_in_place_scratch::<usize, T>(right.nrows(), right.ncols(), threads));
         let (sides, room) = (right.as_mut(), MemStack::new(&mut room));
         match is_adjoint {
@@ -72,8 +81,10 @@ pub fn solve<T: Element>(parts: &[f64], right: Mat<T>, epsilon: f64) -> Result<M
     let leanings = factors.solved(Mat::from_fn(count, 1, arbitrary), true);
     let worst = |row: usize, _| T::from_complex(c64::from_polar(scales[row], leanings[(row, 0)].to_complex().arg()));
     let probe = factors.solved(Mat::from_fn(count, 1, worst), false);
-    let cancelled = weighted(probe.col(0).iter().map(|element| element.to_complex().l1_norm()).collect());
-    match cancelled.iter().zip(&scales).any(|(sum, scale)| 2.0 * sum * epsilon > *scale) {
+    let errors: Vec<_> = probe.col(0).iter().map(|element| 2.0 * epsilon * element.to_complex().l1_norm()).collect();
+    // No row can cancel unless some column's largest term does, which spares a pass.
+    let is_doubtful = errors.iter().zip(&largest).any(|(error, most)| error * most > 1.0);
+    match is_doubtful && weighted(errors).iter().zip(&scales).any(|(sum, scale)| sum > scale) {
         true => Err(Failure::Singular),
         false => Ok(factors.solved(right, false)),
     }
@@ -82,7 +93,7 @@ pub fn solve<T: Element>(parts: &[f64], right: Mat<T>, epsilon: f64) -> Result<M
 /// With its sign, and the logarithm of its size.
 pub fn determinant<T: Element>(parts: &[f64], count: usize) -> (c64, c64, f64) {
     let factors = Factors::<T>::of(parts, count);
-    let mut sign = if factors.swaps % 2 == 0 { c64::ONE } else { -c64::ONE };
+    let mut sign = if factors.swaps.is_multiple_of(2) { c64::ONE } else { -c64::ONE };
     // The product is `fraction` times two to the `exponent`, so that it cannot overflow on the way.
     let (mut fraction, mut exponent) = (1.0, 0.0);
     for pivot in factors.pivots() {

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../program/comments"
-
 module OpenCL
   class NDArray
     # An operation from a user's snippet of OpenCL C: an expression, or statements that +return+.
@@ -10,6 +8,7 @@ module OpenCL
       private_class_method :new
 
       def initialize(snippet, preamble, type)
+        Loader.load_machinery
         @snippet = Comments.blank(Check.string(snippet, "a snippet")).strip.delete_suffix(";")
         @snippet += ";" if @snippet.match?(/\breturn\b/)
         @preamble = Check.string(preamble, "preamble:")
@@ -84,7 +83,7 @@ module OpenCL
       def run(array)
         array = Check.instance(array, NDArray, "the argument").cast(@type || array.type)
         raise TypeError, "cast the booleans to a number type first" if array.type == :bool
-        raise TypeError, "a block combines no complex numbers; pass a snippet" if @definition && Types.complex?(array.type)
+        raise TypeError, "for complex numbers, pass a snippet of C" if @definition && Types.complex?(array.type)
 
         type = array.type == :half ? :float : array.type
         combine = function(type, { a: type, b: type })

@@ -28,7 +28,9 @@ module OpenCL
     %i[fft ifft rfft irfft].each do |kind|
       define_method(kind) { |n: nil, axis: -1, norm: :backward| Transforms.along(self, kind, n, axis, norm) }
       { "#{kind}n": nil, "#{kind}2": [-2, -1].freeze }.each do |name, usual|
-        define_method(name) { |shape: nil, axes: usual, norm: :backward| Transforms.across(self, kind, shape, axes, norm) }
+        define_method(name) do |shape: nil, axes: usual, norm: :backward|
+          Transforms.across(self, kind, shape, axes, norm)
+        end
       end
     end
 

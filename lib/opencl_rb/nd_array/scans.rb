@@ -2,8 +2,8 @@
 
 module OpenCL
   class NDArray
-    # Each scan runs along an axis, given by itself or as +axis:+,
-    # or over all elements in row-major order, and keeps the shape. With +exclusive:+, each result leaves its own element out.
+    # Each scan runs along an axis, given by itself or as +axis:+, or over all elements in row-major order, and keeps
+    # the shape. With +exclusive:+, each result leaves its own element out.
 
     # Integers and booleans are summed in 64 bits.
     # @return [NDArray]

@@ -47,49 +47,10 @@ module OpenCL
     # +range+ excludes it. NaN lies in no range.
     # @param range [Range, Array] by default from the least element to the most
     # @return [Array(NDArray, NDArray)] the counts, of +:long+, and the +bins+ + 1 edges
-    def histogram(bins: 10, range: nil)
-      Check.positive(bins, "bins:", 1 << 28)
-      values = as_inexact
-      exclusive = range.is_a?(Range) && range.exclude_end?
-      bounds = histogram_bounds(range, exclusive).each { |bound| Types.fit(bound, values.type) }.map(&:to_f)
-      span = Types.require_span(bounds.last - bounds.first, runtime.real)
-      is_narrow = range.nil? && type == :float && span <= Types.largest(:float)
-      edges = Arrays.bin_edges(runtime, values.type, bounds, bins, is_narrow)
-      values = (values < edges[-1..].reshape([])).where(values, Float::NAN) if exclusive
-      [Arrays.histogram(values, edges), edges]
-    end
+    def histogram(bins: 10, range: nil) = Histogram.count(as_inexact, bins, range, type == :float)
 
     private
 
     def isin_by_pairs?(values) = values.size <= 16 || Types.complex?(NDArray.result_type(self, values))
-
-    def integers?(list) = !list.empty? && !Types.inexact?(list.type)
-
-    def take_within(indices, axis, bounds)
-      stray = bounds.find { |index| !index.between?(-shape[axis], shape[axis] - 1) }
-      raise IndexError, "index #{stray} is out of range for axis #{axis} of size #{shape[axis]}" if stray
-
-      Arrays.take(self, indices, axis, true)
-    end
-
-    def masked_places(mask, axis)
-      return mask.nonzero if mask.shape == [shape[axis]]
-
-      raise IndexError, "a mask of shape #{mask.shape} does not fit axis #{axis} of size #{shape[axis]}"
-    end
-
-    def histogram_bounds(range, exclusive)
-      bounds = range.is_a?(Range) ? [range.begin, range.end] : range
-      bounds ||= empty? ? [0, 1] : as_inexact.minmax
-      unless rising?(bounds, exclusive ? :< : :<=)
-        raise ArgumentError, "a histogram needs a finite range: from low to high, not #{(range || bounds).inspect}"
-      end
-
-      bounds.first == bounds.last ? [bounds.first - 0.5, bounds.last + 0.5] : bounds
-    end
-
-    def rising?(bounds, order)
-      (bounds in [Numeric, Numeric]) && bounds.all? { |bound| bound.real? && bound.finite? } && bounds.inject(order)
-    end
   end
 end

@@ -35,7 +35,7 @@ module OpenCL
       def meshgrid(*vectors, indexing: :xy)
         axes = [*vectors.each_index]
         axes[0, 2] = 1, 0 if Check.choice(indexing, { xy: true, ij: false }, "indexing:") && axes.size > 1
-        lines = wrap(*vectors).zip(axes).map { |vector, axis| vector.reshape(vector.size, *[1] * (axes.size - axis - 1)) }
+        lines = wrap(*vectors).zip(axes).map { |line, axis| line.reshape(line.size, *[1] * (axes.size - axis - 1)) }
         broadcast_arrays(*lines)
       end
 

@@ -2,7 +2,8 @@
 
 module OpenCL
   class NDArray
-    # Sorts along an axis, given by itself or as +axis:+, or all elements in row-major order. Stable; NaN is the greatest.
+    # Sorts along an axis, given by itself or as +axis:+, or all elements in row-major order.
+    # Stable; NaN is the greatest.
     # @return [NDArray] of the same shape
     def sort(along = nil, axis: nil, descending: false) = sorted(Folds.axis(along, axis), descending, false)
 

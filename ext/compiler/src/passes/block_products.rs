@@ -64,7 +64,8 @@ fn for_gpu(nest: &Nest, product: &Product, target: &Target) -> Blocking {
     let ([rows, columns], size) = (sides(nest, product), product.left.access.ty.size());
     let is_plenty = |class: &Blocking| 3 * tiles(nest, product, class.tile) >= 2 * target.compute_units;
     if product.left.access.ty == Type::Half {
-        return if rows.min(columns) > 64 && is_plenty(&LARGE_TENSOR) { LARGE_TENSOR } else { SMALL_TENSOR };
+        let large = Blocking { slices: if target.can_fill_local_memory { 3 } else { 2 }, ..LARGE_TENSOR };
+        return if rows.min(columns) > 64 && is_plenty(&large) { large } else { SMALL_TENSOR };
     }
     let classes = [
         (rows <= 32).then_some(WIDE).filter(|class| columns >= 128 && is_plenty(class)),

@@ -12,6 +12,9 @@ use crate::driver::kernel::{NdRange, Sizes};
 use crate::driver::system::threads::default_stack_size;
 use crate::{Result, refuse};
 
+/// The most that a driver adds to a kernel's local memory, with the alignment after it.
+const LOCAL_PADDING: usize = 128;
+
 pub struct GroupLimits {
     pub max_size: usize,
     max_sides: Vec<usize>,
@@ -29,6 +32,8 @@ impl GroupLimits {
         let required: Option<[usize; 3]> = info.sizes(CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?.try_into().ok();
         let is_understated = device.quirks.understates_group_size;
         let max_size = if is_understated { device.max_group_size } else { info.size(CL_KERNEL_WORK_GROUP_SIZE)? };
+        let (stated, room) = (info.size(CL_KERNEL_LOCAL_MEM_SIZE)?, device.local_memory);
+        let is_padded = device.quirks.pads_local_memory && stated <= room + LOCAL_PADDING;
         Ok(Self {
             max_size,
             max_sides: device.max_item_sizes.clone(),
@@ -36,7 +41,7 @@ impl GroupLimits {
             allows_uneven,
             compute_units: device.compute_units,
             stack: OnceCell::new(),
-            static_local_memory: info.size(CL_KERNEL_LOCAL_MEM_SIZE)?,
+            static_local_memory: if is_padded { stated.min(room) } else { stated },
         })
     }
 

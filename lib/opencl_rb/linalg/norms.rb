@@ -23,7 +23,8 @@ module OpenCL
       def of_matrices(array, order)
         case order
         when :fro then of_vectors(array, 2, [-2, -1])
-        when :nuc, 2, -2 then of_vectors(Linalg.svdvals(array), order == :nuc ? 1 : order * INFINITY, -1).expand_dims(-1)
+        when :nuc then of_vectors(Linalg.svdvals(array), 1, -1).expand_dims(-1)
+        when 2, -2 then of_vectors(Linalg.svdvals(array), order * INFINITY, -1).expand_dims(-1)
         when 1, -1 then of_vectors(of_vectors(array, 1, -2), order * INFINITY, -1)
         when INFINITY, -INFINITY then of_vectors(of_vectors(array, 1, -1), order, -2)
         else raise ArgumentError, "a matrix's norm has the order :fro, :nuc, or 1, 2 or infinity with either sign"
@@ -40,6 +41,8 @@ module OpenCL
       def largest(sizes, axis) = sizes.empty? ? sizes.sum(axis:, keepdims: true) : sizes.max(axis:, keepdims: true)
 
       def sizes_of(array)
+        return array.abs if array.type in :float | :double | :cfloat | :cdouble
+
         (array.type == :half ? array.cast(:float) : array * 1.0).abs
       end
     end
