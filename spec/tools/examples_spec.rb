@@ -44,7 +44,8 @@ RSpec.describe "the examples" do
     let(:model) { "#{Processes::TOOLBOX}/all-MiniLM-L6-v2".tap { |path| needs("#{path}/model.safetensors") } }
 
     it "finds a paragraph that shares no word with the question" do
-      texts = folder_of({ "a.txt" => "Interest rates rose again.\n\nKittens purr when stroked.", "b.md" => "Boil the pasta in salted water." })
+      texts = folder_of({ "a.txt" => "Interest rates rose again.\n\nKittens purr when stroked.",
+                          "b.md" => "Boil the pasta in salted water." })
       expect(example("semantic_search", model, texts, "what noise does a happy cat make?", 2).lines)
         .to match([/\A0\.\d+  a.txt: Kittens purr when stroked.\z/, String])
     end

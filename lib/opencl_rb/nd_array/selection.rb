@@ -51,6 +51,10 @@ module OpenCL
 
     private
 
-    def isin_by_pairs?(values) = values.size <= 16 || Types.complex?(NDArray.result_type(self, values))
+    # Complex numbers have no order, and signed and unsigned longs no common type to search in.
+    def isin_by_pairs?(values)
+      common = NDArray.result_type(self, values)
+      values.size <= 16 || Types.complex?(common) || (Types.real?(common) && integers?(self) && integers?(values))
+    end
   end
 end
