@@ -56,12 +56,16 @@ module OpenCL
       # @param rtol [Numeric] singular values up to this part of the greatest count as zero; by default, the longer
       #   side times the type's epsilon
       # @return [NDArray] the pseudo-inverse
-      def pinv(matrix, rtol: nil) = matrices(matrix).then { |array| LeastSquares.new(array, rtol).inverse }
+      def pinv(matrix, rtol: nil) = matrices(matrix).then { |array| like(array, LeastSquares.new(array, rtol).inverse) }
 
       # The shortest +x+ that brings <tt>matrix.matmul(x)</tt> nearest to +right+. Takes {pinv}'s keyword.
       # @return [Array] +x+, the squared size of what is left of each column, the rank, and the singular values
       def lstsq(matrix, right, rtol: nil)
         matrix, right = NDArray.wrap(matrix, right)
+        if matrices(matrix).shape[-2] != right.shape[right.ndim == 1 ? 0 : -2]
+          raise ArgumentError, "cannot fit shape #{matrix.shape} to shape #{right.shape}: the rows differ"
+        end
+
         LeastSquares.new(matrix, rtol).fit(right)
       end
 
@@ -139,7 +143,7 @@ module OpenCL
 
       def result(array) = array.ndim.zero? ? array.item : array
 
-      def like(array, norms) = array.type == :half ? norms.cast(:half) : norms
+      def like(array, found) = array.type == :half ? found.cast(:half) : found
     end
   end
 end

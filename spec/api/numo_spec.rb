@@ -19,6 +19,11 @@ RSpec.describe "Numo arrays" do
     expect(OpenCL.array(Numo::Bit.cast([1, 0])).to_a).to eq([true, false])
   end
 
+  it "carry complex numbers, and take halves as floats" do
+    expect((OpenCL.array(Numo::SComplex.cast([1i, 2])) * 1i).to_numo).to be_a(Numo::SComplex).and have_attributes(to_a: [-1, 2i])
+    expect(OpenCL.array([0.5], type: :half).to_numo).to be_a(Numo::SFloat).and have_attributes(to_a: [0.5])
+  end
+
   it "go to a buffer and back, with vectors as a second dimension" do
     expect(OpenCL.buffer(:float2, matrix).to_numo.to_a).to eq([[1, 2], [3, 4], [5, 6]])
     expect(floats(*[0] * 7).write(matrix, offset: 1).to_a).to eq([*0..6])

@@ -58,6 +58,13 @@ RSpec.describe "everyday operations on arrays" do
     expect(array([1.0], type: :float).searchsorted([-1e300, 1e300]).to_a).to eq([0, 1]) if doubles?
   end
 
+  it "searches exactly between signed and unsigned longs" do
+    signed = array([-1, 2**62, (2**62) + 1], type: :long)
+    unsigned = array([0, (2**62) + 1, (2**64) - 1], type: :ulong)
+    expect([signed.searchsorted(unsigned).to_a, unsigned.searchsorted(signed, side: :right).to_a]).to eq([[1, 2, 3], [0, 1, 2]])
+    expect(signed.isin(unsigned.tile(9)).to_a).to eq([false, false, true])
+  end
+
   it "searches a long array for many values", unless: simulator? do
     values = arrays.randint(-5..30_010, 1_000_003, seed: 1)
     expect((arrays.arange(10_001) * 3).searchsorted(values)).to eq(((values + 2) / 3).clamp(0, 10_001))

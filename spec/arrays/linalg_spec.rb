@@ -99,6 +99,17 @@ RSpec.describe OpenCL::Linalg do
     end
   end
 
+  it "solves a system of many panels, which threads share", unless: simulator? do
+    matrix = OpenCL::NDArray.randint(-4..4, 333, 333, seed: 1).cast(real)
+    wanted = OpenCL::NDArray.randint(-4..4, 333, 2, seed: 2).cast(real)
+    expect((linalg.solve(matrix, matrix.matmul(wanted)) - wanted).abs.max).to be < 1e-6
+    sign, logarithm = linalg.slogdet(matrix)
+    expect(logarithm).to be_within(1e-2).of(linalg.svdvals(matrix).log.sum)
+    expect([linalg.slogdet(matrix.t).first, linalg.slogdet(matrix.roll(1, axis: 0) * -1).first]).to eq([sign, -sign])
+    matrix[200] = matrix[7] - matrix[300]
+    expect { linalg.inv(matrix) }.to raise_error(OpenCL::SingularMatrixError)
+  end
+
   it "fits least squares, and finds ranks and pseudo-inverses" do
     solution, residuals, rank, = linalg.lstsq([[1, 0], [1, 1], [1, 2]], [1, 2, 6])
     expect([*solution.to_a, *residuals.to_a, rank]).to match_values([0.5, 2.5, 1.5, 2]).within(1e-5)

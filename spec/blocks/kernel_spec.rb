@@ -98,6 +98,22 @@ RSpec.describe "a kernel in Ruby" do
     end
   end
 
+  it "sees a complex array's elements as Complex" do
+    step = OpenCL.kernel do |z, sizes|
+      i = global_id
+      z[i] *= z[i]
+      z[i] += 1
+      sizes[i] = z[i].abs2
+    end
+    both_ways do |way|
+      z, sizes = Array.new(2) { OpenCL.array([1 + 2i, 3i], type: :cfloat) }
+      step.call(z, sizes, global: 2, **way)
+      expect([z.to_a, sizes.to_a]).to eq([[-2 + 4i, -8], [20, 64]])
+      expect(OpenCL::NDArray.build(2) { |i| (z[i] * 1i).imag }.to_a).to eq([-2, -8])
+      expect { step.call(z, sizes.real.cast(:half), global: 2, **way) }.to raise_error(/no elements of :half/)
+    end
+  end
+
   it "indexes arrays in N dimensions, from either end" do
     flip = OpenCL.kernel do |from, to, mask|
       row, column = global_id(0), global_id(1)

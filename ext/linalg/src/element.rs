@@ -10,6 +10,10 @@ pub trait Element: ComplexField<Real = f64, Canonical = Self> + Copy {
 
     fn from_complex(value: c64) -> Self;
 
+    fn from_parts(parts: &[f64]) -> Self {
+        Self::from_complex(c64::new(parts[0], parts[Self::PARTS - 1]))
+    }
+
     fn parts(self) -> impl Iterator<Item = f64> {
         [self.to_complex().re, self.to_complex().im].into_iter().take(Self::PARTS)
     }
@@ -41,10 +45,7 @@ impl Element for c64 {
 
 pub fn matrix_of<T: Element>(parts: &[f64], rows: usize) -> Mat<T> {
     let columns = parts.len() / T::PARTS / rows;
-    Mat::from_fn(rows, columns, |row, column| {
-        let own = &parts[(row * columns + column) * T::PARTS..];
-        T::from_complex(c64::new(own[0], own[T::PARTS - 1]))
-    })
+    Mat::from_fn(rows, columns, |row, column| T::from_parts(&parts[(row * columns + column) * T::PARTS..]))
 }
 
 pub fn elements_of<T: Element>(matrix: MatRef<T>) -> impl Iterator<Item = f64> {

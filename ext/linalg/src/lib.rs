@@ -6,6 +6,7 @@
 
 mod element;
 mod lu;
+mod panels;
 
 use faer::linalg::solvers::LltError;
 use faer::{Mat, MatRef, Side, c64};
@@ -151,6 +152,14 @@ mod tests {
         assert_eq!(results(Task::Solve, &counting, &[1.0; 3]), Err(Failure::Singular));
         let uneven = [1e-100, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1e100];
         assert_eq!(results(Task::Solve, &uneven, &[1e-100, 2.0, 0.0]).unwrap()[0], [1.0, 2.0, 0.0]);
+    }
+
+    #[test]
+    fn a_pivot_may_be_too_small_to_have_a_reciprocal() {
+        let tiny = f64::from_bits(1 << 10);
+        let matrix = [2.0 * tiny, 0.0, 0.0, tiny, 1e300, 0.0, 0.0, 0.0, 1.0];
+        assert_eq!(results(Task::Solve, &matrix, &[4.0 * tiny, 2.0 * tiny, 3.0]).unwrap()[0], [2.0, 0.0, 3.0]);
+        assert!((results(Task::Determinant, &matrix, &[]).unwrap()[0][0] / (2e300 * tiny) - 1.0).abs() < 1e-14);
     }
 
     #[test]

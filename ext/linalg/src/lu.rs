@@ -1,19 +1,22 @@
 //! Solutions and determinants, by elimination with partial pivoting.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::lu::partial_pivoting::{factor, solve};
+use faer::linalg::lu::partial_pivoting::solve;
 use faer::perm::Perm;
-use faer::{Conj, Mat, Par, c64};
+use faer::{Conj, Mat, MatRef, Par, c64};
 
 use crate::Failure;
-use crate::element::{Element, matrix_of};
+use crate::element::Element;
+use crate::panels::{Elimination, eliminate};
 
 /// A thread needs so many rows to pay for the waits at each step.
 const ROWS_PER_THREAD: usize = 128;
 
+/// faer divides by a pivot through its reciprocal, which a tiny number has not. So tiny columns are multiplied by this.
+const LIFT: f64 = f64::from_bits((1023 + 600) << 52);
+
 struct Factors<T> {
-    /// L below the diagonal, and U on it and above.
-    both: Mat<T>,
+    both: Vec<T>,
     order: Perm<usize>,
     swaps: usize,
 }
@@ -25,31 +28,44 @@ fn threads_for(rows: usize) -> Par {
     }
 }
 
+fn size(element: &[f64]) -> f64 {
+    element.iter().map(|part| part.abs()).sum()
+}
+
+fn largest_of_columns<T: Element>(parts: &[f64], count: usize) -> Vec<f64> {
+    let mut largest = vec![0f64; count];
+    for row in parts.chunks_exact(count * T::PARTS) {
+        row.chunks_exact(T::PARTS).zip(&mut largest).for_each(|(element, most)| *most = most.max(size(element)));
+    }
+    largest
+}
+
+/// The matrix with its tiny columns lifted, and each column's factor; unless it has none.
+fn lifted<T: Element>(parts: &[f64], largest: &[f64]) -> Option<(Vec<f64>, Vec<f64>)> {
+    let lifts: Vec<_> = largest.iter().map(|&most| if most > 0.0 && most * LIFT < 1.0 { LIFT } else { 1.0 }).collect();
+    let scaled = |(at, part): (usize, &f64)| part * lifts[at / T::PARTS % lifts.len()];
+    lifts.contains(&LIFT).then(|| parts.iter().enumerate().map(scaled).collect()).map(|matrix| (matrix, lifts))
+}
+
 impl<T: Element> Factors<T> {
     fn of(parts: &[f64], count: usize) -> Self {
-        let (mut both, threads) = (matrix_of(parts, count), threads_for(count));
-        let (mut forward, mut back) = (vec![0; count], vec![0; count]);
-        let mut room =
-            MemBuffer::new(factor::lu_in_place_scratch::<usize, T>(count, count, threads, Default::default()));
-        let found = factor::lu_in_place(
-            both.as_mut(),
-            &mut forward,
-            &mut back,
-            threads,
-            MemStack::new(&mut room),
-            Default::default(),
-        );
-        let swaps = found.0.transposition_count;
-        Self { both, order: Perm::new_checked(forward.into(), back.into(), count), swaps }
+        let Elimination { both, order, swaps } = eliminate(parts, count);
+        let mut back = vec![0; count];
+        order.iter().enumerate().for_each(|(to, &from)| back[from] = to);
+        Self { both, order: Perm::new_checked(order.into(), back.into(), count), swaps }
+    }
+
+    fn matrix(&self) -> MatRef<'_, T> {
+        MatRef::from_column_major_slice(&self.both, self.order.len(), self.order.len())
     }
 
     fn pivots(&self) -> impl Iterator<Item = c64> {
-        self.both.diagonal().column_vector().iter().map(|pivot| pivot.to_complex())
+        self.matrix().diagonal().column_vector().iter().map(|pivot| pivot.to_complex())
     }
 
     fn solved(&self, mut right: Mat<T>, is_adjoint: bool) -> Mat<T> {
         let (both, order, threads) =
-            (self.both.as_ref(), self.order.as_ref(), threads_for(right.nrows().min(4 * right.ncols())));
+            (self.matrix(), self.order.as_ref(), threads_for(right.nrows().min(4 * right.ncols())));
         let mut room = MemBuffer::new(solve::solve_in_place_scratch::<usize, T>(right.nrows(), right.ncols(), threads));
         let (sides, room) = (right.as_mut(), MemStack::new(&mut room));
         match is_adjoint {
@@ -65,17 +81,20 @@ impl<T: Element> Factors<T> {
 /// are scaled. NaN passes, and gives NaN.
 pub fn solve<T: Element>(parts: &[f64], right: Mat<T>, epsilon: f64) -> Result<Mat<T>, Failure> {
     let count = right.nrows();
+    let largest = largest_of_columns::<T>(parts, count);
+    if let Some((matrix, lifts)) = lifted::<T>(parts, &largest) {
+        let found = solve::<T>(&matrix, right, epsilon)?;
+        let element = |row: usize, column: usize| T::from_complex(found[(row, column)].to_complex() * lifts[row]);
+        return Ok(Mat::from_fn(count, found.ncols(), element));
+    }
     let factors = Factors::<T>::of(parts, count);
     if factors.pivots().any(|pivot| pivot == c64::ZERO) {
         return Err(Failure::Singular);
     }
-    let size = |element: &[f64]| element.iter().map(|part| part.abs()).sum::<f64>();
     let rows = || parts.chunks_exact(count * T::PARTS).map(|row| row.chunks_exact(T::PARTS).map(size));
     let weighted = |weights: Vec<f64>| -> Vec<f64> {
         rows().map(|row| row.zip(&weights).map(|(size, weight)| size * weight).sum()).collect()
     };
-    let mut largest = vec![0f64; count];
-    rows().for_each(|row| row.zip(&mut largest).for_each(|(size, most)| *most = most.max(size)));
     let scales = weighted(largest.iter().map(|most| most.recip()).collect());
     let arbitrary = |at: usize, _| T::from_complex((largest[at] * (1.0 + 3.7 * (at * at) as f64).sin()).into());
     let leanings = factors.solved(Mat::from_fn(count, 1, arbitrary), true);
@@ -92,10 +111,12 @@ pub fn solve<T: Element>(parts: &[f64], right: Mat<T>, epsilon: f64) -> Result<M
 
 /// With its sign, and the logarithm of its size.
 pub fn determinant<T: Element>(parts: &[f64], count: usize) -> (c64, c64, f64) {
-    let factors = Factors::<T>::of(parts, count);
+    let lifted = lifted::<T>(parts, &largest_of_columns::<T>(parts, count));
+    let (matrix, lifts) = lifted.as_ref().map_or((parts, &[][..]), |(matrix, lifts)| (matrix, lifts));
+    let factors = Factors::<T>::of(matrix, count);
     let mut sign = if factors.swaps.is_multiple_of(2) { c64::ONE } else { -c64::ONE };
     // The product is `fraction` times two to the `exponent`, so that it cannot overflow on the way.
-    let (mut fraction, mut exponent) = (1.0, 0.0);
+    let (mut fraction, mut exponent) = (1.0, -lifts.iter().map(|lift| lift.log2()).sum::<f64>());
     for pivot in factors.pivots() {
         if pivot == c64::ZERO {
             return (c64::ZERO, c64::ZERO, f64::NEG_INFINITY);

@@ -37,7 +37,7 @@ module OpenCL
       return expand_dims(-1).eq(values).any?(axis: -1, keepdims: true).squeeze(-1) if isin_by_pairs?(values)
 
       sorted = values.sort
-      eq(Arrays.take(sorted, Arrays.searchsorted(sorted, self, false).minimum(sorted.size - 1), 0, true))
+      eq(Arrays.take(sorted, sorted.searchsorted(self).minimum(sorted.size - 1), 0, true))
     end
 
     # @return [NDArray] of +:long+: the row-major positions of the true or nonzero elements
@@ -51,10 +51,7 @@ module OpenCL
 
     private
 
-    # Complex numbers have no order, and signed and unsigned longs no common type to search in.
-    def isin_by_pairs?(values)
-      common = NDArray.result_type(self, values)
-      values.size <= 16 || Types.complex?(common) || (Types.real?(common) && integers?(self) && integers?(values))
-    end
+    # Complex numbers have no order.
+    def isin_by_pairs?(values) = values.size <= 16 || Types.complex?(NDArray.result_type(self, values))
   end
 end

@@ -15,7 +15,7 @@ module OpenCL
     # @param side [Symbol] +:left+ or +:right+ of its equals
     # @return [NDArray, Integer] of +:long+
     def searchsorted(values, side: :left)
-      places = Arrays.searchsorted(self, alike(values), Check.choice(side, { left: false, right: true }, "side:"))
+      places = places_of(alike(values), Check.choice(side, { left: false, right: true }, "side:"))
       values.is_a?(Numeric) ? places.item : places
     end
 
@@ -23,6 +23,8 @@ module OpenCL
     # @param fraction [Numeric, Array<Numeric>] from 0 to 1; several make a first axis
     # @return [NDArray, Numeric] as {#mean} does
     def quantile(fraction, axis: nil, keepdims: false)
+      raise ArgumentError, "quantile needs a fraction" if fraction == []
+
       axes = Shapes.axes(axis, ndim)
       results = Quantiles.new(as_inexact, axes).at(fraction).map { |result| keepdims ? result : result.squeeze(axes) }
       fraction.is_a?(Array) ? cast_back(NDArray.stack(results)) : cast_back(Folds.result(results.first, keepdims))
@@ -53,6 +55,15 @@ module OpenCL
     end
 
     private
+
+    # Signed integers and unsigned longs meet only in a real, which would take neighbours for one.
+    def places_of(values, is_right)
+      is_mixed = integers?(self) && integers?(values) && Types.real?(NDArray.result_type(self, values))
+      return Arrays.searchsorted(self, values, is_right) unless is_mixed
+
+      least, most = Types.info(type).values_at(:min, :max)
+      (values < least).where(0, (values > most).where(size, Arrays.searchsorted(self, values.cast(type), is_right)))
+    end
 
     # Backwards, and then turned round, equals keep their order.
     def sorted(axis, is_descending, gives_positions)

@@ -17,6 +17,8 @@ pub const LONGEST_TABLE: usize = 4096;
 pub enum Element {
     Number(Type),
     Vector(Type, usize),
+    /// With the type of its parts.
+    Complex(Type),
     Record(Arc<Record>),
     /// Within a record.
     Array(Arc<Element>, usize),
@@ -25,12 +27,11 @@ pub enum Element {
 }
 
 impl Element {
-    /// Of an array, where a complex number is a vector of its two parts.
     pub fn of_array(ty: Type) -> Self {
-        if ty == Type::Bool {
-            Self::Number(ty)
-        } else {
-            Self::named(if ty.is_complex() { ty.spelling() } else { ty.name() })
+        match ty {
+            Type::Bool => Self::Number(ty),
+            _ if ty.is_complex() => Self::Complex(ty.part()),
+            _ => Self::named(ty.name()),
         }
     }
 

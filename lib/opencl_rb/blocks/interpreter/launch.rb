@@ -83,15 +83,18 @@ module OpenCL
         end
 
         def copy_of(variable, memory)
+          raise TypeError, "#{name}: a kernel in Ruby has no elements of :half (#{variable})" if memory.type == :half
+
           is_buffer = memory.is_a?(Buffer)
           values = @copies[memory] ||= is_buffer ? memory.to_a(queue: @queue) : memory.flatten.to_a
-          element = memory.type == :bool ? :bool : ElementType.for(memory.type)
+          element = (memory.type in :bool | :cfloat | :cdouble) ? memory.type : ElementType.for(memory.type)
           Elements.new(variable, element, values, is_buffer ? [memory.size] : memory.shape) { @changed[memory] = true }
         end
 
         def write_back(memory)
           values = @copies[memory]
           values = values.map { _1 ? 1 : 0 } if memory.type == :bool
+          values = values.map(&:rect) if Numbers::PARTS.key?(memory.type)
           (memory.is_a?(Buffer) ? memory : memory.to_opencl_buffer(writable: true)).write(values, queue: @queue)
         end
       end

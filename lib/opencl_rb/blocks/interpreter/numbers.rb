@@ -6,6 +6,7 @@ module OpenCL
       # What a number comes to in one of the device's types.
       module Numbers
         BITS = { char: 8, short: 16, int: 32, long: 64 }.freeze
+        PARTS = { cfloat: :float, cdouble: :double }.freeze
 
         module_function
 
@@ -13,6 +14,10 @@ module OpenCL
           is_truth = value in true | false
           fits = type == :bool ? is_truth : value.is_a?(Integer) || (value.is_a?(Float) && real?(type))
           fits ? cast(type, value) : raise(TypeError, "#{value.inspect} does not fit a :#{type} element")
+        end
+
+        def complex(type, value)
+          Complex(*(value.is_a?(Complex) ? value.rect : [value, 0]).map { |part| stored(PARTS[type], part) })
         end
 
         # An integer wraps, and a real saturates.

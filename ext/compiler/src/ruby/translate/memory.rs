@@ -22,6 +22,7 @@ impl Element {
         match self {
             Self::Number(ty) => ty.storage().into(),
             Self::Vector(scalar, lanes) => Ty { scalar: *scalar, lanes: *lanes },
+            Self::Complex(scalar) => Ty { scalar: *scalar, lanes: 2 },
             Self::Array(element, _) => element.ty(),
             Self::Record(_) | Self::Unsupported(_) => Type::Uchar.into(),
         }
@@ -201,11 +202,14 @@ impl<'a> Translator<'a> {
                 }
                 Value::number(value.cast(ty), sort)
             }
-            &Element::Vector(ty, lanes) => {
-                let name = self.hinted("lanes");
+            &Element::Vector(ty, _) | &Element::Complex(ty) => {
+                let (name, lanes) = (self.hinted("lanes"), part.element.ty().lanes);
                 let copy = Expr::Variable(self.variable(&name, place.ty()));
                 self.emit_guarded(is_guarded, Statement::Assign(copy.clone(), place));
-                self.lanes_of(&copy, ty, lanes)?
+                match (self.lanes_of(&copy, ty, lanes)?, &part.element) {
+                    (Value::Group(parts), Element::Complex(_)) => Value::Group(Group { form: Form::Complex, ..parts }),
+                    (vector, _) => vector,
+                }
             }
             Element::Record(_) if matches!(place, Expr::Variable(_)) => Value::Part(part.clone()),
             Element::Record(_) if part.home.is_some() => Value::Part(part.clone()),
@@ -234,7 +238,9 @@ impl<'a> Translator<'a> {
     }
 
     fn refuse_element<T>(&self, name: &str) -> Flow<T> {
-        self.refuse(format!("a kernel in Ruby has no elements of :{name}. Pass the buffer as another type, with `as`."))
+        self.refuse(format!(
+            "a kernel in Ruby has no elements of :{name}. Cast an array first, or pass a buffer `as` another type."
+        ))
     }
 
     /// `None` for an image, or for an Array that is yet to be made changeable.
@@ -321,6 +327,10 @@ impl<'a> Translator<'a> {
             }
             (Element::Number(ty), _) => self.stored(value, *ty)?,
             (Element::Vector(ty, lanes), _) => self.stored_lanes(value, *ty, *lanes)?,
+            (&Element::Complex(ty), Value::Group(Group { form: Form::Complex, items, .. })) => {
+                Expr::Lanes(items.iter().map(|item| self.stored(item, ty)).collect::<Flow<_>>()?)
+            }
+            (&Element::Complex(ty), _) => Expr::Lanes([self.stored(value, ty)?, constant(ty, 0)].into()),
             (Element::Unsupported(name), _) => return self.refuse_element(name),
         };
         let is_unsafe = part.is_doubtful || space == Space::Global;
