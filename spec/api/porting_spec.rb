@@ -156,9 +156,9 @@ RSpec.describe "porting C" do
     end
 
     it "keeps the numbers of a buffer that no array can hold" do
-      halves = OpenCL.buffer(:half, [1.5])
-      expect(advice_for { OpenCL::NDArray.from_buffer(halves) }).to end_with("pass its numbers to OpenCL.array, from `to_a`")
-      expect(OpenCL.array(halves.to_a).to_a).to eq([1.5])
+      pairs = OpenCL.buffer(OpenCL.struct("Pair", key: :int, value: :float), [{ key: 1, value: 1.5 }])
+      expect(advice_for { OpenCL::NDArray.from_buffer(pairs) }).to end_with("pass a field of its `to_a` to OpenCL.array")
+      expect(OpenCL.array(pairs.to_a.map { _1[:value] }).to_a).to eq([1.5])
     end
   end
 end

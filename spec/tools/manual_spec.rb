@@ -41,7 +41,7 @@ RSpec.describe "the manual" do
   it "gives each function of the Array API a method that exists" do
     rows = pages["docs/array-api.md"].scan(/^\| (.+?) \| (.*`.*|those of.*) \|$/).map { |cells| cells.map { _1.scan(/`(.+?)`/).flatten } }
     same, renamed = rows.partition.with_index { |_, at| at < 6 }
-    expect([same.first(4).flat_map(&:last).size + renamed.flat_map(&:first).size, *same.drop(4).map { _1.last.size }]).to eq([135, 14, 23])
+    expect([same.first(4).flat_map(&:last).size + renamed.flat_map(&:first).size, *same.drop(4).map { _1.last.size }]).to eq([136, 14, 23])
     expect(OpenCL::Linalg).to respond_to(*same.last.last)
     makers, others = (rows - [same.last]).flat_map(&:last).map { _1.delete("\\") }.partition { _1.start_with?(".") }
     expect([OpenCL::NDArray, OpenCL.array([1])]).to match([respond_to(*makers.map { _1[1..] }), respond_to(*others)])

@@ -24,7 +24,7 @@ module OpenCL
       def from_buffer(buffer, shape: nil)
         scalar, lanes = Check.instance(buffer, Buffer, "a buffer").type.to_s.match(/\A(\D*)(\d*)\z/)&.captures
         unless ElementType::SCALARS.include?(scalar&.to_sym)
-          advice = buffer.type == :void ? "name its type with `as`" : "pass its numbers to OpenCL.array, from `to_a`"
+          advice = buffer.type == :void ? "name its type with `as`" : "pass a field of its `to_a` to OpenCL.array"
           raise TypeError, "an array cannot hold #{buffer.type}; #{advice}"
         end
 
