@@ -20,6 +20,7 @@ pub mod layout;
 pub mod number;
 pub mod product;
 pub mod runtime;
+pub mod scatter;
 pub mod slicing;
 pub mod take;
 

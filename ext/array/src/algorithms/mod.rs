@@ -6,13 +6,12 @@ pub mod counting;
 pub mod fft;
 pub mod linalg;
 pub mod random;
-pub mod scatter;
 pub mod search;
 pub mod sort;
 pub mod topk;
 
 pub(crate) mod surroundings;
+pub(crate) mod written;
 
 mod keys;
 mod radix_sort;
-mod written;

@@ -11,7 +11,7 @@ use opencl_rb_compiler::types::{Constant, Type};
 use opencl_rb_core::memory::Memory;
 use opencl_rb_core::{Result, refuse};
 
-use super::written::{independent, index_type, source};
+use crate::algorithms::written::{independent, index_type, source};
 use crate::array::Array;
 use crate::assign::{assignable, refuse_broadcast_view};
 use crate::elementwise::Operand;
