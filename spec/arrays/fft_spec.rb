@@ -63,6 +63,7 @@ RSpec.describe "Fourier transforms" do
     expect([ramp.fft(n: 2), ramp.fft(n: 4), ramp.fft(n: 4, norm: :ortho), ramp.fftshift, ramp.ifftshift].map(&:to_a))
       .to eq([[3, -1], [6, -2 - 2i, 2, -2 + 2i], [3, -1 - 1i, 1, -1 + 1i], [3, 1, 2], [2, 3, 1]])
     expect([OpenCL::NDArray.fftfreq(4, spacing: 0.5).to_a, OpenCL::NDArray.rfftfreq(4).to_a]).to eq([[0, 0.5, -1, -0.5], [0, 0.25, 0.5]])
+    expect { OpenCL::NDArray.fftfreq(4, spacing: 0) }.to raise_error(ArgumentError, /spacing/)
     expect([array([[1, 2], [3, 4]]).fft2.to_a, ramp.cast(:half).fft.type, OpenCL::NDArray.zeros(0, 4).rfft.shape])
       .to eq([[[10, -2], [-4, 0]], :cfloat, [0, 3]])
   end

@@ -117,6 +117,15 @@ RSpec.describe OpenCL::Linalg do
     expect(linalg.matrix_rank([[1, 2], [2, 4]])).to eq(1)
   end
 
+  it "drops the singular values below a tolerance, which cannot be negative or NaN" do
+    matrix = [[8, 0], [0, 1]]
+    expect([0, 0.1, 0.2].map { |rtol| linalg.matrix_rank(matrix, rtol:) }).to eq([2, 2, 1])
+    expect(linalg.pinv(matrix, rtol: 0.2)).to match_values([[0.125, 0], [0, 0]]).within(1e-6)
+    [-1, Float::NAN, 1i].product(%i[pinv matrix_rank]).each do |rtol, name|
+      expect { linalg.public_send(name, matrix, rtol:) }.to raise_error(ArgumentError, /rtol: must be zero or more/)
+    end
+  end
+
   it "has the norms, without overflow" do
     matrix = array([[3, -4], [0, 12]], type: :float)
     norms = [nil, :fro, 1, -1, Float::INFINITY, -Float::INFINITY].map { |ord| linalg.norm(matrix, ord:) }

@@ -6,6 +6,10 @@ module OpenCL
     class LeastSquares
       def self.significant(values, matrix, rtol)
         rtol ||= matrix.shape.last(2).max * NDArray.type_info(values.type)[:epsilon]
+        unless Check.instance(rtol, Numeric, "rtol:").real? && rtol >= 0
+          raise ArgumentError, "rtol: must be zero or more, not #{rtol}"
+        end
+
         values > values[false, 0...values.shape.last.clamp(0, 1)] * rtol
       end
 

@@ -103,7 +103,7 @@ module OpenCL
       # @return [NDArray]
       def linspace(first, last, count, endpoint: true, type: :float, context: OpenCL.context)
         type = Types.check(type)
-        raise TypeError, "linspace makes :float or :double, not #{type.inspect}" unless Types.inexact?(type)
+        raise TypeError, "linspace makes reals or complex numbers, not #{type.inspect}" unless Types.inexact?(type)
 
         steps = Check.size(count, "count") - (endpoint ? 1 : 0)
         step = (Types.fit(last, type) - Types.fit(first, type)).fdiv([steps, 1].max)

@@ -23,7 +23,7 @@ module OpenCL
       # @return [NDArray]
       def normal(*shape, type: :float, seed: nil, counter: 0, context: OpenCL.context)
         type = Types.check(type)
-        raise TypeError, "normal makes :float or :double, not #{type.inspect}" unless Types.inexact?(type)
+        raise TypeError, "normal makes reals or complex numbers, not #{type.inspect}" unless Types.inexact?(type)
 
         Arrays.random(Runtime.for(context), type, Shapes.check(shape), true, stream(seed, counter))
       end

@@ -40,8 +40,9 @@ module OpenCL
       def frequencies(steps, count, spacing, type)
         type = Types.check(type)
         raise TypeError, "frequencies are reals, not #{type.inspect}" unless Types.real?(type)
+        raise ArgumentError, "spacing: cannot be zero" if Check.instance(spacing, Numeric, "spacing:").zero?
 
-        (steps / (count * Check.instance(spacing, Numeric, "spacing:")).to_f).cast(type)
+        (steps / (count * spacing).to_f).cast(type)
       end
     end
     private_constant :Transforms
