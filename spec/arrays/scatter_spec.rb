@@ -43,6 +43,52 @@ RSpec.describe "writing by index" do
     end
   end
 
+  describe "millions of values for a long vector" do
+    before { skip "it takes too long in a simulator" if simulator? }
+
+    # The data come so many times over, which spares Ruby most of the work.
+    let(:turns) { 65 }
+    let(:count) { (2**17) + 3 }
+
+    def totals(side, indices, values, times = turns)
+      indices.to_a.zip(values).each_with_object([0] * side) { |(at, value), all| all[at] += times * value }
+    end
+
+    def differences(result, expected) = result.to_a.zip(expected).count { |own, other| own != other }
+
+    { "even" => ->(even, _) { even }, "sorted" => ->(even, _) { even.sort }, "few" => ->(even, _) { even % 50 * 160 },
+      "skewed and negative" => ->(even, side) { ((even.cast(:float) * even / side).cast(:long) % side) - side } }.each do |name, spread|
+      it "adds them where the indices are #{name}" do
+        { float: 8193, int: 250_001 }.each do |type, side|
+          indices = spread.call(OpenCL::NDArray.randint(side, count, seed: side), side)
+          values = (OpenCL::NDArray.randint(9, count, seed: 1) - 4).cast(type)
+          room = OpenCL::NDArray.ones(2 * side, type:)
+          room[(-1..).step(-2)].scatter_add(indices.tile(turns), values.tile(turns).eval.flip)
+          expect(differences(room, totals(side, indices, values.to_a.reverse).reverse.flat_map { [1, _1 + 1] })).to eq(0)
+        end
+      end
+    end
+
+    it "counts them, and takes values that broadcast, in several pieces" do
+      labels = OpenCL::NDArray.randint(60_000, count, seed: 3).cast(:ushort)
+      sums = OpenCL::NDArray.zeros(60_000)
+      steps = OpenCL.profile { sums.scatter_add(labels.tile(257, 1), OpenCL::NDArray.arange(257).reshape(257, 1)) }.rows
+      expect(steps.find { _1.name == "deal" }&.calls).to eq(OpenCL.device.gpu? ? 2 : nil)
+      expect(differences(sums, totals(60_000, labels, [(0..256).sum].cycle, 1))).to eq(0)
+      expect(differences(labels.tile(turns).bincount(size: 60_000), totals(60_000, labels, [1].cycle))).to eq(0)
+    end
+
+    it "changes nothing for one bad index, and leaves alone the places that none names" do
+      sums = array([-0.0] * 10_000, type: :float)
+      good = OpenCL::NDArray.randint(9000, count * turns, seed: 1)
+      { int: -10_001, long: 2**32, ulong: (2**64) - 1, ushort: 10_000 }.each do |type, stray|
+        indices = good.cast(type).dup.tap { _1[-1] = stray }
+        2.times { expect { sums.scatter_add(indices, 1) }.to raise_error(IndexError, /index #{stray} is out/) }
+      end
+      expect([sums.scatter_add(good, 1).sum, sums[9000..].to_a.map(&:to_s).uniq]).to eq([good.size, ["-0.0"]])
+    end
+  end
+
   it "writes through several lists, and through indices of any shape" do
     grid = OpenCL::NDArray.zeros(3, 4, type: :int)
     grid[[2, 0], [1, 3, 1]] = [[1, 2, 3], [4, 5, 6]]

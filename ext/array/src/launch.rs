@@ -33,6 +33,10 @@ impl Value<'_> {
         Self::Number(Constant::integer(ty, value as i128))
     }
 
+    pub fn long(value: i64) -> Self {
+        Self::Number(Constant::integer(Type::Long, value.into()))
+    }
+
     pub fn declaration(&self) -> Declared {
         match *self {
             Self::Reads(_, ty) => Declared::Buffer { ty, writes: false },

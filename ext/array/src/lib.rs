@@ -24,6 +24,7 @@ pub mod scatter;
 pub mod slicing;
 pub mod take;
 
+mod bins;
 mod capture;
 mod chains;
 mod evaluate;

@@ -7,13 +7,14 @@ use opencl_rb_compiler::graph::NARROW;
 use opencl_rb_compiler::shape::{self, Shape};
 use opencl_rb_compiler::source::Source;
 use opencl_rb_compiler::target::Target;
-use opencl_rb_compiler::types::{Constant, Type};
+use opencl_rb_compiler::types::Type;
 use opencl_rb_core::memory::Memory;
 use opencl_rb_core::{Result, refuse};
 
 use crate::algorithms::written::{independent, index_type, source};
 use crate::array::Array;
 use crate::assign::{assignable, refuse_broadcast_view};
+use crate::bins::suits_bins;
 use crate::elementwise::Operand;
 use crate::folds::check_axes;
 use crate::launch::{Range, Value, launch, provided};
@@ -60,8 +61,7 @@ impl Scatter {
     }
 
     fn arguments<'a>(&'a self, memory: &'a Arc<Memory>, winners: &'a Arc<Memory>) -> Vec<Value<'a>> {
-        let long = |number: i64| Value::Number(Constant::integer(Type::Long, number.into()));
-        let walk = |(start, [outer, own, inner]): Walk| [start as i64, outer, own, inner].map(long);
+        let walk = |(start, [outer, own, inner]): Walk| [start as i64, outer, own, inner].map(Value::long);
         let (index, (indices, first, ty)) = (index_type(shape::count(&self.sizes)), &self.indices);
         [
             &[Value::Writes(memory, self.part())][..],
@@ -70,7 +70,7 @@ impl Scatter {
             &walk(self.values.1),
             &[Value::Reads(indices, *ty), Value::integer(Type::Ulong, *first), Value::Writes(winners, Type::Uint)],
             &self.sizes.map(|size| Value::integer(index, size)),
-            &[long(self.side as i64)],
+            &[Value::long(self.side as i64)],
         ]
         .concat()
     }
@@ -95,7 +95,9 @@ impl Scatter {
             ("PTX", &u8::from(target.takes_ptx && (part.size() == 4 || target.has_tensor_cores))),
             ("LOCAL_SUMS", &(local / part.size())),
         ];
-        let kernel = |label, range| (source(label, &macros, &[include_str!("scatter.cl")], arguments), range);
+        let files =
+            [if self.adds && columns == 0 { include_str!("atomic_add.cl") } else { "" }, include_str!("scatter.cl")];
+        let kernel = |label, range| (source(label, &macros, &files, arguments), range);
         let strided = |items| {
             let (groups, size) = independent(items, target);
             (groups.min(target.compute_units * if local > 0 { 6 } else { 64 }), size)
@@ -124,6 +126,13 @@ impl Session<'_> {
             Operand::Array(array) => self.cast(&assignable(array, target.ty, &shape)?, target.ty)?,
             Operand::Number(number) => self.scalar(number, target.ty)?,
         };
+        check_indices(indices)?;
+        if adds
+            && suits_bins(target, indices.size(), self.target())
+            && self.add_through_bins(target, indices, &values, false)?
+        {
+            return Ok(());
+        }
         self.require_within(indices, axis, sides[axis])?;
         if shape.contains(&0) {
             return Ok(());
@@ -180,14 +189,11 @@ impl Session<'_> {
             };
             let winners =
                 self.allocate(Type::Uint, if adds || scatter.goes_in_order(self.target()) { 1 } else { side })?;
-            let (ranges, kernels) = self.fitting(|target| {
-                let kernels = scatter.kernels(target, &scatter.arguments(&winners, &winners));
-                Ok(kernels.into_iter().map(|(source, range)| (range, (source, range.1))).unzip::<_, _, Vec<_>, _>())
-            })?;
+            let steps = self.fitting_steps(|target| scatter.kernels(target, &scatter.arguments(&winners, &winners)))?;
             self.write_in_place(target, |memory, is_clear| {
-                let (arguments, mut steps) = (scatter.arguments(memory, &winners), kernels.iter().zip(&ranges));
+                let arguments = scatter.arguments(memory, &winners);
                 provided(self.host, is_clear, |host| {
-                    steps.try_for_each(|it| launch(&queue, host, it.0, &arguments, *it.1))
+                    steps.iter().try_for_each(|(kernel, range)| launch(&queue, host, kernel, &arguments, *range))
                 })
             })?;
         }
@@ -227,7 +233,10 @@ impl Session<'_> {
                 Operand::Array(weights) => self.cast(weights, work)?,
                 Operand::Number(one) => self.scalar(one, work)?,
             };
-            self.scatter_checked(&sums, labels, &values, (labels.shape(), 0), true)?;
+            match suits_bins(&sums, labels.size(), self.target()) {
+                true => _ = self.add_through_bins(&sums, labels, &values, true)?,
+                false => self.scatter_checked(&sums, labels, &values, (labels.shape(), 0), true)?,
+            }
         }
         self.cast(&sums, ty)
     }

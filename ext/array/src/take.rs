@@ -56,7 +56,7 @@ impl Session<'_> {
     }
 
     /// Until they are written to, the next use of these indices needs no check.
-    fn remember_bounds(&self, indices: &Array, version: Option<u64>, bounds: Bounds) -> Result<()> {
+    pub(crate) fn remember_bounds(&self, indices: &Array, version: Option<u64>, bounds: Bounds) -> Result<()> {
         if indices.is_whole()? {
             _ = indices.storage.with_stored(|stored| {
                 if Some(stored.version) == version && !stored.is_shared {

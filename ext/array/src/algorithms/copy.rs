@@ -6,7 +6,7 @@ use std::sync::Arc;
 use opencl_rb_compiler::function::Function;
 use opencl_rb_compiler::graph::Operation;
 use opencl_rb_compiler::operations::Op;
-use opencl_rb_compiler::types::{Constant, Type};
+use opencl_rb_compiler::types::Type;
 use opencl_rb_core::commands::buffer::Copy;
 use opencl_rb_core::commands::order::Order;
 use opencl_rb_core::memory::Memory;
@@ -96,7 +96,7 @@ impl Session<'_> {
             let (down, across) = (rows.div_ceil(tile), columns.0.div_ceil(tile));
             let numbers = [leaf.layout.offset as i64, rows as i64, columns.0 as i64, stack.1, columns.1];
             let mut values = vec![Value::Writes(&copy, ty), Value::Reads(&leaf.memory, ty)];
-            values.extend(numbers.map(|number| Value::Number(Constant::integer(Type::Long, number.into()))));
+            values.extend(numbers.map(Value::long));
             values.extend([down, across].map(|count| Value::integer(Type::Uint, count)));
             let tile_rows = (group / tile).min(tile);
             let macros: [(_, &dyn std::fmt::Display); 3] =

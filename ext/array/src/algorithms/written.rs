@@ -8,6 +8,7 @@ use opencl_rb_compiler::source::Source;
 use opencl_rb_compiler::target::Target;
 use opencl_rb_compiler::types::Type;
 use opencl_rb_core::Result;
+use opencl_rb_core::kernel::function::Kernel;
 use opencl_rb_core::memory::Memory;
 
 use crate::array::Array;
@@ -37,6 +38,17 @@ impl Session<'_> {
             Ok(((values, range), vec![(source, range.1)]))
         })?;
         launch(&queue, self.host, &kernels[0], &values, range)
+    }
+
+    /// Builds the kernels that `design` gives for a target, and keeps each one's range.
+    pub(crate) fn fitting_steps(
+        &self,
+        design: impl Fn(&Target) -> Vec<(Source, Range)>,
+    ) -> Result<Vec<(Arc<Kernel>, Range)>> {
+        let (ranges, kernels): (Vec<_>, _) = self.fitting(|target| {
+            Ok(design(target).into_iter().map(|(source, range)| (range, (source, range.1))).unzip())
+        })?;
+        Ok(kernels.into_iter().zip(ranges).collect())
     }
 
     /// Tells the collector that the device has been given so many bytes to move.
