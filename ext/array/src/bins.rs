@@ -7,6 +7,8 @@ use opencl_rb_compiler::source::Source;
 use opencl_rb_compiler::target::Target;
 use opencl_rb_compiler::types::Type;
 use opencl_rb_core::Result;
+use opencl_rb_core::commands::order::Order;
+use opencl_rb_core::commands::transfer::read_before;
 use opencl_rb_core::memory::Memory;
 use opencl_rb_core::runtime::wait::Host;
 
@@ -15,24 +17,25 @@ use crate::array::Array;
 use crate::launch::{Range, Value, launch, provided};
 use crate::runtime::Session;
 
-const USUAL_BINS: usize = 128;
-const MOST_BINS: usize = 256;
+/// With more, each bin gets too little of a tile for dealing to pay.
+const BINS: usize = 128;
 /// Up to this length, a vector's sums fit local memory whole.
 const SHORT: usize = 8 << 10;
 /// Fewer values, in all or for each place, do not repay the second pass.
 const FEWEST: usize = 1 << 23;
-const FEWEST_EACH: usize = 8;
+const FEWEST_EACH: usize = 12;
 /// The values that are dealt at a time, which bounds the bins' memory.
 const PIECE: usize = 1 << 25;
 
-/// The most places that a bin may have.
-fn widest(target: &Target) -> usize {
-    if target.local_memory >= 40 << 10 { 8 << 10 } else { 4 << 10 }
+/// What local memory allows: the places of a bin, a group's size, and the values that each work-item deals.
+fn limits(target: &Target) -> [usize; 3] {
+    let [widest, group, each] = if target.local_memory >= 48 << 10 { [8 << 10, 512, 10] } else { [4 << 10, 256, 8] };
+    [widest, target.largest_group.min(group), each]
 }
 
 pub(crate) fn suits_bins(vector: &Array, count: usize, target: &Target) -> bool {
     let has_room = !target.is_cpu() && target.local_memory >= 32 << 10;
-    let fits = vector.shape().len() == 1 && (SHORT + 1..=MOST_BINS * widest(target)).contains(&vector.size());
+    let fits = vector.shape().len() == 1 && (SHORT + 1..=BINS * limits(target)[0]).contains(&vector.size());
     has_room && fits && vector.ty.size() == 4 && count >= FEWEST.max(FEWEST_EACH * vector.size())
 }
 
@@ -74,13 +77,13 @@ impl Bins<'_> {
     }
 
     fn kernels(&self, done: usize, target: &Target) -> [(Source, Range); 3] {
-        let (group, each, pick) = (target.largest_group.min(256), widest(target) / 512, self.indices.2);
+        let ([widest, group, each], pick) = (limits(target), self.indices.2);
         let macros: [(_, &dyn Display); 10] = [
             ("T", &self.ty),
             ("PICK", &pick),
             ("SIGNED", &u8::from(pick.is_signed())),
-            ("BINS", &MOST_BINS),
-            ("WIDEST", &widest(target)),
+            ("BINS", &BINS),
+            ("WIDEST", &widest),
             ("GROUP", &group),
             ("EACH", &each),
             ("REAL", &u8::from(self.ty.is_real())),
@@ -91,7 +94,7 @@ impl Bins<'_> {
         let (arguments, bins) = (self.arguments(done, &self.sums, &self.sums), self.vector.size().div_ceil(self.width));
         [
             ("deal", (self.piece_after(done).div_ceil(group * each), group)),
-            ("add_up", (bins * (6 * target.compute_units / bins).max(1), group)),
+            ("add_up", (bins * (4 * target.compute_units / bins).max(1), group)),
             ("merge", independent(self.vector.size(), target)),
         ]
         .map(|(label, range)| (source(label, &macros, &files, &arguments), range))
@@ -112,17 +115,17 @@ impl Session<'_> {
         let is_known = are_trusted || indices.node()?.bounds.is_some_and(|(least, most)| -side <= least && most < side);
         let (queue, bins) = (self.queue()?, self.bins(vector, indices, values)?);
         for done in (0..bins.count).step_by(PIECE) {
-            let counters = self.zeros(Type::Uint, [1 + MOST_BINS][..].into())?;
-            let filled = self.peek(&counters)?.get()?;
+            let filled = self.peek(&self.zeros(Type::Uint, [1 + BINS][..].into())?)?.get()?;
             let steps = self.fitting_steps(|target| bins.kernels(done, target).into())?;
             let run = |step: usize, host: &dyn Host, memory: &Arc<Memory>| {
                 launch(&queue, host, &steps[step].0, &bins.arguments(done, &filled, memory), steps[step].1)
             };
             run(0, self.host, &bins.sums)?;
-            if !is_known && self.first(&counters)?.bits != 0 {
+            let (add_up, mut strays) = (|| run(1, self.host, &bins.sums), [0; 4]);
+            if is_known { add_up() } else { read_before(&Order::on(&queue, self.host), &filled, &mut strays, add_up) }?;
+            if strays != [0; 4] {
                 return Ok(false);
             }
-            run(1, self.host, &bins.sums)?;
             if done + PIECE >= bins.count {
                 self.remember_bounds(indices, version.filter(|_| !is_known), (-side, side - 1))?;
                 self.write_in_place(vector, |memory, is_clear| {
@@ -140,7 +143,7 @@ impl Session<'_> {
             None => (self.copy(&values)?, 1),
         };
         let (side, count, (picks, first_index)) = (vector.size(), indices.size(), self.in_order(indices)?);
-        let width = side.div_ceil(USUAL_BINS).next_power_of_two().min(widest(self.target()));
+        let width = side.div_ceil(BINS).next_power_of_two();
         let even_share = count.min(PIECE) * width / side;
         let room = (even_share + even_share / 8).next_multiple_of(64);
         let ty = if vector.ty.is_real() { vector.ty } else { Type::Uint };

@@ -46,6 +46,25 @@ pub fn read(order: &Order, memory: &Arc<Memory>, window: Window, target: &mut [u
     run(order, memory, window, HostSide::Target(target))
 }
 
+/// Reads the memory's first few bytes. The commands of `next` go behind, so the device is busy while the host waits.
+pub fn read_before(
+    order: &Order,
+    memory: &Arc<Memory>,
+    target: &mut [u8],
+    next: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let (Order { queue, host, .. }, length) = (*order, target.len());
+    let stage = memory.context.stages.take(queue, host, length)?;
+    queue.conclude(stage.settle(host))?;
+    Leg { memory, window: Window::Bytes { offset: 0, length }, bytes: &stage, direction: Direction::ToHost }
+        .start(order, false)?;
+    next()?;
+    queue.conclude(stage.settle(host))?;
+    stage.access(host, |staged| staged.copy_out(0, target))?;
+    memory.context.stages.give_back(stage);
+    queue.end_wait(host, Some(memory.location().0))
+}
+
 pub fn write(order: &Order, memory: &Arc<Memory>, window: Window, source: &[u8]) -> Result<()> {
     check_length(source.len(), length_of(memory, window)?)?;
     run(order, memory, window, HostSide::Source(source))
