@@ -10,6 +10,7 @@ ENV["OPENCL_RB_CACHE_DIR"] = "#{SCRATCH}/cache"
 require "opencl_rb/rspec"
 require_relative "support/arrays"
 require_relative "support/blocks"
+require_relative "support/envelope"
 require_relative "support/gc_stress"
 require_relative "support/kernels"
 require_relative "support/processes"
@@ -23,7 +24,8 @@ RSpec.configure do |config|
   config.include Blocks, file_path: %r{/spec/blocks/}
   config.extend Kernels::Drivers
   # Each has a rake task of its own.
-  config.filter_run_excluding :built_in, :packaging, :remote, :types, :valgrind
+  config.filter_run_excluding :built_in, :native_gems, :packaging, :remote, :types, :valgrind
+  config.filter_run_excluding Processes::WINDOWS ? :posix : :windows
   config.define_derived_metadata(file_path: %r{/spec/(safety|tools)/}) { |metadata| metadata[:subprocess] = true }
   config.around { |example| GCStress.during(&example) } if GCStress::IS_ON
   config.after(:suite) { FileUtils.rm_rf(SCRATCH) }

@@ -4,8 +4,7 @@
 # half made, and Ruby 3.1 crashes when threads race for one.
 
 %w[
-  version errors extension check settings units aside factory wrapper resource queries platform device loader
-  element_type struct_type event user_event profile command_queue recorder
-  recording buffer async_read host_view snapshot image sampler pipe blas literal kernel kernel/work_groups program
-  source_builds context default_context shortcuts ruby_kernel
+  version errors extension aside factory wrapper resource platform device loader struct_type event user_event profile
+  command_queue recorder recording buffer async_read host_view snapshot image sampler pipe blas literal kernel
+  kernel/work_groups program source_builds context default_context shortcuts ruby_kernel
 ].each { |part| require_relative part }

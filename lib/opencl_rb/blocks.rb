@@ -39,9 +39,6 @@ module OpenCL
         end
       end
 
-      # The name, the declaration and the fields of a buffer's struct, or a value's.
-      def struct_of(value) = described(ElementType.for(value.type))
-
       # @return [CompileError]
       def refusal(message, (file, line, source_line, column, width), misspelling = nil, callers = [])
         diagnostic = Diagnostic.new(file:, line:, column: column&.succ, severity: :error, message:, source_line:)
@@ -55,15 +52,6 @@ module OpenCL
       def exception(class_name, message, file, line, kernel)
         backtrace = ["#{file}:#{line}:in `#{kernel}'", *caller(1)]
         Object.const_get(class_name).new(message).tap { _1.set_backtrace(backtrace) }
-      end
-
-      private
-
-      def described(layout)
-        fields = layout.fields.map do |field|
-          [field.name.name, field.element.native_values? ? field.element.name : described(field.element), field.lengths]
-        end
-        [layout.name, layout.declarations.join, fields]
       end
     end
   end

@@ -26,7 +26,7 @@ module OpenCL
     def self.from_raw_handle(address, type, context: OpenCL.context)
       element = ElementType.for(type)
       Check.positive(address, "a handle")
-      new(Route.context(context), Native::Memory.import(context, element.native, address), element)
+      new(Route.context(context), Native::Memory.import(context, element, address), element)
     end
 
     def initialize(context, native, element, host_access = :read_write, svm = nil, size = nil)
@@ -44,7 +44,7 @@ module OpenCL
     def bytesize = size * @element.bytesize
 
     # @return [Symbol] what kernels may do: +:read_write+, +:read_only+ or +:write_only+
-    def access = Allocator.access_of(@native.flags)
+    def access = @native.access
 
     # Whether it is shared virtual memory. If so, {#raw_handle} is its address.
     def svm? = !@svm.nil?
@@ -53,33 +53,26 @@ module OpenCL
     # @return [Buffer]
     def as(type)
       element = ElementType.for(type)
-      Factory.make(Buffer, context, @native.retype(element.native), element, host_access, @svm)
+      Factory.make(Buffer, context, @native.retype(element), element, host_access, @svm)
     end
 
     # A buffer over a part of this one. The offset in bytes must suit the device's +mem_base_addr_align+.
     # @raise [UnsupportedError] if it overlaps another, unless the device supports +:overlapping_sub_buffers+
     # @return [Buffer]
     def sub_buffer(offset:, size: nil, &block)
-      Scope.around(Factory.make(Buffer, context, native_part(byte_span(offset, size)), @element, host_access, @svm),
-                   &block)
+      part = Factory.make(Buffer, context, @native.sub_buffer(*byte_span(offset, size)), @element, host_access, @svm)
+      Scope.around(part, &block)
     end
 
     # Whether the two are parts of one allocation.
-    def shares_memory?(other)
-      Native::Memory.location(self).first == Native::Memory.location(Check.instance(other, Buffer, "other")).first
-    end
+    def shares_memory?(other) = Native::Memory.share_an_allocation(self, Check.instance(other, Buffer, "other"))
 
     # Does not wait.
     # @param value [Object] one element; a number for all lanes of a vector; or 0 for zeros of any type
     # @return [self]
     def fill(value, offset: 0, size: nil, queue: nil, after: nil, **unknown)
       Check.no_keywords(unknown, self, :fill)
-      pattern = @element.pattern(value)
-      start, length = byte_span(offset, size)
-      # OpenCL's patterns are powers of two up to 128 bytes, which a struct need not be.
-      return spread(value, start, length, queue, after) unless @element.native_values? || value.equal?(0)
-
-      perform(:fill, [], [pattern, start, length], queue, after)
+      perform(:fill, [], [value, *byte_span(offset, size)], queue, after)
       self
     end
 
@@ -91,13 +84,7 @@ module OpenCL
       require_same_type(Check.instance(target, Buffer, "the target"))
       from, length = byte_span(offset, size)
       start, = target.byte_span(to, ElementType.for(target.type).count_in(length))
-      if svm? == target.svm? || OpenCL.recording?
-        perform(:copy, [target], [from, target, start, length], queue, after)
-      else
-        each_piece(Route.for(context, queue, after), from, length) do |piece, at|
-          Native::Buffer.write(target, Route.for(target.context, queue), start + at, piece)
-        end
-      end
+      perform(:copy, [target], [from, target, start, length], queue, after)
       target
     end
 
@@ -139,14 +126,6 @@ module OpenCL
 
     private
 
-    # The sub-buffer in its way may be garbage.
-    def native_part(span)
-      @native.sub_buffer(*span)
-    rescue UnsupportedError
-      GC.start
-      @native.sub_buffer(*span)
-    end
-
     def require_same_type(other)
       return if other.type == type || other.type == :void || type == :void
 
@@ -158,38 +137,32 @@ module OpenCL
       recorder = Recorder.current or
         return Native::Buffer.public_send(command, self, Route.for(context, queue, after), *arguments)
 
-      recorder.add(self, others, { queue:, after: }) { |steps| steps.public_send(command, self, *arguments) }
-    end
-
-    def spread(value, start, length, queue, after)
-      return self if length.zero?
-
-      filled = @element.bytesize
-      Native::Buffer.write(self, Route.for(context, queue, after), start, @element.pack_one(value))
-      while filled < length
-        Native::Buffer.copy(self, Route.for(context, queue, queue&.marker), start, self, start + filled,
-                            [filled, length - filled].min)
-        filled *= 2
-      end
-      self
+      recorder.add(self, { queue:, after: }) { |steps| steps.public_send(command, self, *arguments) || others }
     end
 
     def summary = "#{"svm " if svm?}#{@element.name}[#{size}] #{preview}"
 
     def preview
-      return "(#{Units.bytes(bytesize)})" if type == :void || !%i[read_write read_only].include?(host_access)
+      return "(#{Native.bytes_in_words(bytesize)})" if type == :void || !(host_access in :read_write | :read_only)
 
-      shown = [size, PREVIEW / (@element.bytesize > 8 ? 3 : 1)].min
-      overrun = Overruns.unraised(context) and return "(#{overrun})"
+      count = [size, PREVIEW / (@element.bytesize > 8 ? 3 : 1)].min
+      overrun = Native::Context.peek_at_overrun(context, 0.25) and return "(#{overrun})"
 
       # A full queue would make even the enqueuing wait.
       context.queue.finish(timeout: 0.25)
-      values = Scope.around(read_async(size: shown)) { |read| read.wait(timeout: 0.25).to_a }
-      "[#{[*values.map { |value| Units.value(value, @element) }, *("..." if size > shown)].join(", ")}]"
+      values = Scope.around(read_async(size: count)) { |read| read.wait(timeout: 0.25).to_a }
+      "[#{[*values.map { |value| shown(value) }, *("..." if size > count)].join(", ")}]"
     rescue TimeoutError, ArgumentError
       "(busy)"
     rescue BoundsError => e
       "(#{e.message.lines.first.strip})"
+    end
+
+    # A float shows the digits that it has, not those of the double that holds it.
+    def shown(value)
+      return "[#{value.map { |lane| shown(lane) }.join(", ")}]" if value.is_a?(Array)
+
+      (value.is_a?(Float) && value.finite? && @element.scalar != :double ? format("%.7g", value).to_f : value).inspect
     end
   end
 end

@@ -1,8 +1,7 @@
 # frozen_string_literal: true
 
 require "optparse"
-require "rbconfig"
-require_relative "doctor"
+require_relative "machinery"
 
 module OpenCL
   # The +opencl_rb+ command.
@@ -44,7 +43,7 @@ module OpenCL
         raise OptionParser::MissingArgument, "a script" unless script
         raise ArgumentError, "cannot read #{script}" unless File.file?(script)
 
-        folders = [File.expand_path("..", __dir__), Isolation::Helper.extension_folder].uniq
+        folders = [File.expand_path("..", __dir__), File.expand_path("../..", EXTENSION)].uniq
         [RbConfig.ruby, *folders.map { |folder| "-I#{folder}" }, "-ropencl_rb/cli/script_hooks", "--", script,
          *arguments]
       end

@@ -17,7 +17,6 @@ module OpenCL
   # +OpenCL.build+, +OpenCL.buffer+ and the like are the default context's methods.
   class Context < Resource
     include ArrayRuntimeAccess
-    include PartAccess
     public_class_method :new
 
     Imported = Struct.new(:native, :devices)
@@ -59,7 +58,7 @@ module OpenCL
       Check.no_keywords(unknown, self, :command_queue)
       index = devices.index(Check.instance(device, Device, "device")) or
         raise ArgumentError, "#{device.name} is not in this context"
-      Features.require(:out_of_order, [device]) if out_of_order
+      Native.require_feature(:out_of_order, [device]) if out_of_order
       native = Native::Queue.create(@native, index, (out_of_order ? 1 : 0) | (profiling ? 2 : 0))
       Scope.around(Factory.make(CommandQueue, context, native), &block)
     end
@@ -70,7 +69,7 @@ module OpenCL
 
     # @return [UserEvent]
     def user_event
-      Features.require(:user_events, devices)
+      Native.require_feature(:user_events, devices)
       Factory.make(UserEvent, context, *Native::UserEvent.create(@native))
     end
 

@@ -1,9 +1,12 @@
 # frozen_string_literal: true
 
-# A precompiled gem has an extension for each Ruby; any other has the one built at installation.
-precompiled = File.join(__dir__, RUBY_VERSION[/\d+\.\d+/], "opencl_rb.so")
-require File.exist?(precompiled) ? precompiled : "opencl_rb/opencl_rb.so"
-
 module OpenCL
-  private_constant :Native
+  # A precompiled gem has an extension for each Ruby; any other has the one built at installation.
+  _, EXTENSION = [File.join(__dir__, RUBY_VERSION[/\d+\.\d+/]), "opencl_rb"]
+                 .filter_map { |folder| $LOAD_PATH.resolve_feature_path("#{folder}/opencl_rb.so") }.first
+  require EXTENSION || "opencl_rb/opencl_rb.so"
+
+  Check = Native::Check
+  ElementType = Native::ElementType
+  private_constant :EXTENSION, :Native, :Check, :ElementType
 end

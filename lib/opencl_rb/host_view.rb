@@ -42,11 +42,7 @@ module OpenCL
       @native.ensure_live
       raise ArgumentError, "this view was mapped for :read; map it for :write" if @mode == :read
 
-      source = HostData.for(data, @element)
-      Check.span(offset, source.size, size, "view")
-      source.each_piece do |piece, at|
-        @native.write((offset * @element.bytesize) + at, piece.is_a?(Array) ? @element.pack(piece) : piece)
-      end
+      @native.write(offset, size, data)
       self
     end
 

@@ -16,18 +16,11 @@ module OpenCL
     # @return [Array<Parameter>]
     attr_reader :parameters
 
-    # +build+ is its program's; +drivers_name+ is what that calls it.
-    def initialize(program, build, name, drivers_name)
+    def initialize(program, name)
+      super(program.context, Native::Kernel.create(program.context, program, name))
       @program = program
-      @build = build
       @name = name
-      @drivers_name = drivers_name
-      @declarations = build.signatures.declarations(drivers_name)
-      @parameters = @declarations.map { |declaration| Factory.make(Parameter, declaration) }.freeze
-      @bounds = Bounds.new(build, name, drivers_name)
-      description = [name, drivers_name, @declarations.map(&:plan), build.uneven_groups?(program.context),
-                     build.checked, @bounds.prints?]
-      super(program.context, Native::Kernel.create(program.context, program, description))
+      @parameters = @native.parameters.map { |fields| Factory.make(Parameter, *fields) }.freeze
     end
 
     # @!method call(*arguments, global:, local: nil, offset: nil, queue: nil, after: nil, **more)
@@ -50,14 +43,14 @@ module OpenCL
       Check.no_keywords(unknown, self, :enqueue, name)
       route = Route.for(context, queue, after)
       range = [global, local, offset, Check.checked(checked)]
-      Factory.make(Event, context, @native.enqueue(self, route, arguments, range, svm && indirect(svm)))
+      Factory.make(Event, context, @native.launch(route, arguments, range, svm && indirect(svm), true))
     end
 
     # @return [Array<UncheckedAccess>] what bounds checks cannot follow
-    def unchecked_accesses = @native.ensure_live || @bounds.unchecked
+    def unchecked_accesses = @native.unchecked.map { |fields| UncheckedAccess.new(*fields) }
 
     # @return [String] the kernel's +__attribute__+s
-    def attributes = Queries.text(@native.info(0x1195))
+    def attributes = @native.attributes
 
     # @return [Integer] the +cl_kernel+, lent; each launch then sets all its arguments anew
     def raw_handle = @native.export

@@ -56,7 +56,7 @@ module OpenCL
       # @param rtol [Numeric] singular values up to this part of the greatest count as zero; by default, the longer
       #   side times the type's epsilon
       # @return [NDArray] the pseudo-inverse
-      def pinv(matrix, rtol: nil) = matrices(matrix).then { |array| like(array, LeastSquares.new(array, rtol).inverse) }
+      def pinv(matrix, rtol: nil) = Arrays.pseudo_inverse(matrices(matrix), rtol)
 
       # The shortest +x+ that brings <tt>matrix.matmul(x)</tt> nearest to +right+. Takes {pinv}'s keyword.
       # @return [Array] +x+, the squared size of what is left of each column, the rank, and the singular values
@@ -66,12 +66,12 @@ module OpenCL
           raise ArgumentError, "cannot fit shape #{matrix.shape} to shape #{right.shape}: the rows differ"
         end
 
-        LeastSquares.new(matrix, rtol).fit(right)
+        Arrays.least_squares(matrix, right, rtol)
       end
 
       # Takes {pinv}'s keyword.
       # @return [NDArray, Integer]
-      def matrix_rank(matrix, rtol: nil) = matrices(matrix).then { |array| LeastSquares.rank(array, rtol) }
+      def matrix_rank(matrix, rtol: nil) = Arrays.matrix_rank(matrices(matrix), rtol)
 
       # @param power [Integer] a negative one takes the inverse
       # @return [NDArray]
@@ -95,15 +95,14 @@ module OpenCL
       # @param ord [Numeric] 0 counts what is not zero; an infinity gives the greatest size, or the least
       # @return [NDArray, Numeric]
       def vector_norm(array, ord: 2, axis: nil, keepdims: false)
-        array, = NDArray.wrap(array)
-        norms = like(array, Norms.of_vectors(array, ord, axis))
+        norms = Arrays.vector_norms(*NDArray.wrap(array), ord, axis)
         keepdims ? norms : result(norms.squeeze(axis:))
       end
 
       # @param ord [Symbol, Numeric] +:fro+, +:nuc+, or 1, 2 or infinity with either sign
       # @return [NDArray, Numeric]
       def matrix_norm(matrix, ord: :fro, keepdims: false)
-        norms = matrices(matrix).then { |array| like(array, Norms.of_matrices(array, ord)) }
+        norms = Arrays.matrix_norms(matrices(matrix), ord)
         keepdims ? norms : result(norms.squeeze(-2, -1))
       end
 
@@ -142,8 +141,6 @@ module OpenCL
       end
 
       def result(array) = array.ndim.zero? ? array.item : array
-
-      def like(array, found) = array.type == :half ? found.cast(:half) : found
     end
   end
 end

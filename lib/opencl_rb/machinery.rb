@@ -2,20 +2,13 @@
 
 # What is needed only once there is a device. The first use of OpenCL loads it, which keeps +require+ quick.
 
-%w[
-  text comments options envelope cache headers header_folder source debugging heredoc log_parser recipe recursion
-  compiler build_failure progress linker_check builder dump probe layout_check reader struct_reader signatures
-  kernel_names private_arrays spirv stack_probe lazy
-].each { |part| require_relative "program/#{part}" }
+require "rbconfig"
 
 %w[
-  blocks buffer/host_data callbacks context/allocator context/buffer_maker device/features image/maker isolation
-  kernel/bounds kernel/declaration kernel/tuner numo_bridge overruns loader/libraries loader/search
-  loader/standard_input route scope named_structs struct_type/layout kernel/launching
+  blocks callbacks kernel/launching kernel/tuner linalg/products loader/standard_input nd_array/products program/lazy
+  route scope
 ].each { |part| require_relative part }
 
-%w[
-  mistaken_mask folds printer sources picking products histogram rounding quantiles runs repeats padding transforms
-].each { |part| require_relative "nd_array/#{part}" }
-
-%w[norms products least_squares].each { |part| require_relative "linalg/#{part}" }
+module OpenCL
+  Native::Loader.start_helpers_with(RbConfig.ruby, EXTENSION)
+end

@@ -23,7 +23,9 @@ module OpenCL
   #   @return [String] the OpenCL C of the kernels that compute it
   class NDArray
     Arrays = Native::Arrays
-    private_constant :Arrays
+    Shapes = Native::Shapes
+    Types = Native::Types
+    private_constant :Arrays, :Shapes, :Types
     private_class_method :new
 
     class << self
@@ -88,7 +90,7 @@ module OpenCL
       values = with_buffer { |memory, offset| memory.to_a(offset:, size:) }
       values.map! { |value| value != 0 } if type == :bool
       values.map! { |parts| Complex(*parts) } if Types.complex?(type)
-      ndim < 2 ? values : Shapes.nest(values, shape)
+      Shapes.nest(values, shape)
     end
 
     # Yields each element in row-major order, as Numo does. {#unstack} gives the rows. Blocks.
@@ -110,7 +112,7 @@ module OpenCL
     def to_numo
       return cast(:float).to_numo if type == :half
 
-      type == :bool ? NumoBridge.import(:uchar, shape, to_binary).ne(0) : NumoBridge.import(type, shape, to_binary)
+      type == :bool ? Native.to_numo(:uchar, shape, to_binary).ne(0) : Native.to_numo(type, shape, to_binary)
     end
 
     # @return [Numeric, Boolean] the only element
@@ -129,13 +131,13 @@ module OpenCL
     def freeze = self.eval.then { super() }
 
     # Whether the shapes and all elements are equal. {#eq} compares element by element.
-    def ==(other) = same_as?(other) || MistakenMask.note(false, other)
+    def ==(other) = same_as?(other) || Arrays.note_test(false, other)
 
     # The opposite of {#==}. {#ne} compares element by element.
-    def !=(other) = MistakenMask.note(!same_as?(other), other)
+    def !=(other) = Arrays.note_test(!same_as?(other), other)
 
     # False, as for any object. +~+ negates element by element.
-    def ! = MistakenMask.note(false, self)
+    def ! = Arrays.note_test(false, self)
 
     protected
 
@@ -160,9 +162,12 @@ module OpenCL
     # What was computed from {#as_inexact}, as halves again if these are.
     def cast_back(result) = type == :half && result.is_a?(NDArray) ? result.cast(:half) : result
 
+    # A Ruby value where no axis is left.
+    def result(array, keepdims) = keepdims || array.ndim.positive? ? array : array.item
+
     def memory(is_for_user:)
       element = ElementType.for(Types.storage(type))
-      memory, offset = Arrays.memory(self, element.native, is_for_user)
+      memory, offset = Arrays.memory(self, element, is_for_user)
       [memory.is_a?(Buffer) ? memory : Factory.make(Buffer, context, memory, element), offset]
     end
 
@@ -185,7 +190,7 @@ module OpenCL
 end
 
 %w[
-  types shapes runtime creation arithmetic shaping rearranging indexing reductions scans sorting selection random
+  types runtime creation arithmetic shaping rearranging indexing reductions scans sorting selection random
   matmul fourier files custom blocks printing
 ].each { |part| require_relative "nd_array/#{part}" }
 require_relative "linalg"

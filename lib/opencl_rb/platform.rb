@@ -5,13 +5,7 @@ module OpenCL
   class Platform
     include Wrapper
     Factory.offer(method(:new))
-    QUERIES = {
-      profile: [0x0900, :text], version: [0x0901, :text], name: [0x0902, :text], vendor: [0x0903, :text],
-      extensions: [0x0904, :words], host_timer_resolution: [0x0905, :number], numeric_version: [0x0906, :version],
-      extensions_with_version: [0x0907, :named_versions]
-    }.freeze
-    private_constant :QUERIES
-    Queries.define(self, QUERIES)
+    Queries.define(self, Native::Platform::QUERIES)
 
     def initialize(native)
       @native = native
@@ -20,7 +14,7 @@ module OpenCL
     end
 
     # @return [Hash{Symbol => Object}] every query; nil where the driver has no answer
-    def info = QUERIES.to_h { |name, _| [name, public_send(name)] }
+    def info = Native::Platform::QUERIES.to_h { |name, _| [name, public_send(name)] }
 
     # @return [Array<Device>]
     def devices = @devices.fetch { @native.devices.map { |device| Factory.make(Device, device, self) }.freeze }

@@ -41,15 +41,14 @@ module OpenCL
 
     def nearest_open = @native.is_open ? self : @outer&.nearest_open
 
-    # @yield [recorder] the native one, to add the step to
-    def add(owner, arguments, keywords)
+    # @yield [recorder] the native one, to add the step to; gives the step's other participants
+    def add(owner, keywords)
       raise ArgumentError, "this recording belongs to another context" unless owner.context.equal?(@context)
       if keywords.any? { |_, value| value }
         raise ArgumentError, "a recorded step takes no #{keywords.find { |_, value| value }.first}:"
       end
 
-      yield @native
-      [owner, *arguments.grep(Resource)].each { |resource| @participants[resource] = true }
+      [owner, *yield(@native).grep(Resource)].each { |resource| @participants[resource] = true }
       nil
     end
 

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "device/selection"
-
 module OpenCL
   class << self
     include SourceBuilds
@@ -20,7 +18,7 @@ module OpenCL
     #   name, or an index into {devices}; by default +OPENCL_RB_DEVICE+
     # @raise [NoDeviceError]
     # @return [Device] the best that matches; a GPU before a CPU
-    def device(wanted = nil) = DeviceSelection.find(wanted)
+    def device(wanted = nil) = wanted.is_a?(Device) ? wanted : Native.select_device(wanted, devices)
 
     # @return [Context] the default, made on first use and again after its release
     def context = DefaultContext.live
@@ -42,10 +40,11 @@ module OpenCL
     # Waits for all the events, within one +timeout+.
     # @return [Array<Event>]
     def wait(*events, timeout: nil)
-      deadline = timeout && (Units.now + Check.timeout(timeout))
+      now = -> { Process.clock_gettime(Process::CLOCK_MONOTONIC) }
+      deadline = timeout && (now.call + Check.timeout(timeout))
       events = Check.list(events, "the list of events")
                     .each { |event| Check.instance(event, Event, "each event").status }
-      events.each { |event| event.wait(timeout: deadline && [deadline - Units.now, 0].max) }
+      events.each { |event| event.wait(timeout: deadline && [deadline - now.call, 0].max) }
     rescue TimeoutError
       raise TimeoutError, "#{events.count { |event| !event.complete? }} of #{events.size} events still unfinished " \
                           "after #{timeout} s"
@@ -55,7 +54,7 @@ module OpenCL
     # @return [Literal]
     def scalar(type, value)
       element = ElementType.for(type)
-      Factory.make(Literal, Native::Literal.value(element.native, element.pack_one(value)), element.type,
+      Factory.make(Literal, Native::Literal.value(element, element.pack_one(value)), element.type,
                    "OpenCL.scalar(#{type.inspect}, #{value.inspect})")
     end
 
@@ -63,7 +62,7 @@ module OpenCL
     # @return [Literal]
     def local(type, count)
       element = ElementType.for(type)
-      Factory.make(Literal, Native::Literal.local(element.native, element.bytes_for(count)), element.type,
+      Factory.make(Literal, Native::Literal.local(element, element.bytes_for(count)), element.type,
                    "OpenCL.local(#{type.inspect}, #{count})")
     end
 
@@ -71,7 +70,7 @@ module OpenCL
     #   OpenCL.struct("Body", tag: :char, at: :float3, trail: [:float, 8])
     # @param fields [Hash] each field's type: a Symbol, a {StructType}, or <tt>[type, length, ...]</tt>
     # @return [StructType]
-    def struct(name, fields) = Factory.make(StructType, name, Check.instance(fields, Hash, "the fields"))
+    def struct(name, fields) = Factory.make(StructType, ElementType.declare(name, fields))
 
     # Times every kernel and transfer in the block, on every queue.
     # @return [Profile]

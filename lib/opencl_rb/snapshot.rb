@@ -27,7 +27,7 @@ module OpenCL
     def place_of_copy
       source = @original.first
       element = ElementType.for(source.type)
-      copy, offset = @native.copy(element.native)
+      copy, offset = @native.copy(element)
       [Factory.make(Buffer, source.context, copy, element, :read_write, (:coarse if source.svm?)),
        offset / element.bytesize].freeze
     end

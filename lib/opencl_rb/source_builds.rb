@@ -19,8 +19,8 @@ module OpenCL
     def build(source, define: {}, include: [], headers: {}, options: nil, debug: false, cache: true, isolate: true,
               timeout: nil, checked: nil, lazy: false, **unknown, &block)
       Check.no_keywords(unknown, self, :build)
-      settings = { define:, include:, headers:, options:, debug: }
-      program = build_source(lazy, settings, cache:, isolate:, timeout:, checked:) { Source.from_string(source) }
+      settings = [define, include, headers, options, debug]
+      program = build_source(lazy, [cache, isolate, timeout, checked]) { read_source(source, settings) }
       Scope.around(program, &block)
     end
 
@@ -29,20 +29,26 @@ module OpenCL
     def build_file(path, define: {}, include: [], headers: {}, options: nil, debug: false, cache: true, isolate: true,
                    timeout: nil, checked: nil, lazy: false, **unknown, &block)
       Check.no_keywords(unknown, self, :build_file)
-      settings = { define:, include:, headers:, options:, debug: }
-      program = build_source(lazy, settings, cache:, isolate:, timeout:, checked:) { Source.from_file(path) }
+      settings = [define, include, headers, options, debug]
+      program = build_source(lazy, [cache, isolate, timeout, checked]) { Native::Source.of_file(path, settings) }
       Scope.around(program, &block)
     end
 
     private
 
-    def build_source(is_lazy, settings, kind = :source, **keywords)
+    def read_source(source, settings, is_part: false)
+      Native::Source.of_string(source, settings, Aside.users_callers.select(&:absolute_path), is_part)
+    end
+
+    def build_source(is_lazy, keywords)
       is_lazy ? Loader.load_machinery : context_to_build_in
-      Check.timeout(keywords[:timeout])
-      Check.checked(keywords[:checked])
+      Check.timeout(keywords[2])
+      Check.checked(keywords[3])
       source = yield
-      recipe = source.prepare(kind, **settings)
-      build = -> { context_to_build_in.then { |it| Builder.new(it, **keywords).program(recipe.call(it), source) } }
+      build = lambda do
+        context = context_to_build_in
+        Factory.make(Program, context, Native::Program.of_source(context, keywords, source))
+      end
       is_lazy ? Factory.make(LazyProgram, source.title, &build) : build.call
     end
   end

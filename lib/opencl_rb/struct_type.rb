@@ -6,7 +6,6 @@ module OpenCL
   # @see Program#struct
   # @see OpenCL.struct
   class StructType
-    include LayoutAccess
     private_class_method :new
     Factory.offer(method(:new))
 
@@ -21,7 +20,7 @@ module OpenCL
       def initialize(element, fields)
         bytes = element.pack_one(fields)
         @type = element.type
-        @native = Native::Literal.value(element.native, bytes)
+        @native = Native::Literal.value(element, bytes)
         @fields, = element.unpack(bytes).each(&:freeze)
         freeze
       end
@@ -38,30 +37,28 @@ module OpenCL
       def inspect = "#<#{type} #{@fields.map { |name, value| "#{name}: #{value.inspect}" }.join(", ")}>"
     end
 
-    def initialize(name, fields, placement = nil)
-      Loader.load_machinery
-      @layout = Layout.new(self, name, fields, placement)
-      NamedStructs.add(self) unless placement
+    def initialize(element)
+      @native = element.known_by(self)
     end
 
     # @return [String]
-    def name = @layout.name
+    def name = @native.name
     alias to_s name
 
     # @return [Integer] with padding
-    def bytesize = @layout.bytesize
+    def bytesize = @native.bytesize
 
     # @return [Integer] in bytes
-    def alignment = @layout.alignment
+    def alignment = @native.alignment
 
     # @return [Hash{Symbol => Integer}] each field's offset in bytes
-    def offsets = @layout.fields.to_h { |field| [field.name, field.offset] }
+    def offsets = @native.fields.transform_values(&:last)
 
     # @return [String] its declaration in OpenCL C, after those of the structs within it
-    def to_source = @layout.declarations.join
+    def to_source = @native.declaration
 
     # @return [Value]
-    def new(fields) = Factory.make(Value, @layout, fields)
+    def new(fields) = Factory.make(Value, @native, fields)
 
     # Equal types have the same declaration.
     def ==(other) = other.is_a?(StructType) && to_source == other.to_source

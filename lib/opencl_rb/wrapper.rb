@@ -29,5 +29,15 @@ module OpenCL
 
     def marshal_dump = raise(TypeError, "#{self.class} belongs to this process and cannot be marshalled")
   end
-  private_constant :Wrapper
+
+  # Makes a reader for each of the driver's queries. The answers never change, so they are kept.
+  module Queries
+    def self.define(owner, table)
+      table.each_with_index do |(name, is_boolean), query|
+        owner.define_method(name) { @answers.fetch(name) { @answers[name] = @native.answer(query) } }
+        owner.alias_method(:"#{name}?", name) if is_boolean
+      end
+    end
+  end
+  private_constant :Wrapper, :Queries
 end

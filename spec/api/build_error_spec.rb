@@ -72,15 +72,4 @@ RSpec.describe OpenCL::BuildError do
     expect(result.out)
       .to match(/BuildError: the source failed to build on \w+.*CL_BUILD_PROGRAM_FAILURE \(-11\) and an empty log, with options "-w"/)
   end
-
-  it "reads any log" do
-    pieces = ["error: ", "warning", ":", "<kernel>", "<string>", "0", "3", "9" * 30, "\n", " ", "é", '"', ", line ", ": error: ", ":1:1",
-              ":2:900"]
-    source = internal("Source").from_string("é one\ntwo\n")
-    for_all(400) do |random|
-      log = Array.new(random.range(0, 30)) { random.choose(*pieces) }.join
-      diagnostics = internal("LogParser").new(%(#line 1 "<string>"\né one\ntwo\n), source).parse(log)
-      expect(diagnostics.map(&:to_s)).to all(be_valid_encoding.and(match(/error|warning/)))
-    end
-  end
 end

@@ -3,10 +3,9 @@
 RSpec.describe "a program's dump" do
   let(:source) { %(#include "number.h"\nkernel void answer(global number *out) { out[0] = 42 * SCALE; }) }
   let(:program) { OpenCL.build(source, headers: { "number.h" => "typedef int number;" }, define: { SCALE: 1 }) }
-  let(:envelope) { internal("Envelope") }
 
   def for_another_driver(dump)
-    envelope.seal(envelope.unseal(dump).tap { |data| data["devices"][0]["identity"]["driver_version"] = "0.1" })
+    Envelope.seal(Envelope.unseal(dump).tap { |data| data["devices"][0]["identity"]["driver_version"] = "0.1" })
   end
 
   [true, false].each do |with_source|
@@ -44,20 +43,6 @@ RSpec.describe "a program's dump" do
       damaged = random.boolean ? dump[0, at] : dump.dup.tap { |bytes| bytes.setbyte(at, bytes.getbyte(at) ^ random.range(1, 255)) }
       expect { OpenCL.load_program(damaged) }.to raise_error(OpenCL::InvalidBinaryError)
     end
-  end
-
-  it "reads or refuses anything behind a right checksum" do
-    body = File.binread("#{__dir__}/../support/version1.dump")
-               .then { |dump| envelope.seal(envelope.unseal(dump).tap { |it| it["devices"][0]["binary"] = "".b }) }[...-32]
-    outcomes = []
-    for_all(1500) do |random|
-      bytes = body.dup
-      random.range(1, 3).times { bytes.setbyte(random.range(12, bytes.size - 1), random.choose(0, 1, 255, *"abhinst".bytes)) }
-      outcomes << internal("Dump").send(:read, bytes + Digest::SHA256.digest(bytes)).class
-    rescue OpenCL::InvalidBinaryError => e
-      outcomes << e.class
-    end
-    expect(outcomes.uniq).to contain_exactly(Hash, OpenCL::InvalidBinaryError)
   end
 
   it "refuses a truncated or corrupt raw binary, and goes on" do

@@ -10,7 +10,7 @@ RSpec.describe "interrupts, fibers and callbacks" do
       left = step
       trace = TracePoint.new(:line, :return, :c_return, :b_return) { Thread.current.raise(interruption) if (left -= 1).zero? }
       trace.enable(target_thread: Thread.current, &action)
-      return step
+      return left.positive? ? step : raise("the interrupt at step #{step} was lost")
     rescue interruption
       trace.disable
       yield
@@ -44,6 +44,15 @@ RSpec.describe "interrupts, fibers and callbacks" do
       given = []
       interrupting(-> { OpenCL.buffer(:int, size: 1) { |buffer| given.push(buffer).size } }) { expect(given).to all(be_released) }
       expect(given.size).to be > 2
+    end
+
+    it "is never lost" do
+      record = OpenCL.struct("Tagged", tag: :int, at: [:float, 2])
+      array = OpenCL.array([1, 2, 3])
+      actions = [-> { OpenCL.buffer(record, [{ tag: 1, at: [1, 2] }]).to_a }, -> { OpenCL.buffer(:int, StringIO.new("1234")) },
+                 -> { OpenCL.build(answering("A + B"), define: { A: 1, B: 2.5 }) }, -> { kernel(:put).call(array, 2, global: 1) },
+                 -> { array[[0, 1]].inspect }, -> { OpenCL.device(/./) }]
+      expect(actions.each(&:call).map { |action| interrupting(action) { nil } }).to all(be > 2)
     end
 
     it "loses no read's value" do

@@ -1,13 +1,18 @@
 # frozen_string_literal: true
 
+require "fiddle"
+
 RSpec.describe "preprocessing" do
   def self.kernel(body) = "kernel void answer(global int *x) {\n#{body}\n}\n"
 
   # What the driver makes of the files when it reads them itself.
   def drivers_own(folder)
-    program = internal("Native::Program").from_source(OpenCL.context, File.binread("#{folder}/k.cl"))
-    program.build("-I#{folder}", false, nil)
-    internal("Probe").run(OpenCL.context, program, "answer", 1).first
+    library = Fiddle::Handle.new(ENV.fetch("OPENCL_RB_LIBRARY", Processes::LOADER), Fiddle::RTLD_LAZY)
+    call = ->(name, *all) { Fiddle::Function.new(library[name], [Fiddle::TYPE_VOIDP] * all.size, Fiddle::TYPE_UINTPTR_T).call(*all) }
+    source = "#{File.binread("#{folder}/k.cl")}\0"
+    handle = call.call("clCreateProgramWithSource", OpenCL.context.raw_handle, 1, [source].pack("p"), nil, nil)
+    call.call("clBuildProgram", handle, 0, nil, "-I#{folder}\0", nil, nil)
+    ints(0, 0).tap { |x| OpenCL::Program.from_raw_handle(handle)[:answer].call(x, global: 1) }[0]
   end
 
   once = "#pragma once\nx[0]++;\n"
@@ -55,7 +60,7 @@ RSpec.describe "preprocessing" do
     end
   end
 
-  def for_another_driver(dump) = internal("Envelope").then { |it| it.seal(it.unseal(dump).merge("devices" => [])) }
+  def for_another_driver(dump) = Envelope.seal(Envelope.unseal(dump).merge("devices" => []))
 
   it "keeps the quotes of a character in -D, which some drivers would drop" do
     expect(answer_of(OpenCL.build(answering("A + B"), options: "-DA='x' -D B='1 + 2'"))).to eq(123)
@@ -79,14 +84,17 @@ RSpec.describe "preprocessing" do
   end
 
   it "refuses a dump whose header would be written elsewhere" do
-    envelope = internal("Envelope")
-    data = envelope.unseal(OpenCL.build(answering(1)).dump).tap { |it| it["recipe"]["headers"] = { "../x.h" => "" } }
-    expect { OpenCL.load_program(envelope.seal(data)) }.to raise_error(OpenCL::InvalidBinaryError)
+    data = Envelope.unseal(OpenCL.build(answering(1)).dump).tap { |it| it["recipe"]["headers"] = { "../x.h" => "" } }
+    expect { OpenCL.load_program(Envelope.seal(data)) }.to raise_error(OpenCL::InvalidBinaryError)
   end
 
-  it "builds with headers where it can write no file for the driver" do
-    allow(internal("HeaderFolder")).to receive(:for).and_raise(Errno::EROFS)
-    expect(answer_of(OpenCL.build(%(#include "v.h"\n#{answering("V")}),
-                                  headers: { "v.h" => "#ifdef M_PI_F\n#define V 8\n#endif" }))).to eq(8)
+  it "builds with headers where it can write no file for the driver", :subprocess do
+    source = %(#include "v.h"\n#{answering("V")})
+    expect(ruby(<<~RUBY).out).to eq("[8]\n")
+      out = OpenCL.buffer(:int, [0])
+      %w[OPENCL_RB_CACHE_DIR TMPDIR TMP].each { |name| ENV[name] = "\#{__FILE__}/none" }
+      OpenCL.build(#{source.inspect}, headers: { "v.h" => "#ifdef M_PI_F\\n#define V 8\\n#endif" })[:answer].call(out, global: 1)
+      p out.to_a
+    RUBY
   end
 end

@@ -168,10 +168,11 @@ RSpec.describe OpenCL::BoundsError do
   end
 
   it "makes no twin for a launch that is proved" do
-    expect(internal("Native::Study")).to receive(:of).once.and_call_original
-    expect_any_instance_of(internal("Bounds")).not_to receive(:twin)
-    (1..100).each { |size| program[:fill].call(out, global: size, checked: true) }
-    expect(out.sum).to eq(700)
+    fill = OpenCL.build("kernel void fill(global int *x) { x[get_global_id(0)] = 70; }")[:fill]
+    cached = -> { Dir.children(ENV.fetch("OPENCL_RB_CACHE_DIR")).size }
+    expect { (1..100).each { |size| fill.call(out, global: size, checked: true) } }.not_to change(&cached)
+    expect(out.sum).to eq(7000)
+    expect { overrun { fill.call(out, global: 101, checked: true) } }.to change(&cached)
   end
 
   it "fails the example that leaves an overrun unseen, with the RSpec support", :subprocess do

@@ -29,7 +29,7 @@ module Blocks
 
   def builds
     count = 0
-    trace = TracePoint.new(:call) { |point| count += 1 if point.method_id == :build && point.self.instance_of?(internal("Builder")) }
+    trace = TracePoint.new(:call) { |point| count += 1 if point.method_id == :build && point.self.is_a?(OpenCL::Context) }
     trace.enable(target_thread: Thread.current) { yield } # rubocop:disable Style/ExplicitBlockArgument
     count
   end

@@ -5,7 +5,6 @@ module GCStress
   IS_ON = ENV.key?("GC_STRESS")
   # Minor collections. They find a young object that nothing marks, and a major one each time would take days.
   MODE = 1
-  SLOWDOWN = IS_ON ? 20 : 1
 
   def self.during
     GC.stress = MODE

@@ -7,8 +7,12 @@ require "rbconfig"
 module Processes
   TOOLBOX = ENV.fetch("OPENCL_RB_TOOLBOX") { "#{Dir.home}/.cache/opencl_rb-dev" }
   ROOT = File.expand_path("../..", __dir__)
+  # What to stretch each time limit by. The tasks that emulate set it.
+  SLOWDOWN = Integer(ENV.fetch("SLOWDOWN", GCStress::IS_ON ? 20 : 1))
   RUBY = [RbConfig.ruby, "-I#{ROOT}/lib"].freeze
-  OCL_ICD = Dir.glob("/usr/lib/*-linux-gnu/libOpenCL.so.1").first
+  WINDOWS = Gem.win_platform?
+  LOADER = WINDOWS ? "OpenCL.dll" : "libOpenCL.so.1"
+  OCL_ICD = Dir.glob("/usr/lib/#{RbConfig::CONFIG["host_cpu"]}-linux-gnu/libOpenCL.so.1").first
   OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
   # The system's PoCL, whatever driver the suite is on.
   SYSTEM_POCL = { "OCL_ICD_VENDORS" => nil, "OCL_ICD_FILENAMES" => nil, "OPENCL_RB_DEVICE" => nil, "OPENCL_RB_LIBRARY" => OCL_ICD }.freeze
@@ -28,12 +32,12 @@ module Processes
   end
 
   def run(*command, env: {}, timeout: 180, **options)
-    Open3.popen3(env, *command, pgroup: true, **options) do |input, out, err, process|
+    Open3.popen3(env, *command, (WINDOWS ? :new_pgroup : :pgroup) => true, **options) do |input, out, err, process|
       input.close
       readers = [out, err].map { |io| Thread.new { io.read.force_encoding("UTF-8").scrub } }
       yield process.pid if block_given?
-      has_ended = process.join(timeout * GCStress::SLOWDOWN)
-      Process.kill(:KILL, -process.pid) unless has_ended
+      has_ended = process.join(timeout * SLOWDOWN)
+      Process.kill(:KILL, WINDOWS ? process.pid : -process.pid) unless has_ended
       Result.new(*readers.map(&:value), process.value).tap { |result| raise "still running after #{timeout} s: #{result}" unless has_ended }
     end
   end
@@ -49,7 +53,7 @@ module Processes
 
   def native_library(name)
     "#{SCRATCH}/#{name}.so".tap do |path|
-      succeeding(run("gcc", "-shared", "-fPIC", "-O1", "-o", path, "#{__dir__}/native/#{name}.c")) unless File.exist?(path)
+      succeeding(run(*ENV.fetch("CC", "gcc").split, "-shared", "-fPIC", "-O1", "-o", path, "#{__dir__}/native/#{name}.c")) unless File.exist?(path)
     end
   end
 
@@ -70,7 +74,7 @@ module Processes
 
   # A tool that CI always has, and that another machine may lack.
   def needs(*paths)
-    lacking = paths.reject { |path| File.exist?(path) || ENV["PATH"].split(":").any? { |folder| File.exist?("#{folder}/#{path}") } }
+    lacking = paths.reject { |path| File.exist?(path) || ENV["PATH"].split(File::PATH_SEPARATOR).any? { |folder| File.exist?("#{folder}/#{path}") } }
     return if lacking.empty?
 
     ENV["CI"] ? raise("#{lacking.join(", ")} is missing") : skip("#{lacking.join(", ")} is not installed")
@@ -83,7 +87,7 @@ module Processes
   end
 
   def eventually(seconds = 20)
-    Timeout.timeout(seconds) { sleep 0.02 until yield }
+    Timeout.timeout(seconds * SLOWDOWN) { sleep 0.02 until yield }
     true
   rescue Timeout::Error
     false

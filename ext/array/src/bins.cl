@@ -1,5 +1,5 @@
 // Values of 32 bits are dealt to bins, each for 2^shift places and with `room` values. A group then adds up a share of
-// one bin in local memory. What crowds a bin or a place goes straight to `sums`, so skewed indices cost little more.
+// one bin in local memory. What crowds a bin or a place goes straight to `sums`.
 #define PARAMETERS global T *sums, global uint *filled, global uint *dealt, global ushort *places, global T *target,  \
     long start, long stride, global const T *values, long first, long step, global const PICK *indices,               \
     ulong indices_start, uint count, uint side, uint shift, uint room

@@ -19,8 +19,10 @@ use crate::runtime::Session;
 
 /// With more, each bin gets too little of a tile for dealing to pay.
 const BINS: usize = 128;
+/// The classes, in bytes, of a target so small that each group adds up all of it, and needs no bins.
+pub(crate) const LOCAL_SUMS: [usize; 2] = [8 << 10, 32 << 10];
 /// Up to this length, a vector's sums fit local memory whole.
-const SHORT: usize = 8 << 10;
+const SHORT: usize = LOCAL_SUMS[1] / size_of::<u32>();
 /// Fewer values, in all or for each place, do not repay the second pass.
 const FEWEST: usize = 1 << 23;
 const FEWEST_EACH: usize = 12;

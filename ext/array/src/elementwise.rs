@@ -34,6 +34,12 @@ impl From<f64> for Operand<'_> {
     }
 }
 
+impl From<i128> for Operand<'_> {
+    fn from(integer: i128) -> Self {
+        Self::Number(Number::Integer(integer))
+    }
+}
+
 impl Operand<'static> {
     pub const ZERO: Self = Self::Number(Number::Integer(0));
 }

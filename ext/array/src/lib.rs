@@ -10,6 +10,7 @@ pub mod array;
 pub mod assign;
 pub mod blocks;
 pub mod casts;
+pub mod composed;
 pub mod create;
 pub mod einsum;
 pub mod elementwise;

@@ -14,6 +14,7 @@ use opencl_rb_core::{Result, refuse};
 use crate::algorithms::written::{independent, index_type, source};
 use crate::array::Array;
 use crate::assign::{assignable, refuse_broadcast_view};
+use crate::bins::LOCAL_SUMS;
 use crate::bins::suits_bins;
 use crate::elementwise::Operand;
 use crate::folds::check_axes;
@@ -25,8 +26,6 @@ use crate::take::check_indices;
 
 /// What a CPU's work-item takes of the inner axis.
 const CPU_COLUMNS: usize = 256;
-/// The classes of a small target, in bytes.
-const LOCAL_SUMS: [usize; 2] = [8 << 10, 32 << 10];
 /// The values that each place must get, for local sums to pay.
 const CROWD: usize = 256;
 

@@ -127,6 +127,23 @@ impl Type {
         }
     }
 
+    /// Of a real, or of a complex number's parts: the bits of a fraction, and the greatest exponent.
+    pub fn precision(self) -> (i32, i32) {
+        match self.part() {
+            Half => (10, 15),
+            Float => (23, 127),
+            _ => (52, 1023),
+        }
+    }
+
+    pub fn epsilon(self) -> f64 {
+        0.5f64.powi(self.precision().0)
+    }
+
+    pub fn largest(self) -> f64 {
+        (2.0 - self.epsilon()) * 2f64.powi(self.precision().1)
+    }
+
     /// The least and the greatest value of an integer or a boolean.
     pub fn range(self) -> (i128, i128) {
         let bits = if self == Bool { 1 } else { 8 * self.size() };

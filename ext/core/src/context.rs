@@ -61,10 +61,15 @@ impl Context {
         Queue::new(&self.state, queue, Role::Extra { home: self.home.clone() })
     }
 
+    pub fn require_feature(&self, name: &str) -> Result<()> {
+        self.devices().iter().try_for_each(|device| device.require_feature(name))
+    }
+
     /// Tries once more, after `reclaim`, if there is no room.
     pub fn retrying<T>(&self, host: &dyn Host, allocate: impl Fn() -> Result<T>) -> Result<T> {
         match allocate() {
             Err(Error::Driver { code, .. }) if is_out_of_memory(code) => self.reclaim(host).and_then(|()| allocate()),
+            Err(Error::Shortage(_)) => self.reclaim(host).and_then(|()| allocate()),
             other => other,
         }
     }

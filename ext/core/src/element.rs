@@ -1,6 +1,7 @@
 //! OpenCL C's value types, and the exact conversion of numbers to and from their bytes.
 
 use std::fmt;
+use std::sync::Arc;
 
 use half::f16;
 
@@ -51,6 +52,10 @@ impl fmt::Display for Number {
 }
 
 impl Scalar {
+    pub fn all() -> impl Iterator<Item = Self> {
+        SCALARS.into_iter().map(|row| row.0)
+    }
+
     pub fn name(self) -> &'static str {
         SCALARS[self as usize].1
     }
@@ -150,16 +155,37 @@ fn half_bits(value: f64) -> Option<u64> {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Element {
     Void,
-    Numeric {
-        scalar: Scalar,
-        lanes: usize,
-    },
-    /// A struct that the host lays out. `layout` tells two of one name apart.
-    Record {
-        name: String,
-        size: usize,
-        layout: u64,
-    },
+    Numeric { scalar: Scalar, lanes: usize },
+    Record(Arc<Record>),
+}
+
+/// A struct. Only `Record::new` makes one.
+#[derive(Debug)]
+pub struct Record {
+    pub name: String,
+    pub fields: Vec<Field>,
+    pub size: usize,
+    pub alignment: usize,
+    /// Equal where the names and the layouts are.
+    pub id: u64,
+    /// With those of the structs within it, which can double at each level.
+    pub(crate) field_count: usize,
+    pub(crate) depth: usize,
+}
+
+impl PartialEq for Record {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+#[derive(Debug)]
+pub struct Field {
+    pub name: String,
+    pub element: Element,
+    /// Of a fixed array, outermost first.
+    pub lengths: Vec<usize>,
+    pub offset: usize,
 }
 
 impl Element {
@@ -182,8 +208,43 @@ impl Element {
         match self {
             Self::Void => 1,
             Self::Numeric { scalar, lanes } => scalar.size() * lanes.next_power_of_two(),
-            Self::Record { size, .. } => *size,
+            Self::Record(record) => record.size,
         }
+    }
+
+    pub fn alignment(&self) -> usize {
+        if let Self::Record(record) = self { record.alignment } else { self.size() }
+    }
+
+    /// That of each lane.
+    pub fn scalar(&self) -> Option<Scalar> {
+        if let Self::Numeric { scalar, .. } = self { Some(*scalar) } else { None }
+    }
+
+    pub fn lanes(&self) -> usize {
+        if let Self::Numeric { lanes, .. } = self { *lanes } else { 1 }
+    }
+
+    pub fn bytes_for(&self, count: usize) -> Result<usize> {
+        let bytes = count.checked_mul(self.size()).filter(|&bytes| isize::try_from(bytes).is_ok());
+        bytes.map_or_else(|| refuse!(Range, "{count} {self} elements: the size overflows 64 bits"), Ok)
+    }
+
+    pub fn count_in(&self, bytes: usize) -> Result<usize> {
+        if !bytes.is_multiple_of(self.size()) {
+            refuse!(
+                Argument,
+                "{bytes} bytes are not a whole number of {self} elements, which take {} each",
+                self.size()
+            );
+        }
+        Ok(bytes / self.size())
+    }
+}
+
+impl From<Scalar> for Element {
+    fn from(scalar: Scalar) -> Self {
+        Self::Numeric { scalar, lanes: 1 }
     }
 }
 
@@ -193,7 +254,7 @@ impl fmt::Display for Element {
             Self::Void => out.write_str("void"),
             Self::Numeric { scalar, lanes: 1 } => out.write_str(scalar.name()),
             Self::Numeric { scalar, lanes } => write!(out, "{}{lanes}", scalar.name()),
-            Self::Record { name, .. } => out.write_str(name),
+            Self::Record(record) => out.write_str(&record.name),
         }
     }
 }

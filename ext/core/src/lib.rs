@@ -6,7 +6,6 @@
 #![forbid(unsafe_code)]
 
 pub mod account;
-pub mod call_graph;
 pub mod collector;
 pub mod commands;
 pub mod completions;
@@ -21,11 +20,13 @@ pub mod memory;
 pub mod pool;
 pub mod program;
 pub mod queue;
+pub mod record;
 pub mod recording;
 pub mod reports;
 pub mod runtime;
 pub mod stages;
 pub mod trace;
+pub mod units;
 pub mod user_event;
 
 mod backlog;

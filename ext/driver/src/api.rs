@@ -8,7 +8,7 @@ use libloading::Library;
 use once_cell::sync::OnceCell;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
-use crate::system::fork;
+use crate::system::{fork, libraries};
 use crate::{Error, Result, refuse};
 
 pub(crate) type EntryPoints = cl_icd_dispatch;
@@ -103,11 +103,10 @@ pub(crate) fn check(function: &'static str, status: i32) -> Result<()> {
     if status == 0 { Ok(()) } else { Err(Error::driver(function, status)) }
 }
 
-/// Opens a library for the life of the process, as drivers leave threads and exit handlers behind. It
-/// stays out of global scope, where it would catch a driver's calls to itself.
+/// Opens a library for the life of the process, as drivers leave threads and exit handlers behind.
 pub(crate) fn open_library(path: &str) -> Result<&'static Library> {
     // SAFETY: the library is the user's choice, or the system's; nothing can vouch further for its initialisers.
-    let library = unsafe { Library::new(path) }.map_err(|error| Error::Loader(error.to_string()))?;
+    let library = unsafe { libraries::open(path) }.map_err(Error::Loader)?;
     Ok(Box::leak(Box::new(library)))
 }
 
@@ -147,6 +146,11 @@ pub(crate) fn load(path: &str) -> Result<&'static EntryPoints> {
         clWaitForEvents
     }
     Ok(Box::leak(Box::new(table)))
+}
+
+/// The file of the library with these entry points.
+pub(crate) fn file_of(table: &EntryPoints) -> Option<std::path::PathBuf> {
+    libraries::containing(table.clGetPlatformIDs? as *const c_void)
 }
 
 /// Makes these the entry points of all later calls, unless others already are.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use opencl_sys::*;
 
 use crate::api::Raw;
+use crate::features::Features;
 use crate::handle::{Handle, Kind};
 use crate::info::{Info, Subject};
 use crate::platform::{FIRST_CALLS, Platform};
@@ -16,12 +17,21 @@ use crate::{Error, Result, refuse, turns};
 /// Major and minor.
 pub type Version = (u32, u32);
 
+/// Older ones lack calls that every context makes.
+const OLDEST: Version = (1, 2);
+
 pub struct Device {
     pub(crate) raw: Raw,
     pub platform: Platform,
     pub name: String,
     pub version: Version,
+    pub identity: Identity,
+    pub root: Root,
     pub quirks: Quirks,
+    pub features: Features,
+    /// Whether OpenCL C 2 may leave the last work-group smaller.
+    pub has_uneven_groups: bool,
+    pub address_bits: u32,
     pub is_cpu: bool,
     pub compute_units: usize,
     pub max_allocation: usize,
@@ -35,6 +45,14 @@ pub struct Device {
     _owned: Option<Handle>,
 }
 
+/// The whole device that this one is, or is a part of.
+#[derive(Clone)]
+pub struct Root {
+    /// Among its platform's.
+    pub index: usize,
+    pub name: String,
+}
+
 /// From "OpenCL 1.2 and more".
 fn parse_version(text: &str) -> Option<Version> {
     let (major, minor) = text.split_whitespace().nth(1)?.split_once('.')?;
@@ -44,12 +62,13 @@ fn parse_version(text: &str) -> Option<Version> {
 impl Device {
     /// # Safety
     /// `raw` must be a platform's own device, or the one that `owned` holds.
-    unsafe fn describe(raw: Raw, owned: Option<Handle>) -> Result<Arc<Self>> {
+    unsafe fn describe(raw: Raw, owned: Option<Handle>, root: impl FnOnce(&str) -> Result<Root>) -> Result<Arc<Self>> {
         // SAFETY: the caller's promise.
         let info = unsafe { Info::of(Subject::Device(raw)) };
         let platform = Platform(info.handle(CL_DEVICE_PLATFORM)?);
         let identity = Identity {
-            platform_name: platform.info().text(CL_PLATFORM_NAME)?,
+            platform_name: platform.name()?,
+            platform_version: platform.info().text(CL_PLATFORM_VERSION)?,
             platform_vendor: platform.info().text(CL_PLATFORM_VENDOR)?,
             device_name: info.text(CL_DEVICE_NAME)?,
             device_version: info.text(CL_DEVICE_VERSION)?,
@@ -61,12 +80,19 @@ impl Device {
             turns::begin_pausing();
         }
         let host_limit = container_limit().filter(|_| identity.is_cpu && !quirks.completes_lost_commands);
+        let version = parse_version(&identity.device_version).unwrap_or((1, 2));
         Ok(Arc::new(Self {
             raw,
             platform,
-            name: identity.device_name,
-            version: parse_version(&identity.device_version).unwrap_or((1, 2)),
+            name: identity.device_name.clone(),
+            version,
+            root: root(&identity.device_name)?,
             quirks,
+            features: Features::of(info, platform.info(), version, &quirks),
+            // They are a part of OpenCL 2.x, which has no query for them.
+            has_uneven_groups: version.0 == 2
+                || (version.0 > 2 && info.u32(CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT) == Ok(1)),
+            address_bits: info.u32(CL_DEVICE_ADDRESS_BITS)?,
             is_cpu: identity.is_cpu,
             compute_units: (info.u32(CL_DEVICE_MAX_COMPUTE_UNITS)? as usize).max(1),
             max_allocation: info.size(CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
@@ -76,6 +102,7 @@ impl Device {
             max_group_size: info.size(CL_DEVICE_MAX_WORK_GROUP_SIZE)?,
             max_item_sizes: info.sizes(CL_DEVICE_MAX_WORK_ITEM_SIZES)?,
             base_alignment: (info.u32(CL_DEVICE_MEM_BASE_ADDR_ALIGN)? as usize / 8).max(1),
+            identity,
             _owned: owned,
         }))
     }
@@ -92,7 +119,8 @@ impl Device {
             if count > 0 {
                 cl!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, devices.as_mut_ptr().cast(), null_mut()))?;
             }
-            devices.into_iter().map(|raw| Self::describe(raw, None)).collect()
+            let describe = |(index, raw)| Self::describe(raw, None, |name| Ok(Root { index, name: name.into() }));
+            devices.into_iter().enumerate().map(describe).collect()
         }
     }
 
@@ -103,8 +131,16 @@ impl Device {
         // SAFETY: the caller's promise.
         unsafe {
             // Before 1.2 there is no call to retain it.
-            Self::describe(raw, None)?.require((1, 2), "opencl_rb")?;
-            Self::describe(raw, Some(Handle::retain(Kind::Device, raw, &Quirks::default())?))
+            let lent = Self::describe(raw, None, |name| Ok(Root { index: 0, name: name.into() }))?;
+            lent.require(OLDEST, "opencl_rb")?;
+            let parent = |&part: &Raw| {
+                Info::of(Subject::Device(part)).handle(CL_DEVICE_PARENT_DEVICE).ok().filter(|&it| it != Raw::NULL)
+            };
+            let top = std::iter::successors(Some(raw), parent).last();
+            let whole = Self::list(lent.platform)?.into_iter().find(|device| Some(device.raw) == top);
+            Self::describe(raw, Some(Handle::retain(Kind::Device, raw, &Quirks::default())?), |_| {
+                Ok(whole.unwrap_or(lent).root.clone())
+            })
         }
     }
 
@@ -130,7 +166,18 @@ impl Device {
         Ok(())
     }
 
-    pub(crate) fn is_available(&self) -> bool {
+    pub fn is_recent_enough(&self) -> bool {
+        self.version >= OLDEST
+    }
+
+    pub fn require_feature(&self, name: &str) -> Result<()> {
+        if self.features.named(name) != Some(true) {
+            refuse!(Unsupported, "{} does not support {name}; ask device.supports?(:{name}) first", self.name);
+        }
+        Ok(())
+    }
+
+    pub fn is_available(&self) -> bool {
         self.info().u32(CL_DEVICE_AVAILABLE) == Ok(1)
     }
 
@@ -143,7 +190,10 @@ impl Device {
             let mut parts = vec![Raw::NULL; count as usize];
             cl!(clCreateSubDevices(self.raw.ptr(), properties.as_ptr(), count, parts.as_mut_ptr().cast(), null_mut()))?;
             let owned: Vec<_> = parts.into_iter().map(|raw| Handle::own(Kind::Device, raw, &self.quirks)).collect();
-            owned.into_iter().map(|handle| Self::describe(handle.raw(), Some(handle))).collect()
+            owned
+                .into_iter()
+                .map(|handle| Self::describe(handle.raw(), Some(handle), |_| Ok(self.root.clone())))
+                .collect()
         }
     }
 

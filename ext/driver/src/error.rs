@@ -2,6 +2,8 @@
 
 use opencl3::error_codes as codes;
 
+use crate::system::terms::Fate;
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -26,6 +28,18 @@ pub enum Error {
     Timeout(String),
     #[error("{0}")]
     Loader(String),
+    #[error("{0}")]
+    NoPlatform(String),
+    #[error("{}", .0.message)]
+    Build(Box<BuildFailure>),
+    #[error("{0}")]
+    InvalidBinary(String),
+    /// An isolated launch died.
+    #[error("{message}")]
+    KernelCrash { message: String, signal: Option<String> },
+    /// A name is none of the `known` ones.
+    #[error("{message}")]
+    Key { message: String, key: String, known: Vec<String> },
     /// With the system's number for it, if it has one.
     #[error("{message}")]
     File { code: Option<i32>, message: String },
@@ -82,6 +96,44 @@ pub struct Overrun {
     pub line: Option<u32>,
     /// The exception's class, and its message.
     pub raised: Option<(String, Formatted)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct BuildFailure {
+    pub message: String,
+    pub log: String,
+    pub diagnostics: Vec<Diagnostic>,
+    /// How the compiler ended, if it crashed.
+    pub crash: Option<Fate>,
+}
+
+/// One message of a compiler's, at the user's own place.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Diagnostic {
+    pub file: Option<String>,
+    pub line: Option<usize>,
+    /// In characters, from 1.
+    pub column: Option<usize>,
+    pub severity: String,
+    pub message: String,
+    pub source_line: Option<String>,
+}
+
+/// As a C compiler prints it, with the source line and a caret.
+impl std::fmt::Display for Diagnostic {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let numbers = [self.line, self.column].into_iter().flatten().map(|number| number.to_string());
+        let place = self.file.iter().cloned().chain(numbers).collect::<Vec<_>>().join(":");
+        let heading = [&*place, &self.severity, &self.message].into_iter().filter(|part| !part.is_empty());
+        out.write_str(&heading.collect::<Vec<_>>().join(": "))?;
+        let Some(line) = &self.source_line else { return Ok(()) };
+        let before = line.chars().take(self.column.unwrap_or(1).saturating_sub(1));
+        // A generated source may be one endless line.
+        let skipped = before.clone().count().saturating_sub(100);
+        write!(out, "\n  {}", line.chars().skip(skipped).take(200).collect::<String>())?;
+        let margin: String = before.skip(skipped).map(|mark| if mark == '\t' { mark } else { ' ' }).collect();
+        self.column.map_or(Ok(()), |_| write!(out, "\n  {margin}^"))
+    }
 }
 
 /// Returns early with a formatted error of the given variant.

@@ -78,7 +78,7 @@ impl Info<'_> {
     }
 
     pub fn text(self, query: u32) -> Result<String> {
-        Ok(String::from_utf8_lossy(&self.bytes(query)?).trim_end_matches('\0').trim().to_owned())
+        self.bytes(query).map(|bytes| text_of(&bytes))
     }
 
     pub fn u32(self, query: u32) -> Result<u32> {
@@ -107,6 +107,11 @@ impl Info<'_> {
     pub(crate) fn handles(self, query: u32) -> Result<Vec<Raw>> {
         Ok(self.sizes(query)?.into_iter().map(Raw::at).collect())
     }
+}
+
+/// Some drivers leave bytes after the end.
+pub fn text_of(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes.split(|&byte| byte == 0).next().unwrap_or_default()).trim().to_owned()
 }
 
 /// Drivers store an answer as the number that it is.

@@ -1,5 +1,6 @@
 //! What is known of drivers before one is loaded: their files and their environment variables.
 
+use crate::system::environment::Environment;
 use crate::system::libraries;
 
 pub struct KnownDriver {
@@ -33,11 +34,11 @@ pub const BUILD_VARIABLES: [&str; 9] =
     ["POCL_", "CL_CONFIG_", "OCLGRIND_", "AMD_OCL_", "RUSTICL_", "IGC_", "OPENCL_LAYERS", "CPATH", "C_INCLUDE_PATH"];
 
 /// The library that the `oclgrind` command preloads. It stands in for the loader, and crashes beside one.
-pub fn preloaded_runtime() -> Option<String> {
-    std::env::var_os("LD_PRELOAD").and_then(|_| libraries::loaded("liboclgrind-rt.so"))
+pub fn preloaded_runtime(environment: &Environment) -> Option<String> {
+    libraries::preloaded("liboclgrind-rt.", environment)
 }
 
 /// PoCL-Remote 7.1 polls descriptor 0 in place of a pipe of its own: it eats input, and hangs at its end.
-pub fn will_read_standard_input() -> bool {
-    std::env::var("POCL_DEVICES").is_ok_and(|devices| devices.contains("remote"))
+pub fn will_read_standard_input(environment: &Environment) -> bool {
+    environment.text("POCL_DEVICES").is_some_and(|devices| devices.contains("remote"))
 }

@@ -15,6 +15,7 @@ pub mod context;
 pub mod device;
 pub mod error;
 pub mod event;
+pub mod features;
 pub mod geometry;
 pub mod host_memory;
 pub mod info;

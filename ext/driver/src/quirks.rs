@@ -4,8 +4,9 @@ use std::ops::Range;
 
 /// What a device says of itself.
 #[derive(Default)]
-pub(crate) struct Identity {
+pub struct Identity {
     pub platform_name: String,
+    pub platform_version: String,
     pub platform_vendor: String,
     pub device_name: String,
     pub device_version: String,
@@ -26,6 +27,11 @@ enum Driver {
 }
 
 impl Identity {
+    /// All that a binary depends on.
+    pub fn fields(&self) -> [&str; 5] {
+        [&self.platform_name, &self.platform_version, &self.device_name, &self.device_version, &self.driver_version]
+    }
+
     /// The hardware's vendor says nothing: NVIDIA's cards also run under Rusticl and PoCL.
     fn is(&self, driver: Driver) -> bool {
         let version = self.device_version.to_lowercase();

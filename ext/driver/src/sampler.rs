@@ -11,6 +11,8 @@ pub struct Sampler {
     pub(crate) handle: Handle,
     pub(crate) context: Arc<Context>,
     pub is_normalized: bool,
+    pub addressing: u32,
+    pub filter: u32,
     /// Whether a coordinate outside the image leads it to memory outside the image.
     pub may_stray: bool,
 }
@@ -23,7 +25,14 @@ impl Sampler {
             context.own(Kind::Sampler, raw)
         };
         let may_stray = addressing == CL_ADDRESS_NONE && filter == CL_FILTER_NEAREST;
-        Ok(Arc::new(Self { handle, context: context.clone(), is_normalized: normalized, may_stray }))
+        Ok(Arc::new(Self {
+            handle,
+            context: context.clone(),
+            is_normalized: normalized,
+            addressing,
+            filter,
+            may_stray,
+        }))
     }
 
     pub fn address(&self) -> usize {

@@ -1,12 +1,14 @@
 //! A launch's Ruby values, converted and checked against the kernel's signature.
 
 use magnus::value::ReprValue;
-use magnus::{Fixnum, Integer, Module, RArray, RModule, Ruby, Value};
+use magnus::{Fixnum, Integer, Module, RArray, RHash, RModule, Ruby, Value, kwargs};
+use opencl_rb_builds::function::Function;
+use opencl_rb_core::driver::host_memory::zeroed;
 use opencl_rb_core::driver::kernel::{NdRange, Sizes};
 use opencl_rb_core::element::Element;
 use opencl_rb_core::kernel::function::Kernel;
 use opencl_rb_core::kernel::launch::Arguments;
-use opencl_rb_core::kernel::signature::{Argument, Bytes, Kind};
+use opencl_rb_core::kernel::signature::{Argument, Bytes, Kind, Parameter};
 use opencl_rb_core::refuse;
 
 use crate::element::{encode, is_number};
@@ -21,10 +23,11 @@ use crate::wrapped::{Wrapped, native_of};
 #[magnus::wrap(class = "OpenCL::Native::Literal", free_immediately)]
 pub struct NativeLiteral(pub Argument, pub Element);
 
-/// One call's arguments. `owner` is the Ruby kernel, which adapts what is not known here.
+/// One call's arguments.
 pub struct Call<'a> {
+    pub vm: &'a Vm<'a>,
     pub kernel: &'a Kernel,
-    pub owner: Value,
+    pub function: &'a Function,
 }
 
 impl Call<'_> {
@@ -53,18 +56,50 @@ impl Call<'_> {
 
     #[inline]
     fn argument(&self, index: usize, value: Value) -> Outcome<Argument> {
-        if let Some(argument) = self.known_argument(index, value, false)? {
-            return Ok(argument);
+        self.known_argument(index, value)?.map_or_else(|| self.unusual_argument(index, value), Ok)
+    }
+
+    fn unusual_argument(&self, index: usize, value: Value) -> Outcome<Argument> {
+        let parameter = &self.kernel.parameters[index];
+        if parameter.is_struct
+            && RHash::from_value(value).is_some()
+            && let Some(element) =
+                self.function.inquirer(self.vm, &self.kernel.program).struct_for(index)?.map(Element::Record)
+        {
+            let mut bytes = zeroed(element.size())?;
+            encode(&element, value, &mut bytes)?;
+            return Ok(self.approved(index, &element)?.accept_literal(&Argument::Value(bytes.into()), &element)?);
         }
-        let adapted = self.owner.funcall("adapt", (index, value))?;
-        self.known_argument(index, adapted, true)?
-            .map_or_else(|| Ok(self.kernel.parameters[index].refuse(&describe(value))?), Ok)
+        self.known_argument(index, self.adapted(index, value)?)?
+            .map_or_else(|| Ok(parameter.refuse(&describe(value))?), Ok)
+    }
+
+    /// The buffer of whatever stands for one, as an array does.
+    pub fn adapted(&self, index: usize, value: Value) -> Outcome<Value> {
+        let is_adaptable = value.respond_to("to_opencl_buffer", false)?;
+        let Some(declaration) = self.function.declarations.get(index).filter(|_| is_adaptable) else {
+            return Ok(value);
+        };
+        let buffer = value.funcall("to_opencl_buffer", (kwargs!(self.vm.ruby, "writable" => !declaration.is_const()),));
+        buffer.map_err(|error| Fault::from(error).adopted(self.vm.ruby))
+    }
+
+    /// The parameter, once a struct has been compared with the compiler's.
+    #[inline]
+    fn approved(&self, index: usize, element: &Element) -> Outcome<&Parameter> {
+        let parameter = &self.kernel.parameters[index];
+        if let Element::Record(record) = element
+            && parameter.needs_approval(element)
+        {
+            self.function.inquirer(self.vm, &self.kernel.program).verify_layout(index, record)?;
+            parameter.approved_layouts.lock().push(record.id);
+        }
+        Ok(parameter)
     }
 
     #[inline]
-    fn known_argument(&self, index: usize, value: Value, is_adapted: bool) -> Outcome<Option<Argument>> {
+    fn known_argument(&self, index: usize, value: Value) -> Outcome<Option<Argument>> {
         let (parameter, context) = (&self.kernel.parameters[index], &*self.kernel.program.context);
-        let is_ready = |element: &Element| is_adapted || !parameter.needs_approval(element);
         let Some(native) = native_of(value).filter(|native| !native.is_nil()) else {
             let Some(element) = parameter.element.as_ref().filter(|_| parameter.kind == Kind::Value) else {
                 return Ok(None);
@@ -76,12 +111,12 @@ impl Call<'_> {
             encode(element, value, &mut bytes)?;
             return Ok(Some(Argument::Value(bytes)));
         };
-        Ok(if let Some(memory) = Wrapped::<NativeMemory>::of(native).filter(|memory| is_ready(&memory.element)) {
+        Ok(if let Some(memory) = Wrapped::<NativeMemory>::of(native) {
             let (element, memory) = (&memory.element, memory.get()?);
-            parameter.check_memory(&memory, element, context)?;
+            self.approved(index, element)?.check_memory(&memory, element, context)?;
             Some(Argument::Memory(memory))
-        } else if let Some(literal) = Wrapped::<NativeLiteral>::of(native).filter(|literal| is_ready(&literal.1)) {
-            Some(parameter.accept_literal(&literal.0, &literal.1)?)
+        } else if let Some(literal) = Wrapped::<NativeLiteral>::of(native) {
+            Some(self.approved(index, &literal.1)?.accept_literal(&literal.0, &literal.1)?)
         } else if let Some(sampler) = Wrapped::<NativeSampler>::of(native) {
             Some(parameter.accept_sampler(sampler.get()?, context)?)
         } else {

@@ -1,89 +1,122 @@
-//! `Native::Buffer`: commands on a buffer's memory. Offsets count bytes.
+//! `Native::Buffer`: commands on a buffer's memory. Offsets count bytes, unless they come with data.
 
 use std::sync::Arc;
 
-use magnus::{Module, RArray, RModule, RString, Ruby, Value};
-use opencl_rb_core::Result;
+use magnus::value::ReprValue;
+use magnus::{Module, RArray, RClass, RModule, Ruby, Value};
 use opencl_rb_core::commands::buffer::{self, Copy, Fill};
+use opencl_rb_core::commands::order::Order;
 use opencl_rb_core::commands::{asynchronous, blas, transfer};
 use opencl_rb_core::driver::clblast;
-use opencl_rb_core::driver::geometry::{Rect, Region, Window};
+use opencl_rb_core::driver::geometry::Window;
+use opencl_rb_core::driver::memory::Form;
 use opencl_rb_core::memory::Memory;
+use opencl_rb_core::{Result, refuse};
 
-use crate::element::{pack, unpack};
+use crate::check;
+use crate::element::{pattern, unpack};
 use crate::event::NativeEvent;
 use crate::fault::Outcome;
+use crate::host_data::{CHUNK, HostData, is_io_buffer};
 use crate::memory::NativeMemory;
 use crate::queue::Route;
 use crate::scratch::Scratch;
-use crate::strings::{new_string, with_bytes};
-use crate::values::{Binary, FromRuby};
+use crate::strings::new_string;
+use crate::values::{constant, describe};
 use crate::vm::Vm;
 use crate::wrapped::Wrapped;
 
-type Typed = Wrapped<NativeMemory>;
+pub type Typed = Wrapped<NativeMemory>;
 
-/// An origin and a size.
-impl FromRuby for Region {
-    fn from_ruby(value: Value) -> Outcome<Self> {
-        FromRuby::from_ruby(value).map(|[origin, size]: [_; 2]| Self { origin, size })
-    }
-}
-
-/// A region, and the pitches of rows and slices.
-impl FromRuby for Rect {
-    fn from_ruby(value: Value) -> Outcome<Self> {
-        let [region, row_pitch, slice_pitch] = FromRuby::from_ruby(value)?;
-        let (row_pitch, slice_pitch) = (usize::from_ruby(row_pitch)?, usize::from_ruby(slice_pitch)?);
-        Ok(Self { region: Region::from_ruby(region)?, row_pitch, slice_pitch })
-    }
-}
-
-/// Lends the bytes of an Array or a String.
-fn with_data<T>(buffer: &NativeMemory, data: Value, borrower: impl FnOnce(&[u8]) -> Result<T>) -> Outcome<T> {
-    match RArray::from_value(data) {
-        Some(array) => Ok(borrower(&pack(&buffer.element, array)?)?),
-        None => with_bytes(RString::from_ruby(data)?, borrower),
-    }
-}
+/// OpenCL's patterns are powers of two up to this, which a struct need not be.
+const LONGEST_PATTERN: usize = 128;
 
 pub fn read_window(vm: &Vm, memory: &Arc<Memory>, route: &Route, window: Window) -> Outcome<Value> {
     let length = transfer::length_of(memory, window)?;
     new_string(length, |bytes| Ok(transfer::read(&route.order(vm), memory, window, bytes)?))
 }
 
-fn write_at(vm: &Vm, memory: &Arc<Memory>, route: &Route, offset: usize, bytes: &[u8]) -> Result<()> {
-    transfer::write(&route.order(vm), memory, Window::Bytes { offset, length: bytes.len() }, bytes)
+fn write_at(order: &Order, memory: &Arc<Memory>, offset: usize, bytes: &[u8]) -> Result<()> {
+    transfer::write(order, memory, Window::Bytes { offset, length: bytes.len() }, bytes)
 }
 
 fn read(vm: &Vm, memory: Arc<Memory>, route: Route, offset: usize, length: usize) -> Outcome<Value> {
     read_window(vm, &memory, &route, Window::Bytes { offset, length })
 }
 
-fn read_values(vm: &Vm, buffer: Typed, route: Route, offset: usize, length: usize) -> Outcome<Value> {
+fn read_values(vm: &Vm, buffer: Typed, route: Route, offset: usize, length: usize) -> Outcome<RArray> {
     let (memory, mut bytes) = (buffer.get()?, Scratch::new(length)?);
     transfer::read(&route.order(vm), &memory, Window::Bytes { offset, length }, &mut bytes)?;
-    unpack(&buffer.element, &bytes)
+    unpack(vm.ruby, &buffer.element, &bytes)
 }
 
-fn write(vm: &Vm, buffer: Typed, route: Route, offset: usize, data: Value) -> Outcome<()> {
-    let memory = buffer.get()?;
-    with_data(&buffer, data, |bytes| write_at(vm, &memory, &route, offset, bytes))
+/// Into an IO::Buffer, or to an IO.
+fn stream_to(vm: &Vm, buffer: Typed, route: Route, sink: Value, offset: usize, length: usize) -> Outcome<()> {
+    let room = is_io_buffer(vm.ruby, sink)?.then(|| sink.funcall::<_, _, usize>("size", ())).transpose()?;
+    match room {
+        Some(room) if length > room => refuse!(Index, "{length} bytes do not fit an IO::Buffer of {room}"),
+        None if !sink.respond_to("write", false)? || sink.is_kind_of(constant::<RClass>(vm.ruby, "Resource")?) => {
+            refuse!(Type, "into: must be pinned memory, an IO::Buffer or an IO; not {}", describe(sink))
+        }
+        _ => {}
+    }
+    (0..length).step_by(CHUNK).try_for_each(|at| {
+        let piece = read_window(
+            vm,
+            &buffer.get()?,
+            &route,
+            Window::Bytes { offset: offset + at, length: CHUNK.min(length - at) },
+        )?;
+        let taken: std::result::Result<Value, _> =
+            if room.is_some() { sink.funcall("set_string", (piece, at)) } else { sink.funcall("write", (piece,)) };
+        Ok(taken.map(drop)?)
+    })
 }
 
-/// For a String that nobody else has. It is not shared, so that `clear` then frees its bytes.
-fn write_own(vm: &Vm, memory: Arc<Memory>, route: Route, offset: usize, string: RString) -> Outcome<()> {
-    // SAFETY: no other thread can reach it, and the caller's frame keeps it.
-    Ok(write_at(vm, &memory, &route, offset, unsafe { string.as_slice() })?)
+fn write(vm: &Vm, buffer: Typed, route: Route, offset: Value, data: Value) -> Outcome<()> {
+    let (data, size) = (HostData::new(vm.ruby, data, &buffer.element)?, buffer.element.size());
+    let offset = check::size(offset, "offset:")?;
+    check::span(offset, data.count, buffer.get()?.size / size, "buffer")?;
+    data.each_piece(|piece, at| write_at(&route.order(vm), &buffer.held.get()?, offset * size + at, piece))
 }
 
-fn write_async(vm: &Vm, buffer: Typed, route: Route, offset: usize, data: Value) -> Outcome<NativeEvent> {
-    let memory = buffer.get()?;
-    Ok(with_data(&buffer, data, |bytes| asynchronous::start_write(&route.order(vm), &memory, offset, bytes))?.into())
+fn write_async(vm: &Vm, buffer: Typed, route: Route, offset: Value, data: Value) -> Outcome<NativeEvent> {
+    let (data, size) = (HostData::new(vm.ruby, data, &buffer.element)?, buffer.element.size());
+    let (memory, offset) = (buffer.get()?, check::size(offset, "offset:")?);
+    let judge = |count| check::span(offset, Some(count), memory.size / size, "buffer").map(drop);
+    judge(data.count.unwrap_or(0))?;
+    let start = |bytes: &[u8]| {
+        memory.context.retrying(vm, || asynchronous::start_write(&route.order(vm), &memory, offset * size, bytes))
+    };
+    Ok(data.whole(judge, start)?.into())
 }
 
-fn fill(vm: &Vm, memory: Arc<Memory>, route: Route, pattern: Binary, offset: usize, length: usize) -> Outcome<()> {
-    Ok(Fill::new(memory, pattern.0, offset, length)?.run(&route.order(vm))?)
+/// The same, as a fill command takes it, if one can.
+pub fn simplest(pattern: Vec<u8>) -> Option<Vec<u8>> {
+    match pattern.len() {
+        length if length.is_power_of_two() && length <= LONGEST_PATTERN => Some(pattern),
+        _ => pattern.iter().all(|&byte| byte == 0).then(|| vec![0]),
+    }
+}
+
+pub fn fill_with(order: &Order, memory: &Arc<Memory>, pattern: Vec<u8>, offset: usize, length: usize) -> Result<()> {
+    if let Some(pattern) = simplest(pattern.clone()) {
+        return Fill::new(memory.clone(), pattern, offset, length)?.run(order);
+    }
+    write_at(order, memory, offset, &pattern[..pattern.len().min(length)])?;
+    for filled in
+        std::iter::successors(Some(pattern.len()), |filled| filled.checked_mul(2)).take_while(|&it| it < length)
+    {
+        let after = &[Order::on(order.queue, order.host).marker()?];
+        Copy::new(memory.clone(), offset, memory.clone(), offset + filled, filled.min(length - filled))?
+            .run(&Order { after, ..*order })?;
+    }
+    Ok(())
+}
+
+fn fill(vm: &Vm, buffer: Typed, route: Route, value: Value, offset: usize, length: usize) -> Outcome<()> {
+    let pattern = pattern(&buffer.element, value)?;
+    Ok(fill_with(&route.order(vm), &buffer.get()?, pattern, offset, length)?)
 }
 
 fn copy(
@@ -95,27 +128,22 @@ fn copy(
     to: usize,
     length: usize,
 ) -> Outcome<()> {
-    Ok(Copy::new(source, from, target, to, length)?.run(&route.order(vm))?)
-}
-
-fn commit(vm: &Vm, memory: Arc<Memory>, route: Route) -> Outcome<()> {
-    Ok(buffer::commit(&route.order(vm), &memory)?)
+    let (order, is_shared) = (&route.order(vm), |memory: &Memory| matches!(memory.driver.form(), Form::Svm));
+    if is_shared(&source) == is_shared(&target) {
+        return Ok(Copy::new(source, from, target, to, length)?.run(order)?);
+    }
+    // No command copies between the two kinds.
+    let home = target.context.home().filter(|_| !Arc::ptr_eq(&source.context, &target.context));
+    let onward = &Order::on(home.as_ref().unwrap_or(order.queue), vm);
+    (0..length).step_by(CHUNK).try_for_each(|at| {
+        let mut piece = Scratch::new(CHUNK.min(length - at))?;
+        transfer::read(order, &source, Window::Bytes { offset: from + at, length: piece.len() }, &mut piece)?;
+        Ok(write_at(onward, &target, to + at, &piece)?)
+    })
 }
 
 fn migrate(vm: &Vm, memory: Arc<Memory>, route: Route, to_host: bool) -> Outcome<NativeEvent> {
     Ok(buffer::migrate(&route.order(vm), &memory, to_host)?.into())
-}
-
-fn read_rect(vm: &Vm, memory: Arc<Memory>, route: Route, rect: Rect) -> Outcome<Value> {
-    read_window(vm, &memory, &route, Window::Rect(rect))
-}
-
-fn write_rect(vm: &Vm, memory: Arc<Memory>, route: Route, rect: Rect, data: RString) -> Outcome<()> {
-    with_bytes(data, |bytes| transfer::write(&route.order(vm), &memory, Window::Rect(rect), bytes))
-}
-
-fn copy_rect(vm: &Vm, source: Arc<Memory>, route: Route, from: Rect, target: Arc<Memory>, to: Rect) -> Outcome<()> {
-    Ok(buffer::copy_rect(&route.order(vm), (&source, from), (&target, to))?)
 }
 
 fn has_clblast(_: &Vm) -> Outcome<bool> {
@@ -133,11 +161,9 @@ fn multiply(vm: &Vm, route: Route, matrices: [Arc<Memory>; 3], sizes: [usize; 3]
 pub fn init(_: &Ruby, native: RModule) -> std::result::Result<(), magnus::Error> {
     let module = native.define_module("Buffer")?;
     expose!(module => read(memory, route, offset, length), read_values(memory, route, offset, length));
-    expose!(module => write(memory, route, offset, data), write_own(memory, route, offset, string));
-    expose!(module => write_async(memory, route, offset, data), migrate(memory, route, to_host), commit(memory, route));
-    expose!(module => fill(memory, route, pattern, offset, length), copy(source, route, from, target, to, length));
-    expose!(module => read_rect(memory, route, rect), write_rect(memory, route, rect, data));
-    expose!(module => copy_rect(source, route, from, target, to));
+    expose!(module => write(buffer, route, offset, data), write_async(buffer, route, offset, data));
+    expose!(module => stream_to(buffer, route, sink, offset, length), migrate(memory, route, to_host));
+    expose!(module => fill(buffer, route, value, offset, length), copy(source, route, from, target, to, length));
     expose!(module => has_clblast(), require_clblast_sizes(sizes), multiply(route, matrices, sizes, is_double));
     Ok(())
 }

@@ -44,26 +44,14 @@ fn import(vm: &Vm, address: usize) -> Outcome<NativeContext> {
     Ok(wrap(job::run(vm, move || Context::new(imported, 0))?))
 }
 
-fn open_device_queue(vm: &Vm, context: Arc<Context>, device: usize, size: u32) -> Outcome<()> {
-    Ok(job::run(vm, move || context.driver.open_device_queue(device, size))?)
-}
-
-/// Refuses a size before anything is expanded to it.
-fn require_allowed(_: &Vm, context: Arc<Context>, bytes: usize) -> Outcome<()> {
-    Ok(context.account.require_allowed(bytes)?)
-}
-
 fn raise_overrun(vm: &Vm, context: Arc<Context>) -> Outcome<()> {
     Ok(context.raise_any_overrun(vm)?)
 }
 
+/// The first line of one's message. An `inspect` never raises, and must not use up what a real wait is to raise.
 fn peek_at_overrun(vm: &Vm, context: Arc<Context>, limit: Duration) -> Outcome<Option<String>> {
     context.reports.await_all(vm, limit)?;
-    Ok(context.reports.first_overrun())
-}
-
-fn reclaim(vm: &Vm, context: Arc<Context>) -> Outcome<()> {
-    Ok(context.reclaim(vm)?)
+    Ok(context.reports.first_overrun().and_then(|message| message.lines().next().map(Into::into)))
 }
 
 impl NativeContext {
@@ -102,7 +90,6 @@ impl NativeContext {
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = NativeContext::define(ruby, native, "Context")?;
     expose!(class => create(devices, queue_properties), import(address));
-    expose!(class => open_device_queue(context, device, size), require_allowed(context, bytes), reclaim(context));
     expose!(class => raise_overrun(context), peek_at_overrun(context, limit));
     expose!(class, NativeContext: devices(), census(), memory_stock(), trim_pool());
     Ok(())

@@ -1,24 +1,21 @@
-//! `Native::Element`: Ruby numbers to and from the bytes of an OpenCL type.
+//! Ruby values to and from the bytes of an OpenCL type.
+
+use std::ffi::c_long;
 
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
 use magnus::value::ReprValue;
-use magnus::{Integer, Module, RArray, RModule, RString, Ruby, Value};
-use opencl_rb_core::element::{Element, Number, Scalar};
+use magnus::{Integer, Module, RArray, RClass, RHash, Ruby, Value};
+use opencl_rb_core::driver::host_memory::zeroed;
+use opencl_rb_core::element::{Element, Field, Number, Record, Scalar};
 use opencl_rb_core::refuse;
-use rb_sys::{DBL2NUM, FIX2LONG, FIXNUM_P, FLONUM_P, LONG2NUM, NUM2DBL, RB_FLOAT_TYPE_P, ULONG2NUM, VALUE};
+use rb_sys::{DBL2NUM, FIX2LONG, FIXNUM_P, FLONUM_P, LONG2NUM, NUM2DBL, RB_FLOAT_TYPE_P, VALUE};
 
 use crate::fault::Outcome;
-use crate::flonum;
 use crate::scratch::Scratch;
-use crate::strings::string_of;
-use crate::values::{Binary, FromRuby, describe};
-use crate::vm::Vm;
-use crate::wrapped::Wrapped;
+use crate::values::{FromRuby, constant, describe, excerpt, suggestion, symbols};
+use crate::{check, flonum};
 
 const BATCH: usize = 1024;
-
-#[magnus::wrap(class = "OpenCL::Native::Element", free_immediately)]
-pub struct NativeElement(pub Element);
 
 /// Repeats `$body` with `$scalar` a constant, so that each type gets a loop of its own.
 macro_rules! specialised {
@@ -81,9 +78,12 @@ fn unusual_number(scalar: Scalar, value: Value) -> Outcome<Number> {
     Ok(Number::Real(real))
 }
 
-/// Writes one element: a number, or an Array of them for a vector.
+/// Writes one element: a number, an Array of them for a vector, or a Hash for a struct. Padding is left alone.
 #[inline]
 pub fn encode(element: &Element, value: Value, out: &mut [u8]) -> Outcome<()> {
+    if let Element::Record(record) = element {
+        return encode_record(record, value, out);
+    }
     let (scalar, lanes) = numeric(element)?;
     if lanes == 1 {
         return encode_scalar(scalar, value, out);
@@ -118,10 +118,12 @@ fn encode_run(scalar: Scalar, values: &[Value], out: &mut [u8]) -> usize {
 }
 
 pub fn pack(element: &Element, array: RArray) -> Outcome<Scratch> {
-    let ((scalar, lanes), size, count) = (numeric(element)?, element.size(), array.len());
-    let (mut bytes, mut index) = (Scratch::new(count * size)?, 0);
+    let (size, count) = (element.size(), array.len());
+    let plain =
+        if let Element::Record(_) = element { None } else { Some(numeric(element)?).filter(|&(_, lanes)| lanes == 1) };
+    let (mut bytes, mut index) = (Scratch::new(element.bytes_for(count)?)?, 0);
     while index < count {
-        if lanes == 1 {
+        if let Some((scalar, _)) = plain {
             // SAFETY: no Ruby runs while the slice is held.
             let values = unsafe { array.as_slice() }.get(index..count).unwrap_or_default();
             if scalar == Scalar::Float && !values.is_empty() {
@@ -136,8 +138,7 @@ pub fn pack(element: &Element, array: RArray) -> Outcome<Scratch> {
         }
         if index < count {
             bytes[index * size..][..size].fill(0);
-            encode(element, array.entry(index as isize)?, &mut bytes[index * size..][..size])
-                .map_err(|fault| fault.map(|error| error.about(format_args!("element {index}"))))?;
+            encode_at(element, array.entry(index as isize)?, &mut bytes[index * size..][..size], index)?;
             index += 1;
         }
     }
@@ -157,8 +158,14 @@ unsafe fn append(array: VALUE, scalar: Scalar, bytes: &[u8]) {
         {
             *slot = match scalar.decode(bytes) {
                 Number::Real(real) => DBL2NUM(real),
-                Number::Integer(integer) if scalar == Scalar::Ulong => ULONG2NUM(integer as u64),
-                Number::Integer(integer) => LONG2NUM(integer as i64),
+                // A Fixnum is narrower than C's long, which on Windows has 32 bits.
+                Number::Integer(integer) if (c_long::MIN as i128 / 2..=c_long::MAX as i128 / 2).contains(&integer) => {
+                    LONG2NUM(integer as c_long)
+                }
+                // SAFETY: the caller's promise.
+                Number::Integer(integer) if scalar == Scalar::Ulong => unsafe { rb_sys::rb_ull2inum(integer as u64) },
+                // SAFETY: as above.
+                Number::Integer(integer) => unsafe { rb_sys::rb_ll2inum(integer as i64) },
             };
         }
         // SAFETY: that many values were just set.
@@ -166,7 +173,10 @@ unsafe fn append(array: VALUE, scalar: Scalar, bytes: &[u8]) {
     }
 }
 
-pub fn unpack(element: &Element, bytes: &[u8]) -> Outcome<Value> {
+pub fn unpack(ruby: &Ruby, element: &Element, bytes: &[u8]) -> Outcome<RArray> {
+    if let Element::Record(record) = element {
+        return ruby.ary_try_from_iter(bytes.chunks_exact(record.size).map(|bytes| decode_record(ruby, record, bytes)));
+    }
     let (scalar, lanes) = numeric(element)?;
     // SAFETY: called with the GVL and protected; nothing inside needs dropping.
     unsafe {
@@ -183,47 +193,79 @@ pub fn unpack(element: &Element, bytes: &[u8]) -> Outcome<Value> {
             }
             array
         })?;
-        Ok(Value::from_raw(array))
+        RArray::from_ruby(Value::from_raw(array))
     }
 }
 
-impl NativeElement {
-    fn size(&self, _: &Vm) -> Outcome<usize> {
-        Ok(self.0.size())
+/// Takes a lone number for every lane of a vector, and 0 for zeros of any type.
+pub fn pattern(element: &Element, value: Value) -> Outcome<Vec<u8>> {
+    let (mut bytes, ruby) = (zeroed(element.size())?, Ruby::get_with(value));
+    match element.lanes() {
+        _ if is_zero(value) => {}
+        lanes @ 2.. if is_number(value) => {
+            encode(element, ruby.ary_new_from_values(&[value; 16][..lanes]).as_value(), &mut bytes)?
+        }
+        _ => encode(element, value, &mut bytes)?,
     }
-
-    fn pack(&self, _: &Vm, array: RArray) -> Outcome<Value> {
-        string_of(&pack(&self.0, array)?)
-    }
-
-    fn pack_one(&self, vm: &Vm, value: Value) -> Outcome<RString> {
-        let mut bytes = vec![0; self.0.size()];
-        encode(&self.0, value, &mut bytes)?;
-        Ok(vm.ruby.str_from_slice(&bytes))
-    }
-
-    fn unpack(&self, _: &Vm, bytes: Binary) -> Outcome<Value> {
-        unpack(&self.0, &bytes.0[..bytes.0.len() / self.0.size() * self.0.size()])
-    }
+    Ok(bytes)
 }
 
-impl FromRuby for Element {
-    fn from_ruby(value: Value) -> Outcome<Self> {
-        Ok(Wrapped::<NativeElement>::from_ruby(value)?.0.clone())
+pub fn is_zero(value: Value) -> bool {
+    plain_number(value.as_raw()) == Some(Number::Integer(0))
+}
+
+fn encode_record(record: &Record, value: Value, out: &mut [u8]) -> Outcome<()> {
+    let ruby = &Ruby::get_with(value);
+    let has_fields = || -> Outcome<bool> {
+        let own: RClass = constant::<RClass>(ruby, "StructType")?.const_get("Value")?;
+        Ok(value.is_kind_of(own) || value.is_kind_of(ruby.class_struct()))
+    };
+    let value = if RHash::from_value(value).is_none() && has_fields()? { value.funcall("to_h", ())? } else { value };
+    let given = check::hash(value, format_args!("a {}", record.name))?;
+    let of = |field: &Field| given.get(ruby.to_symbol(&field.name));
+    if given.len() > record.fields.iter().filter_map(of).count() {
+        let known = symbols(ruby, record.fields.iter().map(|field| &field.name));
+        let unknown: Value =
+            given.funcall::<_, _, RArray>("keys", ())?.funcall::<_, _, RArray>("-", (known,))?.entry(0)?;
+        refuse!(Argument, "{} has no field {}{}", record.name, unknown.inspect(), suggestion(unknown, known)?);
     }
+    record.fields.iter().try_for_each(|field| {
+        let store = |value| {
+            encode_rows(&field.element, &field.lengths, value, &mut out[field.offset..][..field.size()], &mut 0)
+        };
+        of(field)
+            .map_or_else(|| refuse!(Argument, "is missing"), store)
+            .map_err(|it| it.about(format_args!("{}.{}", record.name, field.name)))
+    })
 }
 
-fn named(_: &Vm, name: String) -> Outcome<Option<NativeElement>> {
-    Ok(Element::parse(&name).map(NativeElement))
+/// `index` counts the elements of the whole array.
+fn encode_rows(element: &Element, lengths: &[usize], value: Value, out: &mut [u8], index: &mut usize) -> Outcome<()> {
+    let Some((&length, inner)) = lengths.split_first() else { return encode(element, value, out) };
+    let Some(rows) = RArray::from_value(value).filter(|rows| rows.len() == length) else {
+        refuse!(Argument, "takes an Array of {length}, not {}", excerpt(value));
+    };
+    (0..).zip(out.chunks_exact_mut(out.len() / length)).try_for_each(|(row, out)| match inner {
+        [] => encode_at(element, rows.entry(row)?, out, std::mem::replace(index, *index + 1)),
+        _ => encode_rows(element, inner, rows.entry(row)?, out, index),
+    })
 }
 
-fn record(_: &Vm, name: String, size: usize, layout: u64) -> Outcome<NativeElement> {
-    Ok(NativeElement(Element::Record { name, size, layout }))
+fn encode_at(element: &Element, value: Value, out: &mut [u8], index: usize) -> Outcome<()> {
+    let colon = if element.scalar().is_some() { "" } else { ":" };
+    encode(element, value, out).map_err(|fault| fault.about(format_args!("element {index}{colon}")))
 }
 
-pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
-    let class = native.define_class("Element", ruby.class_object())?;
-    expose!(class => named(name), record(name, size, layout));
-    expose!(class, NativeElement: size(), pack(array), pack_one(value), unpack(bytes));
-    Ok(())
+fn decode_record(ruby: &Ruby, record: &Record, bytes: &[u8]) -> Outcome<RHash> {
+    let values = ruby.hash_new();
+    for field in &record.fields {
+        let flat = unpack(ruby, &field.element, &bytes[field.offset..][..field.size()])?;
+        let whole = field.lengths.iter().rev().try_fold(flat, |items, &length| rows_of(items, length))?;
+        values.aset(ruby.to_symbol(&field.name), whole.entry::<Value>(0)?)?;
+    }
+    Ok(values)
+}
+
+pub fn rows_of(items: RArray, length: usize) -> Outcome<RArray> {
+    Ok(items.funcall::<_, _, Value>("each_slice", (length,))?.funcall("to_a", ())?)
 }

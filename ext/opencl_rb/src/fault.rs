@@ -22,6 +22,24 @@ impl From<magnus::Error> for Fault {
 }
 
 impl Fault {
+    /// Makes Ruby's own errors for misuse ours, so that they can be rewritten.
+    pub fn adopted(self, ruby: &magnus::Ruby) -> Self {
+        let Self::Ruby(error) = &self else { return self };
+        let kinds = [
+            (ruby.exception_arg_error(), Error::Argument as fn(_) -> _),
+            (ruby.exception_type_error(), Error::Type),
+            (ruby.exception_range_error(), Error::Range),
+        ];
+        match kinds.into_iter().find(|(class, _)| error.is_kind_of(*class)).zip(error.value()) {
+            Some(((_, kind), exception)) => Self::Core(kind(exception.to_string())),
+            None => self,
+        }
+    }
+
+    pub fn about(self, subject: impl std::fmt::Display) -> Self {
+        self.map(|error| error.about(subject))
+    }
+
     /// Rewrites our own errors, and leaves Ruby's alone.
     pub fn map(self, rewrite: impl FnOnce(Error) -> Error) -> Self {
         match self {

@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
-use magnus::{IntoValue, RModule, RString, Ruby, Value};
+use magnus::{IntoValue, RModule, Ruby, Value};
 use opencl_rb_core::commands::mapping::Mapping;
 use opencl_rb_core::driver::commands::transfer::Direction;
 use opencl_rb_core::driver::geometry::Window;
 use opencl_rb_core::element::Element;
 use opencl_rb_core::memory::Memory;
-use opencl_rb_core::queue::Queue;
+use opencl_rb_core::refuse;
 
+use crate::check;
+use crate::context::NativeContext;
 use crate::event::NativeEvent;
 use crate::fault::Outcome;
 use crate::held::Held;
+use crate::host_data::HostData;
 use crate::memory::{NativeMemory, Weight};
 use crate::queue::Route;
 use crate::scope::releasing;
@@ -47,8 +50,38 @@ fn lend(
     releasing(vm, wrap("mapped view", mapping, buffer.element.clone(), 0).into_value_with(vm.ruby))
 }
 
-fn pinned(vm: &Vm, queue: Arc<Queue>, element: Element, length: usize) -> Outcome<NativeMapping> {
-    Ok(wrap("pinned memory", Mapping::pinned(&queue, vm, length)?, element, length))
+/// From data, or of a size. Also gives its count of elements.
+fn pinned(
+    vm: &Vm,
+    context: Wrapped<NativeContext>,
+    element: Element,
+    data: Option<Value>,
+    size: Option<Value>,
+) -> Outcome<(NativeMapping, usize)> {
+    let (queue, context) = (context.home.get()?, context.get()?);
+    let allowed =
+        |count| element.bytes_for(count).and_then(|bytes| context.account.require_allowed(bytes).map(|()| bytes));
+    let allocate = |count| allowed(count).and_then(|bytes| context.retrying(vm, || Mapping::pinned(&queue, vm, bytes)));
+    let mapping = match (data.map(|data| HostData::new(vm.ruby, data, &element)).transpose()?, size) {
+        (None, Some(size)) => allocate(check::size(size, "size:")?)?,
+        (Some(data @ HostData { count: Some(count), .. }), None) => {
+            let mapping = allocate(count)?;
+            data.each_piece(|piece, at| put(vm, &mapping, at, piece)).map(|()| mapping)?
+        }
+        (Some(data), None) => data.whole(
+            |count| allowed(count).map(drop),
+            |bytes| {
+                allocate(bytes.len() / element.size()).and_then(|mapping| put(vm, &mapping, 0, bytes).map(|()| mapping))
+            },
+        )?,
+        _ => refuse!(Argument, "give one of data and size:"),
+    };
+    let (length, size) = (mapping.bytes.memory.length(), element.size());
+    Ok((wrap("pinned memory", mapping, element, length), length / size))
+}
+
+fn put(vm: &Vm, mapping: &Mapping, offset: usize, bytes: &[u8]) -> opencl_rb_core::Result<()> {
+    mapping.bytes.access(vm, |memory| memory.copy_in(offset, bytes))
 }
 
 fn transfer(
@@ -81,16 +114,18 @@ impl NativeMapping {
         new_string(length, |bytes| Ok(mapping.bytes.access(vm, |memory| memory.copy_out(offset, bytes))?))
     }
 
-    fn write(&self, vm: &Vm, offset: usize, string: RString) -> Outcome<()> {
-        // SAFETY: the bytes are taken after the wait, and no Ruby runs during the copy.
-        Ok(self.get()?.bytes.access(vm, |memory| memory.copy_in(offset, unsafe { string.as_slice() }))?)
+    /// `offset` counts elements, of which there are `total`.
+    fn write(&self, vm: &Vm, offset: Value, total: usize, data: Value) -> Outcome<()> {
+        let (data, offset) = (HostData::new(vm.ruby, data, &self.element)?, check::size(offset, "offset:")?);
+        check::span(offset, data.count, total, "view")?;
+        data.each_piece(|piece, at| put(vm, &*self.held.get()?, offset * self.element.size() + at, piece))
     }
 }
 
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = NativeMapping::define(ruby, native, "Mapping")?;
-    expose!(class => lend(buffer, route, offset, length, is_writable), pinned(queue, element, length));
+    expose!(class => lend(buffer, route, offset, length, is_writable), pinned(context, element, data, size));
     expose!(class => transfer(mapping, route, buffer, offset, length, to_buffer));
-    expose!(class, NativeMapping: read(offset, length), write(offset, string));
+    expose!(class, NativeMapping: read(offset, length), write(offset, total, data));
     Ok(())
 }

@@ -3,14 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use magnus::{DataTypeFunctions, RModule, Ruby, TypedData};
+use magnus::{DataTypeFunctions, RModule, Ruby, Symbol, TypedData, Value};
+use opencl_rb_core::Error;
 use opencl_rb_core::commands::order;
 use opencl_rb_core::context::Context;
+use opencl_rb_core::driver::constants::*;
 use opencl_rb_core::driver::memory::{Form, Memory as DriverMemory};
 use opencl_rb_core::element::Element;
 use opencl_rb_core::memory::Memory;
-use opencl_rb_core::runtime::wait::{await_releases, await_turn};
+use opencl_rb_core::runtime::wait::{Host, await_releases, await_turn};
 
+use crate::check;
 use crate::fault::Outcome;
 use crate::held::Held;
 use crate::vm::Vm;
@@ -18,6 +21,9 @@ use crate::vm::Vm;
 /// Before an allocation this large, releases under way get a moment to finish.
 const LARGE: usize = 16 << 20;
 const MOMENT: Duration = Duration::from_millis(20);
+
+const ACCESSES: [(&str, u64); 3] =
+    [("read_write", CL_MEM_READ_WRITE), ("write_only", CL_MEM_WRITE_ONLY), ("read_only", CL_MEM_READ_ONLY)];
 
 #[derive(TypedData)]
 #[magnus(class = "OpenCL::Native::Memory", free_immediately, size)]
@@ -101,8 +107,9 @@ impl NativeMemory {
         Ok(self.get()?.size)
     }
 
-    fn flags(&self, _: &Vm) -> Outcome<u64> {
-        Ok(self.get()?.flags)
+    fn access(&self, vm: &Vm) -> Outcome<Symbol> {
+        let flags = self.get()?.flags;
+        Ok(vm.ruby.to_symbol(ACCESSES.iter().find(|access| flags & access.1 != 0).unwrap_or(&ACCESSES[0]).0))
     }
 
     /// The same reference under another type: releasing either releases both.
@@ -115,36 +122,38 @@ impl NativeMemory {
     }
 
     fn sub_buffer(&self, vm: &Vm, offset: usize, size: usize) -> Outcome<Self> {
-        Ok(Self::new(&self.get()?.sub_buffer(vm, offset, size)?, self.element.clone()))
+        let part = match self.get()?.sub_buffer(vm, offset, size) {
+            // The one in its way may be garbage.
+            Err(Error::Unsupported(_)) if vm.collect_garbage(true)? => self.get()?.sub_buffer(vm, offset, size),
+            part => part,
+        };
+        Ok(Self::new(&part?, self.element.clone()))
     }
 }
 
-pub fn make_room(vm: &Vm, size: usize) -> Outcome<()> {
+pub fn make_room(vm: &Vm, size: usize) -> opencl_rb_core::Result<()> {
     await_turn(vm, None)?;
-    Ok(if size >= LARGE { await_releases(vm, MOMENT) } else { Ok(()) }?)
+    if size >= LARGE { await_releases(vm, MOMENT) } else { Ok(()) }
 }
 
-fn buffer(vm: &Vm, context: Arc<Context>, element: Element, size: usize, flags: u64) -> Outcome<NativeMemory> {
-    make_room(vm, size)?;
-    Ok(NativeMemory::new(&Memory::buffer(&context, size, flags)?, element))
+pub fn access_flags(access: Value) -> Outcome<u64> {
+    check::choice(access, &ACCESSES, "access:")
 }
 
-fn svm(vm: &Vm, context: Arc<Context>, element: Element, size: usize, flags: u64) -> Outcome<NativeMemory> {
-    make_room(vm, size)?;
-    Ok(NativeMemory::new(&Memory::svm(&context, size, flags)?, element))
-}
-
-fn pooled(vm: &Vm, context: Arc<Context>, element: Element, size: usize) -> Outcome<NativeMemory> {
-    make_room(vm, size)?;
-    Ok(NativeMemory::from_pool(&Memory::pooled(&context, size)?, element))
-}
-
-fn recycled(vm: &Vm, context: Arc<Context>, element: Element, size: usize) -> Outcome<Option<NativeMemory>> {
+fn recycled(vm: &Vm, context: Arc<Context>, element: Element, count: Value) -> Outcome<Option<NativeMemory>> {
+    let size = element.bytes_for(check::size(count, "size:")?)?;
     Ok(Memory::recycled_or_collected(&context, vm, size)?.map(|memory| NativeMemory::from_pool(&memory, element)))
 }
 
-fn pipe(_: &Vm, context: Arc<Context>, element: Element, capacity: u32) -> Outcome<NativeMemory> {
-    Ok(NativeMemory::new(&Memory::pipe(&context, element.size() as u32, capacity)?, element))
+fn pipe(vm: &Vm, context: Arc<Context>, element: Element, capacity: Value) -> Outcome<NativeMemory> {
+    let capacity = check::positive(capacity, "capacity:", i32::MAX as usize)? as u32;
+    context.require_feature("pipes")?;
+    await_turn(vm, None)?;
+    for device in context.devices() {
+        let most = device.info().u32(CL_DEVICE_PIPE_MAX_PACKET_SIZE)? as usize;
+        check::positive(vm.ruby.into_value(element.size()), "the size of a packet", most)?;
+    }
+    Ok(NativeMemory::new(&context.retrying(vm, || Memory::pipe(&context, element.size() as u32, capacity))?, element))
 }
 
 fn import(_: &Vm, context: Arc<Context>, element: Element, address: usize) -> Outcome<NativeMemory> {
@@ -153,16 +162,14 @@ fn import(_: &Vm, context: Arc<Context>, element: Element, address: usize) -> Ou
     Ok(NativeMemory::weighing(0, &Memory::imported(&context, buffer, flags), element))
 }
 
-/// The allocation's id, and this memory's offset in it.
-fn location(_: &Vm, memory: Arc<Memory>) -> Outcome<(u64, usize)> {
-    Ok(memory.location())
+fn share_an_allocation(_: &Vm, one: Arc<Memory>, other: Arc<Memory>) -> Outcome<bool> {
+    Ok(one.location().0 == other.location().0)
 }
 
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = NativeMemory::define(ruby, native, "Memory")?;
-    expose!(class => buffer(context, element, size, flags), svm(context, element, size, flags), pipe(context, element, capacity));
-    expose!(class => pooled(context, element, size), recycled(context, element, size), import(context, element, address));
-    expose!(class => location(memory));
-    expose!(class, NativeMemory: size(), flags(), retype(element), export(), sub_buffer(offset, size));
+    expose!(class => pipe(context, element, capacity), recycled(context, element, count), import(context, element, address));
+    expose!(class => share_an_allocation(one, other));
+    expose!(class, NativeMemory: size(), access(), retype(element), export(), sub_buffer(offset, size));
     Ok(())
 }

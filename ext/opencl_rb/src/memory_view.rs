@@ -1,24 +1,20 @@
-//! Ruby's MemoryView protocol, both ways.
+//! Lending mapped memory through Ruby's MemoryView protocol.
 
 use std::ffi::{CStr, c_int};
-use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
 use magnus::{RModule, Ruby, Value};
 use opencl_rb_core::commands::mapping::Mapping;
 use opencl_rb_core::element::{Element, Scalar};
-use opencl_rb_core::refuse;
 use rb_sys::{VALUE, rb_memory_view_entry_t, rb_memory_view_t};
 
 use crate::fault::Outcome;
 use crate::mapping::NativeMapping;
-use crate::strings::new_string;
 use crate::vm::Vm;
 use crate::wrapped::Wrapped;
 
 const WANTS_WRITABLE: c_int = 1;
-const WANTS_FORMAT_AND_STRIDES: c_int = 0b1110;
 
 /// Keeps the memory mapped for as long as the consumer holds the view.
 struct Export {
@@ -83,72 +79,7 @@ fn export_memory_views(_: &Vm, class: Value) -> Outcome<()> {
     Ok(())
 }
 
-struct Import(rb_memory_view_t);
-
-impl Drop for Import {
-    fn drop(&mut self) {
-        // SAFETY: the view came from `rb_memory_view_get`.
-        unsafe { rb_sys::rb_memory_view_release(&mut self.0) };
-    }
-}
-
-/// Copies the items at `data` to `target` in row-major order.
-///
-/// # Safety
-/// The shape and strides must describe readable memory.
-unsafe fn gather(data: *const u8, shape: &[isize], strides: &[isize], target: &mut [u8]) {
-    // SAFETY: the caller's promise covers each step along each axis.
-    unsafe {
-        if shape.is_empty() || (shape.len() == 1 && strides[0] * shape[0] == target.len() as isize) {
-            return data.copy_to_nonoverlapping(target.as_mut_ptr(), target.len());
-        }
-        for (index, part) in (0..).zip(target.chunks_exact_mut(target.len() / shape[0] as usize)) {
-            gather(data.offset(index * strides[0]), &shape[1..], &strides[1..], part);
-        }
-    }
-}
-
-/// An exporter's format, shape and bytes.
-type Contents = (Option<String>, Vec<isize>, Value);
-
-fn read_memory_view(_: &Vm, object: Value) -> Outcome<Option<Contents>> {
-    let (mut view, mut is_exported) = (MaybeUninit::zeroed(), false);
-    // SAFETY: the view is used only once it is filled in, and as its exporter describes it.
-    unsafe {
-        protect(|| {
-            is_exported = rb_sys::rb_memory_view_get(object.as_raw(), view.as_mut_ptr(), WANTS_FORMAT_AND_STRIDES);
-            rb_sys::Qnil.into()
-        })?;
-        if !is_exported {
-            return Ok(None);
-        }
-        let Import(view) = &Import(view.assume_init());
-        if !view.sub_offsets.is_null() {
-            refuse!(Type, "a MemoryView with indirect rows is not supported");
-        }
-        let list = |values: *const _| std::slice::from_raw_parts(values as *const isize, view.ndim as usize).to_vec();
-        let shape = if view.shape.is_null() {
-            vec![(view.byte_size / view.item_size.max(1)) as isize]
-        } else {
-            list(view.shape)
-        };
-        let bytes = new_string((shape.iter().product::<isize>() * view.item_size as isize) as usize, |target| {
-            match view.shape.is_null() || view.strides.is_null() {
-                _ if target.is_empty() => {}
-                true => gather(view.data.cast(), &[], &[], target),
-                false => gather(view.data.cast(), &shape, &list(view.strides), target),
-            }
-            Ok(())
-        })?;
-        Ok(Some((
-            (!view.format.is_null()).then(|| CStr::from_ptr(view.format).to_string_lossy().into_owned()),
-            shape,
-            bytes,
-        )))
-    }
-}
-
 pub fn init(_: &Ruby, native: RModule) -> Result<(), magnus::Error> {
-    expose!(native => export_memory_views(class), read_memory_view(object));
+    expose!(native => export_memory_views(class));
     Ok(())
 }

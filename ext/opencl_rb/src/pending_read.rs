@@ -36,7 +36,7 @@ fn start(
     offset: usize,
     length: usize,
 ) -> Outcome<(NativeEvent, NativePendingRead)> {
-    let read = PendingRead::start(&route.order(vm), &memory, offset, length)?;
+    let read = memory.context.retrying(vm, || PendingRead::start(&route.order(vm), &memory, offset, length))?;
     Ok((read.event.clone().into(), NativePendingRead { read: Mutex::new(Some(read.into())), string: OnceLock::new() }))
 }
 

@@ -57,12 +57,6 @@ fn home(_: &Vm, context: Wrapped<NativeContext>) -> Outcome<NativeQueue> {
     Ok(NativeQueue { held: context.home.clone() })
 }
 
-/// The queue that never stands behind this one's commands.
-fn side(vm: &Vm, queue: Arc<Queue>) -> Outcome<NativeQueue> {
-    await_turn(vm, None)?;
-    Ok(wrap(queue.side()?))
-}
-
 fn create(vm: &Vm, context: Arc<Context>, device: usize, properties: u64) -> Outcome<NativeQueue> {
     await_turn(vm, None)?;
     Ok(wrap(&context.extra_queue(unlocked(vm, || DriverQueue::new(&context.driver, device, properties))?)))
@@ -101,7 +95,7 @@ impl NativeQueue {
 
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = NativeQueue::define(ruby, native, "Queue")?;
-    expose!(class => home(context), side(queue), create(context, device, properties), import(context, address));
+    expose!(class => home(context), create(context, device, properties), import(context, address));
     expose!(class => marker(route), barrier(route));
     expose!(class, NativeQueue: settings(), export(), flush(), finish(timeout));
     Ok(())

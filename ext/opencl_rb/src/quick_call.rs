@@ -1,7 +1,7 @@
 //! `Kernel#call` itself. A Ruby method with a splat and keywords costs as much as the whole launch.
 
 use magnus::rb_sys::{AsRawValue, FromRawValue};
-use magnus::value::{LazyId, Qfalse, Qtrue, ReprValue};
+use magnus::value::{LazyId, ReprValue};
 use magnus::{Fixnum, IntoValue, Module, RArray, RClass, RModule, Ruby, Value, method};
 use opencl_rb_core::element::{Element, Number};
 use opencl_rb_core::kernel::quick::{self, Given};
@@ -11,6 +11,7 @@ use rb_sys::{ID2SYM, Qundef, RHASH_SIZE, VALUE};
 
 use crate::arguments::NativeLiteral;
 use crate::boundary::cross;
+use crate::check::truth;
 use crate::element::plain_number;
 use crate::fault::Outcome;
 use crate::held::borrow;
@@ -64,7 +65,7 @@ pub fn launch_usual(vm: &Vm, kernel: Value, arguments: &[Value], usual: Usual) -
 fn call_with_usual(vm: &Vm, owner: Value, arguments: &[Value], Usual { global, local, checked }: Usual) -> Outcome<()> {
     let (ruby, kernel) = (vm.ruby, Wrapped::<NativeKernel>::from_ruby(owner)?);
     let keywords = [global, local.into_value_with(ruby), ruby.qnil().as_value(), checked.into_value_with(ruby)];
-    kernel.call_at_home(vm, owner, ruby.ary_new_from_values(arguments), keywords)
+    kernel.call_at_home(vm, ruby.ary_new_from_values(arguments), keywords)
 }
 
 #[cold]
@@ -145,10 +146,6 @@ fn keyword(keywords: Value, name: &LazyId) -> Option<Value> {
         let raw = rb_sys::rb_hash_lookup2(keywords.as_raw(), ID2SYM(raw_id(name, keywords)), Qundef as VALUE);
         (raw != Qundef as VALUE).then(|| Value::from_raw(raw))
     }
-}
-
-fn truth(value: Value) -> Option<bool> {
-    Qtrue::from_value(value).map(|_| true).or(Qfalse::from_value(value).map(|_| false))
 }
 
 #[inline(always)]

@@ -12,11 +12,12 @@ use opencl_rb_core::recording::{Recording, Step};
 use opencl_rb_core::refuse;
 use parking_lot::Mutex;
 
+use crate::buffer::{Typed, simplest};
+use crate::element::pattern;
 use crate::event::NativeEvent;
 use crate::fault::Outcome;
 use crate::held::Held;
 use crate::scope::releasing;
-use crate::values::Binary;
 use crate::vm::Vm;
 
 static OPEN_RECORDERS: AtomicUsize = AtomicUsize::new(0);
@@ -56,8 +57,15 @@ impl NativeRecorder {
         steps.unwrap_or_default()
     }
 
-    fn fill(&self, _: &Vm, memory: Arc<Memory>, pattern: Binary, offset: usize, length: usize) -> Outcome<()> {
-        self.add(Step::Fill(Fill::new(memory, pattern.0, offset, length)?))
+    fn fill(&self, _: &Vm, buffer: Typed, value: Value, offset: usize, length: usize) -> Outcome<()> {
+        let Some(pattern) = simplest(pattern(&buffer.element, value)?) else {
+            refuse!(
+                Argument,
+                "a recording cannot fill with a {}, but for 0; do that outside the block",
+                buffer.element
+            );
+        };
+        self.add(Step::Fill(Fill::new(buffer.get()?, pattern, offset, length)?))
     }
 
     fn copy(

@@ -1,105 +1,136 @@
-//! `Native::Source`: users' C, and the functions that read its directives. Preprocessing is a job, for its stack.
+//! `Native::Source`: users' C with its keywords, read and checked. It touches no driver.
 
-use std::sync::Arc;
+use magnus::value::ReprValue;
+use magnus::{Float, Integer, Module, RArray, RModule, RString, Ruby, Symbol, Value, kwargs};
+use opencl_rb_builds::source::options::{self, Options};
+use opencl_rb_builds::source::{Given, Prepared, Settings, decoding};
+use opencl_rb_builds::text;
+use opencl_rb_core::refuse;
 
-use magnus::{IntoValue, Module, RArray, RModule, Ruby, Value};
-use opencl_rb_compiler::c::predefined::{self, Predefined};
-use opencl_rb_compiler::c::preprocess::{self, Survey, Texts};
-use opencl_rb_compiler::c::structs::{self, Lookup, Member};
-use opencl_rb_compiler::c::{Obstacle, Unit, directives};
-use opencl_rb_core::runtime::job;
-
+use crate::check::{self, items};
 use crate::fault::Outcome;
-use crate::values::{Binary, FromRuby};
+use crate::values::text_of;
+use crate::values::{Binary, FromRuby, describe};
 use crate::vm::Vm;
 
 #[magnus::wrap(class = "OpenCL::Native::Source", free_immediately)]
-pub struct NativeSource(pub Arc<Unit>);
+pub struct NativeSource(pub Prepared);
 
-impl FromRuby for Texts {
-    fn from_ruby(value: Value) -> Outcome<Self> {
-        let [code, headers] = FromRuby::from_ruby(value)?;
-        let headers = Vec::<[Binary; 2]>::from_ruby(headers)?.into_iter();
-        let headers = headers.map(|[path, text]| (String::from_utf8_lossy(&path.0).into_owned(), text.0)).collect();
-        Ok(Self { code: Binary::from_ruby(code)?.0, headers })
+fn code(value: Value, name: &str) -> Outcome<Vec<u8>> {
+    let (string, ruby) = (check::bytes(value, name)?, Ruby::get_with(value));
+    decoding::require_fit(string.len() as u64, &name)?;
+    let (Binary(mut bytes), encoding) = (Binary::from_ruby(value)?, text_of(string.funcall("encoding", ())?)?);
+    if !["ASCII-8BIT", "UTF-8"].contains(&&*encoding)
+        && !decoding::is_marked(&bytes)
+        && string.funcall("valid_encoding?", ())?
+    {
+        let replace = ruby.to_symbol("replace");
+        bytes = Binary::from_ruby(
+            string.funcall("encode", ("UTF-8", kwargs!(&ruby, "invalid" => replace, "undef" => replace)))?,
+        )?
+        .0;
     }
+    Ok(decoding::from_string(&bytes, name)?.into())
 }
 
-/// The file, the line and the reason.
-pub fn obstacle_for_ruby(Obstacle { location, reason }: Obstacle) -> (Option<String>, Option<u32>, String) {
-    let (file, line) = location.map(|location| (location.file, location.line)).unzip();
-    (file, line, reason)
+fn split(_: &Vm, text: Value) -> Outcome<Vec<String>> {
+    Ok(options::split(&check::text(text, "options:")?)?)
 }
 
-/// A value, or the obstacle's Array in its place.
-pub fn or_obstacle(vm: &Vm, outcome: Result<impl IntoValue, Obstacle>) -> Value {
-    outcome.map_or_else(|it| obstacle_for_ruby(it).into_value_with(vm.ruby), |value| value.into_value_with(vm.ruby))
+fn take(vm: &Vm, options: &mut Options, given: Option<Value>) -> Outcome<()> {
+    let words: Vec<_> = match given.map(|given| RArray::from_value(given).ok_or(given)) {
+        None => Vec::new(),
+        Some(Ok(words)) => {
+            items(words).map(|word| check::string(word, "options:").map(Into::into)).collect::<Outcome<_>>()?
+        }
+        Some(Err(text)) => split(vm, text)?.into_iter().map(Into::into).collect(),
+    };
+    Ok(options.take(&words)?)
 }
 
-/// Each with its word, where that starts, and the bytes of its operand.
-fn inclusions(vm: &Vm, text: Binary) -> Outcome<RArray> {
-    let found = job::run(vm, move || Ok(directives::inclusions(&text.0)))?.into_iter();
-    Ok(vm.ruby.ary_from_iter(found.map(|it| (it.word, it.word_bytes.start, it.operand.map(|at| (at.start, at.end))))))
+/// For a build that has no source.
+pub fn only_flags(vm: &Vm, given: Option<Value>) -> Outcome<Vec<String>> {
+    let mut options = Options::default();
+    take(vm, &mut options, given)?;
+    Ok(options.only_flags()?)
 }
 
-fn survey(vm: &Vm, texts: Texts) -> Outcome<(Vec<String>, bool)> {
-    let Survey { missing, includes_too_often } = job::run(vm, move || Ok(preprocess::survey(&texts)))?;
-    Ok((missing, includes_too_often))
+fn literal(name: &str, value: Value) -> Outcome<String> {
+    Ok(match (Integer::from_value(value), Float::from_value(value), check::truth(value)) {
+        (Some(_), ..) if check::saturated(value, name)? > i64::MAX.into() => text_of(value)? + "UL",
+        (_, Some(real), _) if !real.to_f64().is_finite() => text_of(value)?.to_uppercase(),
+        (Some(_), ..) | (_, Some(_), _) => text_of(value)?,
+        (.., Some(truth)) => u8::from(truth).to_string(),
+        _ if value.is_nil() => String::new(),
+        _ if RString::from_value(value).is_some() || Symbol::from_value(value).is_some() => {
+            check::text(value, format_args!("the value of {name}"))?
+        }
+        _ => {
+            refuse!(Type, "define: {name} takes a number, String, Symbol, true, false or nil; not {}", describe(value))
+        }
+    })
 }
 
-/// The names in conditions: those to ask the driver about, and the others.
-fn consulted_names(vm: &Vm, texts: Texts) -> Outcome<(Vec<String>, Vec<String>)> {
-    let all = move || {
-        Ok(directives::consulted_names(
-            [&texts.code].into_iter().chain(texts.headers.iter().map(|it| &it.1)).map(|it| &it[..]),
+pub fn each_pair(hash: Value, name: &str, mut visit: impl FnMut(Value, Value) -> Outcome<()>) -> Outcome<()> {
+    let pairs = check::hash(hash, name)?.funcall("to_a", ())?;
+    items(pairs).try_for_each(|pair| FromRuby::from_ruby(pair).and_then(|[key, value]: [Value; 2]| visit(key, value)))
+}
+
+fn prepare(
+    vm: &Vm,
+    given: Given,
+    [define, include, headers, options, debug]: [Value; 5],
+    is_part: bool,
+) -> Outcome<NativeSource> {
+    let mut settings = Settings { debugs: debug.to_bool(), is_part, ..Settings::default() };
+    for folder in items(check::list(include, "include:")?).filter(|folder| !folder.is_nil()) {
+        settings.options.include(&check::path(folder, "include:")?)?;
+    }
+    take(vm, &mut settings.options, FromRuby::from_ruby(options)?)?;
+    each_pair(define, "define:", |name, value| {
+        let value = literal(&text_of(name)?, value)?;
+        Ok(settings.options.define(&check::text(name, "a macro's name")?, &value)?)
+    })?;
+    each_pair(headers, "headers:", |name, text| {
+        let name = check::text(name, "a header's name")?;
+        code(text, &name).map(|code| _ = settings.headers.insert(name, code.into()))
+    })?;
+    Ok(NativeSource(Prepared::new(vm, given, settings)?))
+}
+
+/// `callers` are the files and lines that have passed it.
+fn of_string(vm: &Vm, string: Value, settings: [Value; 5], callers: RArray, is_part: bool) -> Outcome<NativeSource> {
+    let caller = |frame: Value| {
+        Ok((
+            check::path(frame.funcall("absolute_path", ())?, "a path")?,
+            frame.funcall::<_, _, i64>("lineno", ())?.max(0) as usize,
         ))
     };
-    let names = job::run(vm, all)?.into_iter().filter(|name| !predefined::is_built_in(name));
-    Ok(names.partition(|name| predefined::may_be_predefined(name)))
+    prepare(
+        vm,
+        Given::String(code(string, "the source")?.into(), items(callers).map(caller).collect::<Outcome<_>>()?),
+        settings,
+        is_part,
+    )
 }
 
-fn read(
-    vm: &Vm,
-    texts: Texts,
-    defined: Vec<[String; 2]>,
-    presumed_undefined: Vec<String>,
-    address_bits: u32,
-) -> Outcome<Value> {
-    let predefined = Predefined { defined: defined.into_iter().map(Into::into).collect(), presumed_undefined };
-    let unit = job::run(vm, move || Ok(Unit::read(&texts, &predefined, address_bits as u8)))?;
-    Ok(or_obstacle(vm, unit.map(|unit| NativeSource(unit.into()))))
+fn of_file(vm: &Vm, path: Value, settings: [Value; 5]) -> Outcome<NativeSource> {
+    prepare(vm, Given::File(check::path(path, "a path")?), settings, false)
 }
 
-fn members_for_ruby(ruby: &Ruby, members: Vec<Member>) -> RArray {
-    ruby.ary_from_iter(members.into_iter().map(|Member { name, rank, inner }| {
-        (name, rank, inner.map(|(name, members)| (name, members_for_ruby(ruby, members))))
-    }))
+fn without_comments(_: &Vm, code: Value, name: Value) -> Outcome<String> {
+    Ok(text::without_comments(&check::text(code, name)?))
 }
 
 impl NativeSource {
-    fn expanded(&self, _: &Vm) -> Outcome<String> {
-        Ok(self.0.expanded())
-    }
-
-    /// A Symbol that tells what follows it.
-    fn look_up_struct(&self, vm: &Vm, name: String) -> Outcome<Value> {
-        let (unit, ruby) = (self.0.clone(), vm.ruby);
-        Ok(match job::run(vm, move || Ok(structs::look_up(&unit, &name)))? {
-            Ok(Lookup::Found(spelling, members)) => {
-                (ruby.to_symbol("found"), spelling, members_for_ruby(ruby, members)).into_value_with(ruby)
-            }
-            Ok(Lookup::Missing(names)) => (ruby.to_symbol("missing"), names).into_value_with(ruby),
-            Ok(Lookup::Unusable(reason)) | Err(Obstacle { reason, .. }) => {
-                (ruby.to_symbol("unusable"), reason).into_value_with(ruby)
-            }
-        })
+    fn title(&self, _: &Vm) -> Outcome<String> {
+        Ok(self.0.source.title().into())
     }
 }
 
 pub fn init(ruby: &Ruby, native: RModule) -> Result<(), magnus::Error> {
     let class = native.define_class("Source", ruby.class_object())?;
-    magnus::Module::const_set(class, "MOST_INCLUSIONS", preprocess::MOST_INCLUSIONS)?;
-    expose!(class => inclusions(text), survey(texts), consulted_names(texts), read(texts, defined, undefined, bits));
-    expose!(class, NativeSource: expanded(), look_up_struct(name));
+    expose!(class => of_string(string, settings, callers, is_part), of_file(path, settings), split(text), without_comments(code, name));
+    expose!(class, NativeSource: title());
     Ok(())
 }

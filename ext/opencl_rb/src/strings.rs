@@ -2,7 +2,7 @@
 
 use magnus::rb_sys::{AsRawValue, FromRawValue, protect};
 use magnus::{RString, Value};
-use opencl_rb_core::Result;
+use opencl_rb_core::{Result, refuse};
 use rb_sys::{RSTRING_LEN, RSTRING_PTR};
 
 use crate::fault::Outcome;
@@ -12,9 +12,12 @@ const SHORT: usize = 4096;
 
 /// A new String of `length` bytes, which `fill` may write without the GVL.
 pub fn new_string(length: usize, fill: impl FnOnce(&mut [u8]) -> Outcome<()>) -> Outcome<Value> {
+    let Ok(size) = length.try_into() else {
+        refuse!(Range, "a String holds {} bytes at most here, not {length}; read it in parts", std::ffi::c_long::MAX);
+    };
     // SAFETY: nobody else has the String yet, and being on the stack it is neither freed nor moved.
     unsafe {
-        let string = protect(|| rb_sys::rb_str_new(std::ptr::null(), length as _))?;
+        let string = protect(|| rb_sys::rb_str_new(std::ptr::null(), size))?;
         fill(std::slice::from_raw_parts_mut(RSTRING_PTR(string).cast_mut().cast(), length))?;
         Ok(Value::from_raw(std::hint::black_box(string)))
     }

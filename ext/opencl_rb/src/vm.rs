@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr::null_mut;
 use std::time::Duration;
 
-use magnus::rb_sys::protect;
+use magnus::rb_sys::{FromRawValue, protect};
 use magnus::value::ReprValue;
 use magnus::{Module, Ruby, Value, kwargs};
 use opencl_rb_core::driver::error::{Formatted, Shown};
@@ -42,6 +42,17 @@ impl<'a> Vm<'a> {
             self.interrupt.set(Some(interrupt));
             Error::Interrupted
         })
+    }
+
+    /// To `$stdout` or `$stderr`.
+    pub fn write(&self, stream: &str, text: &str) -> Result<()> {
+        self.hold(self.global(stream).and_then(|stream| stream.funcall::<_, _, Value>("write", (text,)))).map(drop)
+    }
+
+    fn global(&self, name: &str) -> std::result::Result<Value, magnus::Error> {
+        let name = std::ffi::CString::new(name).unwrap_or_default();
+        // SAFETY: called with the GVL, and protected.
+        protect(|| unsafe { rb_sys::rb_gv_get(name.as_ptr()) }).map(|raw| unsafe { Value::from_raw(raw) })
     }
 
     fn check_interrupts(&self) -> Result<()> {
@@ -101,6 +112,15 @@ impl Host for Vm<'_> {
     fn warn(&self, message: &str) -> Result<()> {
         self.hold(self.ruby.module_kernel().funcall::<_, _, Value>("warn", (format!("opencl_rb: {message}"),)))
             .map(drop)
+    }
+
+    fn show_progress(&self, line: Option<&str>) -> Result<()> {
+        let is_watched = || {
+            let errors = self.global("$stderr")?;
+            Ok(!self.global("$VERBOSE")?.is_nil() && errors.respond_to("tty?", false)? && errors.funcall("tty?", ())?)
+        };
+        let text = line.map_or(String::new(), |line| format!("opencl_rb: {line}"));
+        if self.hold(is_watched())? { self.write("$stderr", &format!("\r\x1B[K{text}")) } else { Ok(()) }
     }
 
     fn print(&self, text: &Formatted) -> Result<()> {

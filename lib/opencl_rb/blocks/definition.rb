@@ -24,7 +24,7 @@ module OpenCL
         def of_string(string, binding, real)
           around = binding ? binding.local_variables.map(&:name) : []
           binding ||= TOPLEVEL_BINDING
-          new(code_of(binding, around) { Text.of_string(string, Source::STRING) }, binding, real, nil)
+          new(code_of(binding, around) { Text.of_string(string, "<string>") }, binding, real, nil)
         end
 
         private

@@ -20,7 +20,7 @@ module OpenCL
     def initialize(definition, name, is_fast_math, checked)
       @definition = definition
       @kernels = []
-      checked = Settings.checked if checked.nil?
+      checked = Native.checks_by_default if checked.nil?
       @dispatcher = Native::Blocks.dispatcher([self, definition.closure { nil }, @kernels, NULL], name, is_fast_math,
                                               checked != false)
     end

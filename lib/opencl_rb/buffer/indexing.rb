@@ -12,13 +12,13 @@ module OpenCL
     # count from the end.
     # @raise [IndexError] outside the bounds
     def [](index, count = nil)
-      offset, length = locate(index, count)
+      offset, length = Check.index(index, count, size)
       length ? to_a(offset:, size: length) : to_a(offset:, size: 1).first
     end
 
     # Writes one element, or an Array of as many as a Range covers.
     def []=(index, value)
-      offset, length = locate(index, nil)
+      offset, length = Check.index(index, nil, size)
       value = [value] unless length
       if length && Check.instance(value, Array, "the value").size != length
         raise ArgumentError, "got #{value.size} values for the #{length} elements of #{index}"
@@ -35,25 +35,6 @@ module OpenCL
     end
 
     def empty? = size.zero?
-
-    private
-
-    def locate(index, count)
-      return [position(index, count ? size : size - 1), count && Check.size(count, "a count")] unless index.is_a?(Range)
-
-      first = position(index.begin || 0, size)
-      past = if index.end
-               position(index.end, index.exclude_end? ? size : size - 1) + (index.exclude_end? ? 0 : 1)
-             else
-               size
-             end
-      [first, [past - first, 0].max]
-    end
-
-    def position(index, last)
-      position = Check.instance(index, Integer, "an index").negative? ? index + size : index
-      position.between?(0, last) ? position : raise(IndexError, "index #{index} is outside #{size} elements")
-    end
   end
   private_constant :Indexing
 end

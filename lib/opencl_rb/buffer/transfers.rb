@@ -6,8 +6,7 @@ module OpenCL
     # @return [Array] numbers; Arrays for a vector type; Hashes for a struct
     def to_a(offset: 0, size: nil, queue: nil, after: nil, **unknown)
       Check.no_keywords(unknown, self, :to_a)
-      request = [self, host_route(:read, queue, after), *byte_span(offset, size)]
-      @element.native_values? ? Native::Buffer.read_values(*request) : @element.unpack(Native::Buffer.read(*request))
+      Native::Buffer.read_values(self, host_route(:read, queue, after), *byte_span(offset, size))
     end
 
     # Its values, for Rails. Blocks.
@@ -27,7 +26,7 @@ module OpenCL
       if into.is_a?(HostView)
         await(read_async(offset:, size:, into:, queue:, after:))
       else
-        stream_to(into, host_route(:read, queue, after), *byte_span(offset, size))
+        Native::Buffer.stream_to(self, host_route(:read, queue, after), into, *byte_span(offset, size))
       end
       into
     end
@@ -39,10 +38,7 @@ module OpenCL
       Check.no_keywords(unknown, self, :write)
       return tap { await(write_async(data, offset:, queue:, after:)) } if data.is_a?(HostView)
 
-      source = HostData.for(data, @element)
-      start, = byte_span(offset, source.size)
-      route = host_route(:write, queue, after)
-      source.each_piece { |piece, at| Native::Buffer.public_send(source.writer, self, route, start + at, piece) }
+      Native::Buffer.write(self, host_route(:write, queue, after), offset, data)
       self
     end
 
@@ -53,10 +49,7 @@ module OpenCL
       route = host_route(:read, queue, after)
       return exchange(Check.instance(into, HostView, "into:"), route, byte_span(offset, size), false) if into
 
-      event, pending = Allocator.retrying(context) do
-        Native::PendingRead.start(self, route, *byte_span(offset, size))
-      end
-      Factory.make(AsyncRead, context, event, pending, @element)
+      Factory.make(AsyncRead, context, *Native::PendingRead.start(self, route, *byte_span(offset, size)), @element)
     end
 
     # The data is copied before this returns, unless it is pinned memory.
@@ -66,12 +59,7 @@ module OpenCL
       route = host_route(:write, queue, after)
       return exchange(data, route, byte_span(offset, data.size), true) if data.is_a?(HostView)
 
-      source = HostData.for(data, @element)
-      start, = byte_span(offset, source.size)
-      piece = source.whole(size - offset)
-      byte_span(offset, source.size)
-      event = Allocator.retrying(context) { Native::Buffer.write_async(self, route, start, piece) }
-      Factory.make(Event, context, event)
+      Factory.make(Event, context, Native::Buffer.write_async(self, route, offset, data))
     end
 
     # Lends the buffer's memory to the block. Commands cannot use the mapped range meanwhile.
@@ -91,8 +79,8 @@ module OpenCL
 
     # @return [Numo::NArray] a copy; vectors make a second dimension
     def to_numo
-      room = @element.bytesize / ElementType.for(@element.scalar).bytesize
-      array = NumoBridge.import(@element.scalar, room == 1 ? [size] : [size, room], read)
+      room = @element.lanes == 3 ? 4 : @element.lanes
+      array = Native.to_numo(@element.scalar || type, room == 1 ? [size] : [size, room], read)
       @element.lanes == 3 && !empty? ? array[true, 0..2].dup : array
     end
 
@@ -115,23 +103,6 @@ module OpenCL
 
       require_same_type(view)
       Factory.make(Event, context, Native::Mapping.transfer(view, route, self, offset, length, to_buffer))
-    end
-
-    def stream_to(sink, route, offset, length)
-      if sink.is_a?(IO::Buffer)
-        raise IndexError, "#{length} bytes do not fit an IO::Buffer of #{sink.size}" if length > sink.size
-      elsif !sink.respond_to?(:write) || sink.is_a?(Resource)
-        raise TypeError, "into: must be pinned memory, an IO::Buffer or an IO; not #{Check.describe(sink)}"
-      end
-      each_piece(route, offset, length) do |piece, at|
-        sink.is_a?(IO::Buffer) ? sink.set_string(piece, at) : sink.write(piece)
-      end
-    end
-
-    def each_piece(route, offset, length)
-      (0...length).step(HostData::CHUNK) do |at|
-        yield Native::Buffer.read(self, route, offset + at, [HostData::CHUNK, length - at].min), at
-      end
     end
   end
 end

@@ -44,14 +44,15 @@ module OpenCL
       def time
         times = []
         until times.size > 3 && times.drop(1).sum > SECONDS
-          start = Units.now
+          start = now
           yield
           OpenCL.finish
-          times << (Units.now - start)
+          times << (now - start)
         end
         times.drop(1).sort[(times.size - 1) / 2]
       end
 
+      def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
       def show(name, figure, unit) = puts("  #{name.ljust(20)}#{format("%9.2f", figure)} #{unit}")
     end
   end

@@ -12,7 +12,7 @@ module OpenCL
         @flags = []
         parser.on("-D NAME[=VALUE]", "Define a macro") { |macro| @flags.push("-D", macro) }
         parser.on("-I FOLDER", "Look for headers there") { |folder| @flags.push("-I", folder) }
-        parser.on("--options FLAGS", "Flags for the compiler") { |flags| @flags.concat(Options.split(flags)) }
+        parser.on("--options FLAGS", "Flags for the compiler") { |flags| @flags.concat(Native::Source.split(flags)) }
         parser.on("-o", "--output DUMP", "Write a dump for OpenCL.load_program")
         parser.on("--[no-]source", "Hold the source in the dump (default)")
         parser.on("--timeout SECONDS", Float, "Give up after this long")

@@ -27,7 +27,7 @@ module OpenCL
         exec(environment, "gdb", "-q", *("--batch" if @settings[:batch]),
              *session(kernel).flat_map { |line| ["-ex", line] }, "--args", *command)
       rescue Errno::ENOENT
-        raise UnavailableError, "debug needs gdb: sudo apt-get install gdb"
+        raise UnavailableError, "debug needs gdb: #{Native.how_to_install("gdb")}"
       end
 
       def session(kernel)

@@ -21,10 +21,11 @@ module OpenCL
       end
 
       def show(device, index, is_default)
+        memory = Native.bytes_in_words(device.global_mem_size)
         puts "  #{index}: #{device.name}#{" (default)" if is_default}",
-             "     #{device.type}, #{device.max_compute_units} units, #{Units.bytes(device.global_mem_size)}, " \
+             "     #{device.type}, #{device.max_compute_units} units, #{memory}, " \
              "#{device.opencl_c_version}, driver #{device.driver_version}",
-             "     supports: #{Features::TESTS.keys.select { |feature| device.supports?(feature) }.join(", ")}"
+             "     supports: #{Native::Device::FEATURES.select { |feature| device.supports?(feature) }.join(", ")}"
         device.info.each { |name, value| puts "     #{name}: #{value.inspect}" } if @settings[:all]
       end
     end

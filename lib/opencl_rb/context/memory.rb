@@ -3,7 +3,8 @@
 module OpenCL
   class Context < Resource
     NEW_BUFFER = Factory.constructor(Buffer)
-    private_constant :NEW_BUFFER
+    HOST_ACCESS = %i[read_write read_only write_only none].to_h { |access| [access, access] }.freeze
+    private_constant :NEW_BUFFER, :HOST_ACCESS
 
     # Makes a buffer from +data+, from +bytes:+, or of a +size:+. With a block, releases it at the end.
     # @param type [Symbol, StructType] an OpenCL C type such as +:float+ or +:uchar4+, or +:void+
@@ -17,15 +18,15 @@ module OpenCL
     def buffer(type, data = nil, size: nil, bytes: nil, fill: 0, access: :read_write, host_access: :read_write,
                pooled: false, **unknown, &block)
       Check.no_keywords(unknown, self, :buffer)
-      maker = BufferMaker.new(original, type, access:, host_access:, pooled:)
-      Scope.around(maker.make(data, bytes, size, fill), &block)
+      Check.choice(host_access, HOST_ACCESS, "host_access:")
+      Scope.around(new_buffer(type, [data, bytes, size, fill], access, host_access, (:pooled if pooled)), &block)
     end
 
     # The quickest way to scratch memory: <tt>buffer(type, size:, fill: nil, pooled: true)</tt>.
     # @return [Buffer]
     def pooled_buffer(type, size)
       element = ElementType.for(type)
-      memory = Native::Memory.recycled(@native, element.native, element.bytes_for(size))
+      memory = Native::Memory.recycled(@native, element, size)
       return buffer(type, size:, fill: nil, pooled: true) unless memory
 
       NEW_BUFFER.call(@context, memory, element, :read_write, nil, size)
@@ -36,21 +37,17 @@ module OpenCL
     # @return [Buffer]
     def svm(type, data = nil, size: nil, bytes: nil, fill: 0, fine: false, **unknown, &block)
       Check.no_keywords(unknown, self, :svm)
-      Features.require(fine ? :fine_svm : :svm, devices)
-      Scope.around(BufferMaker.new(original, type, svm: fine ? :fine : :coarse).make(data, bytes, size, fill), &block)
+      grain = fine ? :fine : :coarse
+      Scope.around(new_buffer(type, [data, bytes, size, fill], :read_write, :read_write, grain), &block)
     end
 
     # Host memory that the device reads and writes at full speed: pass it to {Buffer#write}, or as +into:+.
     # @return [HostView]
     def pinned(type, data = nil, size: nil, **unknown, &block)
       Check.no_keywords(unknown, self, :pinned)
-      raise ArgumentError, "give one of data and size:" unless data.nil? ^ size.nil?
-
       element = ElementType.for(type)
-      source = HostData.for(data, element) unless data.nil?
-      bytes = source.bytes(device.max_mem_alloc_size / element.bytesize) if source && source.size.nil?
-      view = pinned_view(element, size || source.size)
-      Scope.around(Scope.prepare(view) { view.write(bytes || data) if source }, &block)
+      mapping, count = Native::Mapping.pinned(@native, element, data, size)
+      Scope.around(Factory.make(HostView, context, mapping, element, count, :pinned), &block)
     end
 
     # Makes an image, of zeros unless given pixels.
@@ -65,18 +62,23 @@ module OpenCL
       Check.no_keywords(unknown, self, :image)
       raise ArgumentError, "give data or bytes:, not both" if data && bytes
 
-      Scope.around(image_maker.make([order, type], data || bytes, size:, layers:, buffer:, access:), &block)
+      data ||= bytes
+      raise ArgumentError, "an image over a buffer takes its pixels from the buffer" if buffer && data
+
+      image = Factory.make(Image, context, Native::Image.create(@native, [order, type], [size, layers, access], buffer))
+      Scope.prepare(image) { data ? image.write(data) : Native::Image.clear(image, Route.for(self)) } unless buffer
+      Scope.around(image, &block)
     end
 
     # @return [Array<Array(Symbol, Symbol)>] the channel orders and types that {#image} takes
-    def image_formats(kind: :image2d, access: :read_write) = image_maker.formats(kind, access)
+    def image_formats(kind: :image2d, access: :read_write) = Native::Image.formats(@native, kind, access)
 
     # @param filter [Symbol] +:nearest+ or +:linear+
     # @param addressing [Symbol] +:clamp_to_edge+, +:clamp+, +:repeat+, +:mirrored_repeat+ or +:none+
     # @return [Sampler]
     def sampler(filter: :nearest, addressing: :clamp_to_edge, normalized: false, **unknown, &block)
       Check.no_keywords(unknown, self, :sampler)
-      Features.require(:images, devices)
+      Native.require_feature(:images, devices)
       Scope.around(Factory.make(Sampler, original, filter, addressing, normalized), &block)
     end
 
@@ -84,10 +86,7 @@ module OpenCL
     # @return [Pipe]
     def pipe(type, capacity:, &block)
       element = ElementType.for(type)
-      Check.positive(capacity, "capacity:", (2**31) - 1)
-      Features.require(:pipes, devices)
-      Check.positive(element.bytesize, "the size of a packet", devices.map(&:pipe_max_packet_size).min)
-      native = Allocator.retrying(self) { Native::Memory.pipe(@native, element.native, capacity) }
+      native = Native::Memory.pipe(@native, element, capacity)
       Scope.around(Factory.make(Pipe, context, native, element.type, capacity), &block)
     end
 
@@ -104,13 +103,12 @@ module OpenCL
 
     private
 
-    def image_maker = ImageMaker.new(original)
-
-    def pinned_view(element, size)
-      bytes = element.bytes_for(size)
-      Native::Context.require_allowed(@native, bytes)
-      mapping = Allocator.retrying(self) { Native::Mapping.pinned(queue, element.native, bytes) }
-      Factory.make(HostView, context, mapping, element, size, :pinned)
+    def new_buffer(type, contents, access, host_access, kind)
+      element = ElementType.for(type)
+      # These are commands on the default queue.
+      Recorder.refuse_if_recording if contents[2] ? contents[3] : kind == :pooled
+      native = Native.new_buffer(@native, element, contents, access, kind)
+      NEW_BUFFER.call(context, native, element, host_access, (kind unless kind == :pooled))
     end
   end
 end

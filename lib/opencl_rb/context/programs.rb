@@ -9,9 +9,10 @@ module OpenCL
     def compile(source, define: {}, include: [], headers: {}, options: nil, debug: false, cache: true, isolate: true,
                 timeout: nil, **unknown, &block)
       Check.no_keywords(unknown, self, :compile)
-      Features.require(:linking, devices)
-      settings = { define:, include:, headers:, options:, debug: }
-      part = build_source(false, settings, :object, cache:, isolate:, timeout:) { Source.from_string(source) }
+      Native.require_feature(:linking, devices)
+      part = build_source(false, [cache, isolate, timeout, nil]) do
+        read_source(source, [define, include, headers, options, debug], is_part: true)
+      end
       Scope.around(part, &block)
     end
 
@@ -21,10 +22,7 @@ module OpenCL
     def link(parts, library: false, options: nil, cache: true, isolate: true, timeout: nil, checked: nil, **unknown,
              &block)
       Check.no_keywords(unknown, self, :link)
-      recipes = Check.list(parts, "the list of parts").map do |part|
-        Check.instance(part, Program, "each part").recipe_as_part(context)
-      end
-      build_recipe(Recipe.link(recipes, library, options), nil, cache:, isolate:, timeout:, checked:, &block)
+      program(Native::Program.link(@native, [cache, isolate, timeout, checked], parts, library, options), &block)
     end
 
     # Builds from a driver's own bytes. Where the driver tells no signatures, numbers need {OpenCL.scalar}.
@@ -33,7 +31,7 @@ module OpenCL
     # @return [Program]
     def build_binary(binary, options: nil, cache: true, isolate: true, timeout: nil, **unknown, &block)
       Check.no_keywords(unknown, self, :build_binary)
-      build_recipe(Recipe.binary(binary, devices, options), nil, cache:, isolate:, timeout:, &block)
+      program(Native::Program.of_binary(@native, [cache, isolate, timeout, nil], binary, devices, options), &block)
     end
 
     # @param spirv [String] a SPIR-V module
@@ -41,16 +39,13 @@ module OpenCL
     # @return [Program]
     def build_spirv(spirv, constants: {}, options: nil, cache: true, isolate: true, timeout: nil, **unknown, &block)
       Check.no_keywords(unknown, self, :build_spirv)
-      Features.require(:spirv, devices)
-      build_recipe(Recipe.spirv(spirv, constants, options), nil, cache:, isolate:, timeout:, &block)
+      program(Native::Program.of_spirv(@native, [cache, isolate, timeout, nil], spirv, constants, options), &block)
     end
 
     # @param names [Array<String>] from the device's +built_in_kernels+
     # @return [Program]
     def built_in_kernels(*names, isolate: true, timeout: nil, &block)
-      Features.require(:built_in_kernels, devices)
-      recipe = Recipe.built_in(Check.list(names, "the list of names"), devices)
-      build_recipe(recipe, nil, cache: true, isolate:, timeout:, &block)
+      program(Native::Program.of_built_ins(@native, [true, isolate, timeout, nil], names), &block)
     end
 
     # Opens a {Program#dump}: from its binaries on the same driver, else from its source.
@@ -58,15 +53,13 @@ module OpenCL
     # @return [Program]
     def load_program(dump, cache: true, isolate: true, timeout: nil, checked: nil, **unknown, &block)
       Check.no_keywords(unknown, self, :load_program)
-      Scope.around(Dump.load(dump, context, Builder.new(original, cache:, isolate:, timeout:, checked:)), &block)
+      program(Native::Program.of_dump(@native, [cache, isolate, timeout, checked], dump), &block)
     end
 
     private
 
     def context_to_build_in = original
 
-    def build_recipe(recipe, source, **keywords, &)
-      Scope.around(Builder.new(original, **keywords).program(recipe, source), &)
-    end
+    def program(native, &) = Scope.around(Factory.make(Program, context, native), &)
   end
 end

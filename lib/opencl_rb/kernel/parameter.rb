@@ -7,35 +7,33 @@ module OpenCL
       private_class_method :new
       Factory.offer(method(:new))
 
-      def initialize(declaration)
-        @declaration = declaration
+      # @return [String, nil]
+      attr_reader :name
+      # @return [String, nil] as declared, such as "real*"
+      attr_reader :type_name
+      # @return [Symbol, nil] +:global+, +:constant+, +:local+ or +:private+
+      attr_reader :address_space
+      # @return [Symbol, nil] +:read_only+, +:write_only+ or +:read_write+, for an image or a pipe
+      attr_reader :access
+      # @return [Symbol, nil] with typedefs resolved and without the +*+, such as +:float+
+      attr_reader :type
+
+      def initialize(text, names, words, answers)
+        @text = text
+        @name, @type_name = names
+        @address_space, @access, @type = words
+        @is_pointer, @is_const, @is_struct = answers
         freeze
       end
 
-      # @return [String, nil]
-      def name = @declaration.name
-
-      # @return [String, nil] as declared, such as "real*"
-      def type_name = @declaration.type_name
-
-      # @return [Symbol, nil] +:global+, +:constant+, +:local+ or +:private+
-      def address_space = @declaration.address_space
-
-      # @return [Symbol, nil] +:read_only+, +:write_only+ or +:read_write+, for an image or a pipe
-      def access = @declaration.access
-
-      # @return [Symbol, nil] with typedefs resolved and without the +*+, such as +:float+
-      def type = @declaration.type
-
-      def pointer? = @declaration.pointer?
-
-      def const? = @declaration.const?
+      def pointer? = @is_pointer
+      def const? = @is_const
 
       # Whether it is, or points to, a struct or a union.
-      def struct? = @declaration.struct?
+      def struct? = @is_struct
 
       # @return [String] as in the source
-      def to_s = @declaration.to_s
+      def to_s = @text.dup
 
       def inspect = "#<#{self.class} #{type_name ? self : "unknown"}>"
     end

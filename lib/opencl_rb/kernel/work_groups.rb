@@ -2,26 +2,15 @@
 
 module OpenCL
   class Kernel < Resource
-    GROUP_QUERIES = {
-      work_group_size: [0x11B0, :number], compile_work_group_size: [0x11B1, :sizes], local_mem_size: [0x11B2, :number],
-      preferred_work_group_size_multiple: [0x11B3, :number], private_mem_size: [0x11B4, :number]
-    }.freeze
-    private_constant :GROUP_QUERIES
-
     # @return [Hash{Symbol => Object}] +:work_group_size+, +:compile_work_group_size+, +:local_mem_size+,
     #   +:preferred_work_group_size_multiple+ and +:private_mem_size+
-    def work_group_info(device = context.device)
-      index = device_index(device)
-      GROUP_QUERIES.transform_values do |query, format|
-        Queries.answer(format) { @native.work_group_info(index, query) }
-      end
-    end
+    def work_group_info(device = context.device) = @native.work_group_info(device_index(device))
 
     # @param local [Integer, Array<Integer>] the size of the work-group in question
     # @return [Hash{Symbol => Integer}] +:max_sub_group_size+, +:sub_group_count+ and +:max_num_sub_groups+
     def sub_group_info(device = context.device, local:)
       index = device_index(device)
-      Features.require(:sub_groups, [device])
+      Native.require_feature(:sub_groups, [device])
       sizes = Check.sizes(local, "local:").map { |side| Check.positive(side, "local:", device.max_work_group_size) }
       { max_sub_group_size: [0x2033, sizes], sub_group_count: [0x2034, sizes], max_num_sub_groups: [0x11B9, []] }
         .transform_values { |query, input| @native.sub_group_info(index, query, input) }

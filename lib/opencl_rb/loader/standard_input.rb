@@ -13,7 +13,7 @@ module OpenCL
         Object.class_eval { remove_const :STDIN }
         moved = Object.const_set(:STDIN, exposed.dup)
         $stdin = moved if $stdin.equal?(exposed)
-        Native.silence_standard_input
+        Native::Loader.silence_standard_input
       end
     end
   end

@@ -23,9 +23,7 @@ module OpenCL
     # Halves go away from zero, as in Ruby.
     # @param digits [Integer] the decimal places to keep; negative for tens, hundreds and so on
     # @return [NDArray]
-    def round(digits = 0)
-      Check.instance(digits, Integer, "digits").zero? ? round_to_integers : Rounding.to_digits(self, digits)
-    end
+    def round(digits = 0) = digits.equal?(0) ? round_to_integers : Arrays.round_to(self, digits)
 
     # @return [NDArray] each element's angle in the complex plane, from -pi to pi
     def arg = imag.atan2(real)
@@ -73,7 +71,7 @@ module OpenCL
 
     # Reals become integers by truncation, saturating at the type's limits; NaN becomes 0.
     # @return [NDArray] itself, if it has that type
-    def cast(type) = type == self.type ? self : Arrays.cast(self, Types.check(type))
+    def cast(type) = type == self.type ? self : Arrays.cast(self, type)
     alias cast_to cast
     alias astype cast
 

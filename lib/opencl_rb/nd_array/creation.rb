@@ -8,48 +8,30 @@ module OpenCL
       # @return [NDArray] a copy, of the data's shape
       def from(data, type: nil, context: OpenCL.context)
         runtime = Runtime.for(context)
-        type &&= Types.check(type)
-        case data
-        when Array then from_values(*Shapes.unnest(data) { |count| require_room(count, type, context) }, type, runtime)
-        when Range then from_range(HostData.bounded(data), type, runtime)
-        when Numeric, true, false then from_values([], [data], type, runtime)
-        when Buffer then from(from_buffer(data), type:, context:)
-        when NDArray then copy_of(data, context).then { |array| array.cast(type || array.type) }
-        else from_foreign(data, context).then { |array| array.cast(type || array.type) }
-        end
+        return Arrays.from(runtime, data, type) unless data in Buffer | NDArray
+
+        data = from_buffer(data) if data.is_a?(Buffer)
+        is_here = data.context.equal?(context)
+        copy = is_here ? data.dup : from_binary(data.to_binary, data.shape, type: data.type, context:)
+        copy.cast(type || copy.type)
       end
 
       # An array over the buffer's own memory. A vector type makes a last dimension.
       # @return [NDArray]
       def from_buffer(buffer, shape: nil)
-        scalar, lanes = Check.instance(buffer, Buffer, "a buffer").type.to_s.match(/\A(\D*)(\d*)\z/)&.captures
-        unless ElementType::SCALARS.include?(scalar&.to_sym)
-          advice = buffer.type == :void ? "name its type with `as`" : "pass a field of its `to_a` to OpenCL.array"
-          raise TypeError, "an array cannot hold #{buffer.type}; #{advice}"
-        end
-
-        runtime = Runtime.for(buffer.context)
-        memory = lanes.empty? ? buffer : buffer.as(scalar.to_sym)
-        room = lanes == "3" ? 4 : lanes.to_i
-        layout = lanes.empty? ? [[buffer.size], nil] : [[buffer.size, lanes.to_i], [room, 1]]
-        array = Arrays.over(runtime, memory, scalar.to_sym, *layout, true)
+        array = Arrays.over(Runtime.for(Check.instance(buffer, Buffer, "a buffer").context), buffer)
         shape ? array.reshape(shape) : array
       end
 
       # @param bytes [String] the elements in row-major order
       # @return [NDArray]
       def from_binary(bytes, shape = nil, type:, context: OpenCL.context)
-        runtime = Runtime.for(context)
-        type = runtime.supported(type)
-        buffer = context.buffer(Types.storage(type), bytes:, pooled: true)
-        array = adopt(runtime, buffer, [buffer.size], type == :bool ? :uchar : type)
+        array = Arrays.from_bytes(Runtime.for(context), bytes, type)
         (shape ? array.reshape(shape) : array).cast(type)
       end
 
       # @return [NDArray] with undefined contents
-      def empty(*shape, type: :float, context: OpenCL.context)
-        Arrays.empty(Runtime.for(context), Types.check(type), Shapes.check(shape))
-      end
+      def empty(*shape, type: :float, context: OpenCL.context) = Arrays.empty(Runtime.for(context), type, shape)
 
       # @return [NDArray]
       def full(shape, value, type: :float, context: OpenCL.context) = empty(*shape, type:, context:).fill(value)
@@ -95,7 +77,7 @@ module OpenCL
 
         count = steps_before(start, stop, step)
         type ||= Types.infer([start, stop, start + (step * [count - 1, 0].max)], :float)
-        sequence(count, start, step, type, context)
+        Arrays.sequence(Runtime.for(context), type, count, start, step)
       end
 
       # +count+ evenly spaced numbers.
@@ -107,7 +89,7 @@ module OpenCL
 
         steps = Check.size(count, "count") - (endpoint ? 1 : 0)
         step = (Types.fit(last, type) - Types.fit(first, type)).fdiv([steps, 1].max)
-        sequence(count, first, step, type, context).tap { |array| array[-1] = last if endpoint && count > 1 }
+        Arrays.sequence(Runtime.for(context), type, count, first, step).tap { _1[-1] = last if endpoint && count > 1 }
       end
 
       # @param offset [Integer] how far above the main diagonal the ones lie
@@ -115,6 +97,16 @@ module OpenCL
       def eye(size, columns = size, offset: 0, type: :float, context: OpenCL.context)
         down, across = [size, columns].map { |side| arange(Check.size(side, "size"), context:) }
         (across - down.reshape(size, 1)).eq(Check.instance(offset, Integer, "offset:")).cast(type)
+      end
+
+      private
+
+      # Rounding may put the last step on +stop+, or a hair before it.
+      def steps_before(start, stop, step)
+        steps = (stop - start).quo(step)
+        epsilon = [start, stop, step].any?(Float) ? Float::EPSILON : 0
+        slack = (start.abs + stop.abs + (stop - start).abs) / step.abs * epsilon
+        steps.positive? ? [(steps - [slack, 0.5].min).ceil, 1].max : 0
       end
     end
   end

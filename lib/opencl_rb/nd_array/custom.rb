@@ -9,7 +9,7 @@ module OpenCL
 
       def initialize(snippet, preamble, type)
         Loader.load_machinery
-        @snippet = Comments.blank(Check.string(snippet, "a snippet")).strip.delete_suffix(";")
+        @snippet = Native::Source.without_comments(snippet, "a snippet").strip.delete_suffix(";")
         @snippet += ";" if @snippet.match?(/\breturn\b/)
         @preamble = Check.string(preamble, "preamble:")
         @type = type && Types.check(type)
@@ -101,7 +101,8 @@ module OpenCL
 
       # @return [NDArray, Numeric] as {NDArray#sum} does
       def call(array, axis: nil, keepdims: false)
-        Folds.result(run(array) { |operand, fold| Folds.lazy_reduce(operand, fold, axis, keepdims) }, keepdims)
+        result = run(array) { |operand, fold| Arrays.lazy_reduce(operand, fold, axis, keepdims) }
+        keepdims || result.ndim.positive? ? result : result.item
       end
     end
 
@@ -111,7 +112,7 @@ module OpenCL
 
       # @return [NDArray] as {NDArray#cumsum} does
       def call(array, axis: nil, exclusive: false)
-        run(array) { |operand, fold| Folds.scan(operand, fold, axis, exclusive) }
+        run(array) { |operand, fold| Arrays.scan(operand, fold, axis, exclusive) }
       end
     end
 

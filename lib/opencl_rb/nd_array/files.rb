@@ -9,10 +9,10 @@ module OpenCL
       # @return [NDArray, Hash{String => NDArray}] an array from .npy; from the others, their arrays by name
       def load(path, real: nil, context: OpenCL.context)
         runtime = Runtime.for(context)
-        real &&= runtime.supported(real)
+        real &&= Arrays.supported(runtime, real)
         raise ArgumentError, "real: must be :half, :float or :double, not :#{real}" if real && !Types.real?(real)
 
-        Arrays.load(runtime, Check.path(path, "a path"), real)
+        Arrays.load(runtime, path, real)
       end
 
       # Writes named arrays to an .npz or .safetensors file. An old file stays whole unless all is written.
@@ -30,7 +30,7 @@ module OpenCL
 
         values = wrap(*named.map(&:last))
         context = values.first&.context || OpenCL.context
-        Arrays.save(Runtime.for(context), Check.path(path, "a path"), names, values, compress)
+        Arrays.save(Runtime.for(context), path, names, values, compress)
       end
 
       # For Marshal. The array goes to the default context.
@@ -39,7 +39,7 @@ module OpenCL
 
     # Writes it to an .npy file. An old file stays whole unless all is written.
     # @return [self]
-    def save(path) = tap { Arrays.save(runtime, Check.path(path, "a path"), nil, [self], false) }
+    def save(path) = tap { Arrays.save(runtime, path, nil, [self], false) }
 
     # For Marshal: the bytes of its .npy file.
     def _dump(_depth) = Arrays.dump(self)

@@ -11,7 +11,7 @@ module OpenCL
   class NDArray
     # Assigns to every element.
     # @return [self]
-    def store(value) = tap { Arrays.assign(self, value, nil) }
+    def store(value) = tap { Arrays.assign(self, value) }
     alias fill store
 
     # Adds to the places that {#take} would read, as often as each index comes. A bad index raises, and changes nothing.

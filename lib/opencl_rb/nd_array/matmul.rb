@@ -10,17 +10,13 @@ module OpenCL
     #   NDArray.einsum("bhqd,bhkd->bhqk", queries, keys)
     # @return [NDArray, Numeric]
     def self.einsum(subscripts, first, *others)
-      arrays = wrap(first, *others)
-      Folds.result(Arrays.einsum(arrays.first, Check.string(subscripts, "subscripts"), arrays), false)
+      wrap(first, *others).then { |arrays| Arrays.einsum(arrays.first, subscripts, arrays) }
     end
 
     # Along the last axis, or the last two for a matrix of weights. There are zeros around the array.
     # @param mode [Symbol] +:full+; +:same+, for the array's own shape; or +:valid+, where they overlap wholly
     # @return [NDArray]
-    def convolve(weights, mode: :full)
-      Check.choice(mode, { full: true, same: true, valid: true }, "mode:")
-      Arrays.convolve(self, alike(weights), mode)
-    end
+    def convolve(weights, mode: :full) = Arrays.convolve(self, alike(weights), mode)
 
     # As {#convolve}, with the weights conjugated and not flipped.
     # @return [NDArray]

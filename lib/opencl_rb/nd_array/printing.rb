@@ -5,12 +5,12 @@ module OpenCL
     # Evaluates it, and shows its first values. Does not wait for a busy queue.
     def inspect
       heading = "#{self.class}(#{type})#{"(view)" unless whole?}#shape=[#{shape.join(",")}]"
-      overrun = Overruns.unraised(context) and return "#{heading} (#{overrun})"
+      overrun = Native::Context.peek_at_overrun(context, 0.25) and return "#{heading} (#{overrun})"
 
       context.finish(timeout: 0.25)
       self.eval
       context.finish(timeout: 2)
-      "#{heading}\n#{Printer.new(self)}"
+      "#{heading}\n#{Arrays.rows_as_text(self)}"
     rescue TimeoutError
       "#{heading} (busy)"
     rescue Error, ArgumentError => e

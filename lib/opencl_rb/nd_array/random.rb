@@ -10,22 +10,13 @@ module OpenCL
       # @param counter [Integer] 128 bits: the 16-byte block of the seed's stream to start at
       # @return [NDArray]
       def random(*shape, type: :float, seed: nil, counter: 0, context: OpenCL.context)
-        type = Types.check(type)
-        if Types::SIZES[type] < 4 && type != :half
-          raise TypeError, "random makes types of 32 or 64 bits, not #{type.inspect}; " \
-                           "cast those of type: :uint, or for a mask compare them"
-        end
-
-        Arrays.random(Runtime.for(context), type, Shapes.check(shape), false, stream(seed, counter))
+        Arrays.random(Runtime.for(context), type, shape, false, seed, counter)
       end
 
       # Normal random numbers of mean 0 and deviation 1. Takes the keywords of {random}.
       # @return [NDArray]
       def normal(*shape, type: :float, seed: nil, counter: 0, context: OpenCL.context)
-        type = Types.check(type)
-        raise TypeError, "normal makes reals or complex numbers, not #{type.inspect}" unless Types.inexact?(type)
-
-        Arrays.random(Runtime.for(context), type, Shapes.check(shape), true, stream(seed, counter))
+        Arrays.random(Runtime.for(context), type, shape, true, seed, counter)
       end
 
       # Uniform random integers. Takes the keywords of {random}.
@@ -34,7 +25,7 @@ module OpenCL
       # @return [NDArray]
       def randint(range, *shape, type: nil, seed: nil, counter: 0, context: OpenCL.context)
         least, most = integers_in(range.is_a?(Integer) ? 0...range : range)
-        type = Types.check(type || Types.infer([least, most], nil))
+        type = Types.check(type || Types.infer([least, most], :float))
         [least, most].each { |bound| Types.fit(bound, type) }
         raise TypeError, "randint makes integers, not #{type.inspect}" if Types.inexact?(type)
 
@@ -60,17 +51,6 @@ module OpenCL
 
         middle = high * count
         high.mul_hi(count) + (middle + low.mul_hi(count) < middle)
-      end
-
-      def stream(seed, counter)
-        key = unsigned(seed.nil? ? Random.new_seed % (2**64) : seed, 64, "seed:")
-        [key, unsigned(counter, 128, "counter:")[0, 64], counter >> 64]
-      end
-
-      def unsigned(number, bits, name)
-        return number if Check.instance(number, Integer, name) >= 0 && number.bit_length <= bits
-
-        raise RangeError, "#{name} must be from 0 to 2**#{bits} - 1"
       end
     end
 

@@ -4,26 +4,12 @@ module OpenCL
   class NDArray
     # @param counts [Array<Integer>] how often it repeats along each of the last axes; more make new first axes
     # @return [NDArray]
-    def tile(*counts)
-      counts = Shapes.check(counts)
-      whole = Arrays.slice(self, [:new] * [counts.size - ndim, 0].max).first
-      steps = counts.zip(-counts.size..).reject { |count, _| count == 1 }
-      steps.empty? ? whole.dup : steps.inject(whole) { |array, (count, axis)| array.stretch(axis, count, 0) }
-    end
+    def tile(*counts) = Arrays.tile(self, counts)
 
     # Repeats each place along +axis+, or each element of all in row-major order.
     # @param counts [Integer, Array<Integer>, NDArray] how often: one number, or one for each place
     # @return [NDArray]
-    def repeat(counts, axis: nil)
-      return flatten.repeat(counts, axis: 0) if axis.nil?
-
-      axis = Shapes.axis(axis, ndim)
-      return stretch(axis, Check.size(counts, "the count"), 1) if counts.is_a?(Numeric)
-
-      ends = ends_of(companion(counts), shape[axis])
-      places = NDArray.arange(ends.empty? ? 0 : ends[-1], context:)
-      Arrays.take(self, ends.searchsorted(places, side: :right), axis, true)
-    end
+    def repeat(counts, axis: nil) = Arrays.repeat(axis.nil? ? flatten : self, counts, axis.nil? ? 0 : axis)
 
     # Moves the elements on along +axis+, or through all in row-major order. Those that leave come back at the start.
     # @param shift [Integer, Array<Integer>] one, or one for each axis
@@ -45,7 +31,7 @@ module OpenCL
     # @param mode [Symbol] +:constant+, +:edge+, +:reflect+, +:symmetric+ or +:wrap+, as in NumPy
     # @param value [Numeric, Boolean] the constant; by default zero
     # @return [NDArray]
-    def pad(widths, mode: :constant, value: nil) = Padding.pad(self, widths, mode, value)
+    def pad(widths, mode: :constant, value: nil) = Arrays.pad(self, widths, mode, value)
 
     # @return [NDArray] with zeros above the diagonal that lies +offset+ above the main one
     def tril(offset = 0) = (heights <= Check.instance(offset, Integer, "offset")).where(self, false)

@@ -15,20 +15,12 @@ module OpenCL
       def initialize(context)
         @context = context
         @real = context.device.supports?(:double) ? :double : :float
-        @native = Arrays.runtime(context, Settings.kernel_cache_limit)
-      end
-
-      # @return [Symbol] our own name for it
-      def supported(type)
-        type = Types.check(type)
-        return type unless Types.part(type) == :double && real != :double
-
-        raise UnsupportedError, "#{context.device.name} does not support double; use :#{"c" if type == :cdouble}float"
+        @native = Arrays.runtime(context)
       end
 
       # Yields the type for a block to give, and casts its result. A block computes halves as floats.
       def by_block(type)
-        type &&= supported(type)
+        type &&= Arrays.supported(self, type)
         raise TypeError, "a block gives no #{type}; join two results with NDArray.complex" if Types.complex?(type)
 
         type == :half ? yield(:float).cast(type) : yield(type)
@@ -50,8 +42,6 @@ module OpenCL
       def refuse_if_recording
         raise ArgumentError, "array operations cannot be recorded; do them outside the block" if OpenCL.recording?
       end
-
-      def refuse_mistaken_mask(...) = MistakenMask.refuse(...)
     end
     private_constant :Runtime
   end

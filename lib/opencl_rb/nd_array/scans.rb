@@ -7,16 +7,16 @@ module OpenCL
 
     # Integers and booleans are summed in 64 bits.
     # @return [NDArray]
-    def cumsum(along = nil, axis: nil, exclusive: false) = Folds.scan(self, :sum, Folds.axis(along, axis), exclusive)
+    def cumsum(along = nil, axis: nil, exclusive: false) = scan(:sum, along, axis, exclusive)
 
     # @return [NDArray]
-    def cumprod(along = nil, axis: nil, exclusive: false) = Folds.scan(self, :prod, Folds.axis(along, axis), exclusive)
+    def cumprod(along = nil, axis: nil, exclusive: false) = scan(:prod, along, axis, exclusive)
 
     # @return [NDArray]
-    def cummin(along = nil, axis: nil, exclusive: false) = Folds.scan(self, :min, Folds.axis(along, axis), exclusive)
+    def cummin(along = nil, axis: nil, exclusive: false) = scan(:min, along, axis, exclusive)
 
     # @return [NDArray]
-    def cummax(along = nil, axis: nil, exclusive: false) = Folds.scan(self, :max, Folds.axis(along, axis), exclusive)
+    def cummax(along = nil, axis: nil, exclusive: false) = scan(:max, along, axis, exclusive)
 
     # Each element less the one before it, +times+ over. Of booleans, whether they differ.
     # @param prepend [Numeric, NDArray, Array] and +append:+: what goes before and after the elements first
@@ -32,6 +32,8 @@ module OpenCL
     end
 
     private
+
+    def scan(name, along, axis, exclusive) = Arrays.scan(self, name, Shapes.given_axis(along, axis), exclusive)
 
     def edge(value, axis)
       return value && alike(value) unless value in Numeric | true | false

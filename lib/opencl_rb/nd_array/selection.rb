@@ -7,16 +7,7 @@ module OpenCL
     # @param axis [Integer, nil] nil takes from all elements in row-major order
     # @raise [IndexError] for an index out of range
     # @return [NDArray]
-    def take(indices, axis: nil)
-      return flatten.take(indices, axis: 0) if axis.nil?
-
-      axis = Shapes.axis(axis, ndim)
-      list = companion(indices)
-      return Arrays.take(self, masked_places(list, axis), axis, true) if list.type == :bool
-      return take_within(list, axis, [indices].flatten.minmax) if (indices in Array | Integer) && integers?(list)
-
-      Arrays.take(self, list, axis, false) || take_within(list, axis, list.minmax)
-    end
+    def take(indices, axis: nil) = Arrays.take(axis.nil? ? flatten : self, indices, axis.nil? ? 0 : axis)
 
     # Each element from its own place along +axis+, such as {#argsort} and {#topk} give. The other axes broadcast.
     # @raise [IndexError] for an index out of range
@@ -47,7 +38,7 @@ module OpenCL
     # +range+ excludes it. NaN lies in no range.
     # @param range [Range, Array] by default from the least element to the most
     # @return [Array(NDArray, NDArray)] the counts, of +:long+, and the +bins+ + 1 edges
-    def histogram(bins: 10, range: nil) = Histogram.count(as_inexact, bins, range, type == :float)
+    def histogram(bins: 10, range: nil) = Arrays.histogram(as_inexact, bins, range, type == :float)
 
     private
 

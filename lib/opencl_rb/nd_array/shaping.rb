@@ -50,14 +50,7 @@ module OpenCL
 
     # One side may be -1, for whatever is left.
     # @return [NDArray] a view, unless the elements must be copied to lie in order
-    def reshape(*sides)
-      sides = Check.list(sides, "a shape")
-      known = Shapes.count(Shapes.check(sides - [-1]))
-      sides = sides.map { |side| side == -1 ? size / known : side } if sides.count(-1) == 1 && known.positive?
-      raise ArgumentError, "cannot reshape #{shape} to #{sides}" if sides.include?(-1) || Shapes.count(sides) != size
-
-      Arrays.reshape(self, Shapes.check(sides))
-    end
+    def reshape(*sides) = Arrays.reshape(self, sides)
 
     # @return [NDArray] a view of one dimension, unless the elements must be copied to lie in order
     def flatten = reshape(size)
@@ -89,17 +82,17 @@ module OpenCL
 
     # @return [NDArray] a view without these axes of size 1; by default, without any
     def squeeze(*axes, axis: nil)
-      axis = Folds.axes(axes, axis)
+      axis = Shapes.given_axes(axes, axis)
       gone = Shapes.axes(axis, ndim).select { |one| axis || shape[one] == 1 }
       raise ArgumentError, "cannot squeeze axes #{gone} of shape #{shape}" unless shape.values_at(*gone).all?(1)
 
-      Arrays.slice(self, Array.new(ndim) { |one| gone.include?(one) ? 0 : true }).first
+      Arrays.slice(self, Array.new(ndim) { |one| gone.include?(one) ? 0 : true })
     end
 
     # @return [NDArray] a view that runs backwards along these axes; by default, along all
     def flip(*axes, axis: nil)
-      turned = Shapes.axes(Folds.axes(axes, axis), ndim)
-      Arrays.slice(self, Array.new(ndim) { |one| turned.include?(one) ? (-1..).step(-1) : true }).first
+      turned = Shapes.axes(Shapes.given_axes(axes, axis), ndim)
+      Arrays.slice(self, Array.new(ndim) { |one| turned.include?(one) ? (-1..).step(-1) : true })
     end
 
     # @param offset [Integer] how far above the main diagonal it lies
@@ -120,33 +113,13 @@ module OpenCL
     # @return [Array<NDArray>] a view of each place along +axis+, such as each row
     def unstack(axis: 0)
       axis = Shapes.axis(axis, ndim)
-      Array.new(shape[axis]) { |place| Arrays.slice(self, [*[true] * axis, place]).first }
+      Array.new(shape[axis]) { |place| Arrays.slice(self, [*[true] * axis, place]) }
     end
 
     # @return [NDArray] a view, which cannot be written to
     def broadcast_to(*sides) = Arrays.broadcast(self, Shapes.check(sides))
 
     # @return [NDArray] this array and +others+, joined along +axis+
-    def concatenate(*others, axis: 0)
-      axis = Shapes.axis(axis, ndim)
-      parts = [self, *others.map { |other| companion(other) }]
-      sides = joined_shape(parts, axis)
-      result = NDArray.empty(sides, type: Arrays.common_type(self, parts), context:)
-      parts.inject(0) do |start, part|
-        (start + part.shape[axis]).tap { |stop| result[*[true] * axis, start...stop] = part }
-      end
-      result
-    end
-
-    private
-
-    def joined_shape(parts, axis)
-      odd = parts.find do |part|
-        part.ndim != ndim || part.shape.each_index.any? { |other| other != axis && part.shape[other] != shape[other] }
-      end
-      raise ArgumentError, "cannot concatenate shapes #{shape} and #{odd.shape} along axis #{axis}" if odd
-
-      shape.dup.tap { |sides| sides[axis] = parts.sum { |part| part.shape[axis] } }
-    end
+    def concatenate(*others, axis: 0) = Arrays.concatenate(self, others, axis)
   end
 end

@@ -5,17 +5,21 @@ module OpenCL
     # Sorts along an axis, given by itself or as +axis:+, or all elements in row-major order.
     # Stable; NaN is the greatest.
     # @return [NDArray] of the same shape
-    def sort(along = nil, axis: nil, descending: false) = sorted(Folds.axis(along, axis), descending, false)
+    def sort(along = nil, axis: nil, descending: false)
+      Arrays.sort(self, Shapes.given_axis(along, axis), descending, false)
+    end
 
     # @return [NDArray] of +:long+: the positions that {#sort} takes its elements from
-    def argsort(along = nil, axis: nil, descending: false) = sorted(Folds.axis(along, axis), descending, true)
+    def argsort(along = nil, axis: nil, descending: false)
+      Arrays.sort(self, Shapes.given_axis(along, axis), descending, true)
+    end
     alias sort_index argsort
 
     # Where each of +values+ would go among these elements, which must be sorted.
     # @param side [Symbol] +:left+ or +:right+ of its equals
     # @return [NDArray, Integer] of +:long+
     def searchsorted(values, side: :left)
-      places = places_of(alike(values), Check.choice(side, { left: false, right: true }, "side:"))
+      places = Arrays.searchsorted(self, alike(values), Check.choice(side, { left: false, right: true }, "side:"))
       values.is_a?(Numeric) ? places.item : places
     end
 
@@ -26,12 +30,12 @@ module OpenCL
       raise ArgumentError, "quantile needs a fraction" if fraction == []
 
       axes = Shapes.axes(axis, ndim)
-      results = Quantiles.new(as_inexact, axes).at(fraction).map { |result| keepdims ? result : result.squeeze(axes) }
-      fraction.is_a?(Array) ? cast_back(NDArray.stack(results)) : cast_back(Folds.result(results.first, keepdims))
+      results = Arrays.quantiles(as_inexact, axes, fraction).map { |one| keepdims ? one : one.squeeze(axes) }
+      fraction.is_a?(Array) ? cast_back(NDArray.stack(results)) : cast_back(result(results.first, keepdims))
     end
 
     # @return [NDArray, Numeric] the middle element, or the mean of the middle two
-    def median(*axes, axis: nil, keepdims: false) = quantile(0.5, axis: Folds.axes(axes, axis), keepdims:)
+    def median(*axes, axis: nil, keepdims: false) = quantile(0.5, axis: Shapes.given_axes(axes, axis), keepdims:)
 
     # The +count+ largest along +axis+, or of all elements in row-major order. The largest comes first, and of equals
     # the earlier. NaN is larger than any number.
@@ -49,29 +53,9 @@ module OpenCL
     # @param counts [Boolean] how often each occurs
     # @return [NDArray, Array<NDArray>]
     def unique(index: false, inverse: false, counts: false)
-      runs = Runs.new(flatten, index || inverse)
-      results = [runs.values, (runs.index if index), (runs.inverse.reshape(shape) if inverse), (runs.counts if counts)]
-      results.one? ? results.first : results.compact
-    end
-
-    private
-
-    # Signed integers and unsigned longs meet only in a real, which would take neighbours for one.
-    def places_of(values, is_right)
-      is_mixed = integers?(self) && integers?(values) && Types.real?(NDArray.result_type(self, values))
-      return Arrays.searchsorted(self, values, is_right) unless is_mixed
-
-      least, most = Types.info(type).values_at(:min, :max)
-      (values < least).where(0, (values > most).where(size, Arrays.searchsorted(self, values.cast(type), is_right)))
-    end
-
-    # Backwards, and then turned round, equals keep their order.
-    def sorted(axis, is_descending, gives_positions)
-      rows = axis.nil? ? flatten : self
-      along = Shapes.axis(axis || 0, rows.ndim)
-      result = Arrays.sort(is_descending ? rows.flip(along) : rows, along, gives_positions)
-      result = gives_positions ? rows.shape[along] - 1 - result.flip(along) : result.flip(along).dup if is_descending
-      axis.nil? ? result.reshape(shape) : result
+      results = Arrays.unique(flatten, [index, inverse, counts])
+      results[index ? 2 : 1] = results[index ? 2 : 1].reshape(shape) if inverse
+      results.one? ? results.first : results
     end
   end
 end

@@ -53,10 +53,6 @@ module OpenCL
 
     def inspect = @native.program&.inspect || "#<#{Program} #{released? ? "released" : "#{@title}, not built yet"}>"
 
-    protected
-
-    def recipe_as_part(context) = built.recipe_as_part(context)
-
     private
 
     def built = @native.fetch(&@make)

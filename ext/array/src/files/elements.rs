@@ -14,7 +14,7 @@ use crate::number::Number;
 use crate::runtime::Session;
 
 pub fn failure(error: io::Error) -> Error {
-    match (error.raw_os_error(), error.kind()) {
+    match (opencl_rb_core::driver::system::paths::errno(&error), error.kind()) {
         (None, ErrorKind::UnexpectedEof) => Error::Format("it ends too soon".into()),
         (None, ErrorKind::InvalidData | ErrorKind::InvalidInput) => Error::Format(format!("it is damaged: {error}")),
         (_, ErrorKind::OutOfMemory) => Error::Shortage("the host is out of memory".into()),

@@ -96,8 +96,8 @@ impl Launch {
     }
 
     /// The local size that it was given, or that was chosen for it. Empty if the driver chooses.
-    pub fn local_size(&self) -> &[usize] {
-        &self.range.local
+    pub fn range(&self) -> &NdRange {
+        &self.range
     }
 
     pub(crate) fn name(&self) -> &str {

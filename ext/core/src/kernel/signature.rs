@@ -104,7 +104,7 @@ impl Parameter {
     /// Whether `element` is a struct that the host has yet to compare with the compiler's.
     #[inline]
     pub fn needs_approval(&self, element: &Element) -> bool {
-        matches!(element, Element::Record { layout, .. } if self.is_struct && !self.approved_layouts.lock().contains(layout))
+        matches!(element, Element::Record(record) if self.is_struct && !self.approved_layouts.lock().contains(&record.id))
     }
 
     /// Any width of a scalar fits any other behind a pointer, as `vload` would have it.
@@ -115,7 +115,7 @@ impl Parameter {
             (Some(Element::Numeric { scalar: wanted, .. }), Element::Numeric { scalar, .. }) => wanted == scalar,
             (Some(_), _) => false,
             (None, Element::Numeric { .. }) => !self.is_struct,
-            (None, Element::Record { .. }) => !self.needs_approval(given),
+            (None, Element::Record(_)) => !self.needs_approval(given),
         }
     }
 

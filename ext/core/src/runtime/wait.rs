@@ -28,6 +28,11 @@ pub trait Host {
         Ok(())
     }
 
+    /// Shows a line about slow work, in place of the one before; with `None`, clears it.
+    fn show_progress(&self, _line: Option<&str>) -> Result<()> {
+        Ok(())
+    }
+
     /// Shows what a kernel has left for the host to print.
     fn print(&self, _text: &Formatted) -> Result<()> {
         Ok(())

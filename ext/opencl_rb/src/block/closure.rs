@@ -13,7 +13,7 @@ use opencl_rb_core::runtime::job;
 
 use crate::arguments::NativeLiteral;
 use crate::fault::{Fault, Outcome};
-use crate::values::FromRuby;
+use crate::values::{self, FromRuby};
 use crate::vm::Vm;
 use crate::wrapped::{Wrapped, raw_id};
 
@@ -47,7 +47,7 @@ impl DataTypeFunctions for NativeClosure {
 
 /// The module of the gem's Ruby that answers what is asked here.
 pub fn blocks(ruby: &Ruby) -> Outcome<RModule> {
-    Ok(ruby.class_object().const_get::<_, RModule>("OpenCL")?.const_get("Blocks")?)
+    Ok(values::constant(ruby, "Blocks")?)
 }
 
 /// Runs a part of the compiler where there is stack enough, and raises its refusal.

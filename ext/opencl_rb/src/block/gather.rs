@@ -10,7 +10,7 @@ use opencl_rb_compiler::ir::Space;
 use opencl_rb_compiler::ruby::{Element, Form, Image, Item, LONGEST_ARRAY, LONGEST_TABLE, Purpose, Record, Shared};
 use opencl_rb_compiler::types::Type;
 use opencl_rb_core::driver::memory::Form as MemoryForm;
-use opencl_rb_core::element::{Element as Stored, Number, Scalar};
+use opencl_rb_core::element::{Element as Stored, Field, Number, Record as Layout, Scalar};
 use opencl_rb_core::kernel::signature::Argument;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
@@ -18,10 +18,10 @@ use smallvec::SmallVec;
 use super::closure::{NativeClosure, blocks};
 use super::values::Values;
 use crate::arguments::NativeLiteral;
+use crate::check::truth;
 use crate::element::{plain_number, unpack};
 use crate::fault::Outcome;
 use crate::memory::NativeMemory;
-use crate::nd_array::arguments::boolean;
 use crate::nd_array::object::NdArray;
 use crate::sampler::NativeSampler;
 use crate::values::{FromRuby, describe};
@@ -147,7 +147,7 @@ impl<'a> Gathering<'a> {
         let memory = native.get()?;
         self.resource.get_or_insert((value, Arc::as_ptr(&memory.context.state) as usize));
         match (memory.driver.form(), self.purpose) {
-            (MemoryForm::Buffer | MemoryForm::Svm, purpose) => match (self.element(value, &native.element)?, purpose) {
+            (MemoryForm::Buffer | MemoryForm::Svm, purpose) => match (element_of(&native.element), purpose) {
                 (element, Purpose::Kernel) | (element @ Element::Number(_), Purpose::Element(_)) => {
                     let size = memory.size / native.element.size().max(1);
                     self.sized(Item::Memory { space: Space::Global, element, rank: 1 }, value, std::iter::once(size))
@@ -176,29 +176,10 @@ impl<'a> Gathering<'a> {
         }
     }
 
-    /// `value` has a `type`, for a struct's fields.
-    #[inline]
-    fn element(&self, value: Value, stored: &Stored) -> Outcome<Element> {
-        Ok(match *stored {
-            Stored::Numeric { scalar, lanes } => match (type_of(scalar), lanes) {
-                (Some(ty), 1) => Element::Number(ty),
-                (Some(ty), lanes) => Element::Vector(ty, lanes),
-                (None, _) => Element::Unsupported(stored.to_string().into()),
-            },
-            Stored::Record { layout, .. } => {
-                let known = RECORDS.lock().get(&layout).cloned();
-                let record =
-                    known.map_or_else(|| record_of(blocks(self.vm.ruby)?.funcall("struct_of", (value,))?), Ok)?;
-                Element::Record(RECORDS.lock().entry(layout).or_insert(record).clone())
-            }
-            _ => Element::Unsupported(stored.to_string().into()),
-        })
-    }
-
     fn literal(&mut self, value: Value, NativeLiteral(argument, stored): &NativeLiteral) -> Outcome<()> {
-        match (argument, self.element(value, stored)?, self.purpose) {
+        match (argument, element_of(stored), self.purpose) {
             (Argument::Value(bytes), Element::Number(ty), Purpose::Kernel | Purpose::Element(_)) => {
-                let number = RArray::from_ruby(unpack(stored, bytes)?)?.entry::<Value>(0)?;
+                let number = unpack(self.vm.ruby, stored, bytes)?.entry::<Value>(0)?;
                 let bits = if ty.is_real() {
                     sign_of(f64::from_ruby(number)?)
                 } else {
@@ -235,7 +216,7 @@ impl<'a> Gathering<'a> {
                 ),
             };
         }
-        if let Some(truth) = boolean(value) {
+        if let Some(truth) = truth(value) {
             let leaf = u8::from(truth).into_value_with(self.vm.ruby);
             return if is_known {
                 self.plain(Item::KnownTruth(truth))
@@ -348,17 +329,30 @@ fn type_of(scalar: Scalar) -> Option<Type> {
 }
 
 /// From its name, its declaration, and its fields: each a name, a type's name or another such struct, and lengths.
-fn record_of(description: Value) -> Outcome<Arc<Record>> {
-    let [name, declaration, fields] = FromRuby::from_ruby(description)?;
-    let field = |[name, ty, lengths]: [Value; 3]| {
-        let element = match RString::from_value(ty) {
-            Some(_) => Element::named(&String::from_ruby(ty)?),
-            None => Element::Record(record_of(ty)?),
+#[inline]
+fn element_of(stored: &Stored) -> Element {
+    match (stored, stored.scalar().and_then(type_of)) {
+        (Stored::Numeric { lanes: 1, .. }, Some(ty)) => Element::Number(ty),
+        (Stored::Numeric { lanes, .. }, Some(ty)) => Element::Vector(ty, *lanes),
+        (Stored::Record(layout), _) => Element::Record(record_of(layout)),
+        _ => Element::Unsupported(stored.to_string().into()),
+    }
+}
+
+fn record_of(layout: &Layout) -> Arc<Record> {
+    let known = RECORDS.lock().get(&layout.id).cloned();
+    known.unwrap_or_else(|| {
+        let field = |it: &Field| {
+            (
+                it.name.clone(),
+                it.lengths.iter().rfold(element_of(&it.element), |inner, &length| Element::Array(inner.into(), length)),
+            )
         };
-        let element =
-            Vec::from_ruby(lengths)?.into_iter().rfold(element, |inner, length| Element::Array(inner.into(), length));
-        Ok((String::from_ruby(name)?, element))
-    };
-    let fields = Vec::from_ruby(fields)?.into_iter().map(field).collect::<Outcome<_>>()?;
-    Ok(Record { name: String::from_ruby(name)?, declaration: String::from_ruby(declaration)?, fields }.into())
+        let record = Record {
+            name: layout.name.clone(),
+            declaration: layout.declaration(),
+            fields: layout.fields.iter().map(field).collect(),
+        };
+        RECORDS.lock().entry(layout.id).or_insert(record.into()).clone()
+    })
 }

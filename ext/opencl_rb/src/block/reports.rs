@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use magnus::{RModule, Value};
 use opencl_rb_array::failure::{formatted, overrun};
+use opencl_rb_builds::wording::{described, listed, work_item};
 use opencl_rb_compiler::faults::{Fault, LOG_WORDS, Template, read_log};
 use opencl_rb_compiler::report::{OVERFLOW_BYTES, REPORT_BYTES, Report, Stray};
 use opencl_rb_compiler::ruby::KernelText;
@@ -16,7 +17,6 @@ use opencl_rb_core::runtime::wait::Host;
 
 use crate::arguments::sizes;
 use crate::fault::Outcome;
-use crate::twin::{described, listed, work_item};
 use crate::values::Binary;
 use crate::vm::Vm;
 

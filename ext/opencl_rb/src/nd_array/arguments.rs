@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use magnus::rb_sys::AsRawValue;
-use magnus::value::{Qfalse, Qtrue, ReprValue};
-use magnus::{Integer, RArray, Symbol, Value};
+use magnus::value::ReprValue;
+use magnus::{Integer, RArray, RClass, Symbol, Value};
 use opencl_rb_array::array::Array;
 use opencl_rb_array::compiler::function::Snippet;
 use opencl_rb_array::compiler::shape::Shape;
@@ -15,21 +15,53 @@ use opencl_rb_core::element::Number as Plain;
 use opencl_rb_core::refuse;
 
 use super::object::{Home, NdArray};
+use crate::check::{self, truth};
 use crate::element::{is_number, plain_number};
 use crate::fault::Outcome;
+use crate::values::text_of;
 use crate::values::{FromRuby, describe};
 use crate::vm::Vm;
 use crate::wrapped::Wrapped;
 
 pub type Given = Wrapped<NdArray>;
 
+/// NumPy's names, and Numo's.
+const ALIASES: [(&str, Type); 18] = [
+    ("int8", Type::Char),
+    ("uint8", Type::Uchar),
+    ("int16", Type::Short),
+    ("uint16", Type::Ushort),
+    ("int32", Type::Int),
+    ("uint32", Type::Uint),
+    ("int64", Type::Long),
+    ("uint64", Type::Ulong),
+    ("float16", Type::Half),
+    ("float32", Type::Float),
+    ("float64", Type::Double),
+    ("complex64", Type::Cfloat),
+    ("complex128", Type::Cdouble),
+    ("bit", Type::Bool),
+    ("sfloat", Type::Float),
+    ("dfloat", Type::Double),
+    ("scomplex", Type::Cfloat),
+    ("dcomplex", Type::Cdouble),
+];
+
+/// By any of its names, or as Numo's class.
 impl FromRuby for Type {
     fn from_ruby(value: Value) -> Outcome<Self> {
-        let name = Symbol::from_value(value).map(Symbol::name).transpose()?.unwrap_or_default();
-        Type::ALL
-            .into_iter()
-            .find(|ty| ty.name() == name)
-            .map_or_else(|| refuse!(Argument, "{name:?} is no array's type"), Ok)
+        let name = match Symbol::from_value(value) {
+            Some(symbol) => symbol.name().unwrap_or_default(),
+            None if RClass::from_value(value).is_some() => {
+                text_of(value)?.strip_prefix("Numo::").unwrap_or_default().to_lowercase().into()
+            }
+            None => "".into(),
+        };
+        let own = Type::ALL.map(|ty| (ty.name(), ty));
+        own.iter()
+            .chain(&ALIASES)
+            .find(|row| row.0 == name)
+            .map_or_else(|| check::choice(value, &own, "an array's type"), |row| Ok(row.1))
     }
 }
 
@@ -39,14 +71,10 @@ impl FromRuby for Shape {
     }
 }
 
-pub fn boolean(value: Value) -> Option<bool> {
-    Qtrue::from_value(value).map(|_| true).or(Qfalse::from_value(value).map(|_| false))
-}
-
 impl FromRuby for Number {
     #[inline]
     fn from_ruby(value: Value) -> Outcome<Self> {
-        Ok(match (plain_number(value.as_raw()), boolean(value), Integer::from_value(value)) {
+        Ok(match (plain_number(value.as_raw()), truth(value), Integer::from_value(value)) {
             (Some(Plain::Integer(number)), ..) => Self::Integer(number),
             (Some(Plain::Real(number)), ..) => Self::Real(number),
             (_, Some(truth), _) => Self::Bool(truth),
@@ -94,7 +122,7 @@ impl Owned {
         match Given::of(value) {
             Some(given) if Arc::ptr_eq(&given.home.runtime, &home.runtime) => Ok(Self::Array(given.array.clone())),
             Some(_) => refuse!(Argument, "the arrays belong to different contexts"),
-            None if is_number(value) || boolean(value).is_some() => Number::from_ruby(value).map(Self::Number),
+            None if is_number(value) || truth(value).is_some() => Number::from_ruby(value).map(Self::Number),
             None if RArray::from_value(value).is_some() => {
                 let ty = ty.map(|ty| vm.ruby.to_symbol(ty.name()));
                 Self::new(vm, home, vm.ruby.get_inner(home.keeper).funcall("operand", (value, ty))?, None)
@@ -125,4 +153,15 @@ pub fn companion<'a>(own: &Given, other: &'a Given) -> Outcome<&'a Array> {
         refuse!(Argument, "the arrays belong to different contexts");
     }
     Ok(&other.array)
+}
+
+/// An array of this context, from one or from any data.
+pub fn array_of(vm: &Vm, home: &Home, data: Value) -> Outcome<Array> {
+    Ok(Given::from_ruby(vm.ruby.get_inner(home.keeper).funcall("array", (data,))?)?.array.clone())
+}
+
+/// A Ruby value where no axis is left.
+pub fn result(vm: &Vm, array: NdArray, keeps_axes: bool) -> Outcome<Value> {
+    let (is_item, object) = (!keeps_axes && array.array.shape().is_empty(), vm.ruby.into_value(array));
+    Ok(if is_item { object.funcall("item", ())? } else { object })
 }

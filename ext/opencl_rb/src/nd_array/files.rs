@@ -1,13 +1,12 @@
 //! Arrays to and from files, and Marshal's strings.
 
-use std::path::PathBuf;
-
-use magnus::{Error, IntoValue, RArray, RModule, TryConvert, Value};
+use magnus::{Error, IntoValue, RArray, RModule, Value};
 use opencl_rb_array::compiler::types::Type;
 use opencl_rb_array::files::Contents;
 
 use super::arguments::{Given, Owned};
 use super::object::{Home, NdArray};
+use crate::check;
 use crate::fault::Outcome;
 use crate::strings::string_of;
 use crate::values::Binary;
@@ -15,7 +14,7 @@ use crate::vm::Vm;
 
 /// An array, or a Hash of them.
 fn load(vm: &Vm, home: Home, path: Value, real: Option<Type>) -> Outcome<Value> {
-    let path = PathBuf::try_convert(path)?;
+    let path = check::path(path, "a path")?;
     Ok(match home.with_session(vm, |session| session.load(&path, real))? {
         Contents::One(array) => home.wrap(array).into_value_with(vm.ruby),
         Contents::Named(arrays) => {
@@ -28,7 +27,7 @@ fn load(vm: &Vm, home: Home, path: Value, real: Option<Type>) -> Outcome<Value> 
 
 /// Without names, there is one array.
 fn save(vm: &Vm, home: Home, path: Value, names: Option<Vec<String>>, arrays: RArray, compresses: bool) -> Outcome<()> {
-    let (path, owned) = (PathBuf::try_convert(path)?, Owned::all(vm, &home, arrays)?);
+    let (path, owned) = (check::path(path, "a path")?, Owned::all(vm, &home, arrays)?);
     let mut arrays = owned.iter().filter_map(Owned::array);
     let contents = match names {
         None => arrays.next().map_or(Contents::Named(Vec::new()), Contents::One),

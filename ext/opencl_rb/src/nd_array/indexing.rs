@@ -1,33 +1,27 @@
-//! `[]` and `[]=`. Those with arrays of indices or masks go on to Ruby, which calls back with their parts.
+//! `[]` and `[]=`.
 
 use magnus::value::{LazyId, ReprValue};
 use magnus::{
-    Error, ExceptionClass, Integer, IntoValue, Module, RArray, RClass, RModule, Range, Ruby, Symbol, Value, kwargs,
-    method,
+    Error, ExceptionClass, Integer, Module, RArray, RClass, RModule, Range, Ruby, Symbol, Value, kwargs, method,
 };
 use opencl_rb_array::compiler::types::Type;
 use opencl_rb_array::slicing::{self, Index};
 use opencl_rb_core::refuse;
 
-use super::arguments::{Given, Owned, boolean, companion};
-use super::call_site;
-use super::object::NdArray;
+use super::arguments::{Given, Owned, array_of, companion, result};
+use super::mistaken_mask;
+use super::object::{Home, NdArray};
+use super::shapes;
 use crate::boundary::cross;
+use crate::check::{self, truth};
 use crate::fault::Outcome;
 use crate::values::{FromRuby, describe};
 use crate::vm::Vm;
-
-fn integer(value: Value, noun: &str) -> Outcome<i128> {
-    let Some(integer) = Integer::from_value(value) else {
-        refuse!(Type, "{noun} must be an Integer, not {}", describe(value))
-    };
-    // One that large is out of any range, and any step.
-    let vast = |_| value.funcall("negative?", ()).map(|is_negative| if is_negative { -1 << 126 } else { 1 << 126 });
-    Ok(integer.to_i128().or_else(vast)?.clamp(-1 << 126, 1 << 126))
-}
+use opencl_rb_array::array::Array;
+use opencl_rb_array::composed::picking::List;
 
 fn run(ends: [Value; 2], excludes_last: bool, step: i128) -> Outcome<Index> {
-    let [first, last] = ends.map(|end| (!end.is_nil()).then(|| integer(end, "an index")).transpose());
+    let [first, last] = ends.map(|end| (!end.is_nil()).then(|| check::saturated(end, "an index")).transpose());
     Ok(Index::Run { first: first?, last: last?, excludes_last, step })
 }
 
@@ -35,41 +29,60 @@ fn index(vm: &Vm, value: Value) -> Outcome<Index> {
     static NEW: LazyId = LazyId::new("new");
     let steps = || vm.ruby.class_enumerator().const_get::<_, RClass>("ArithmeticSequence");
     Ok(if Integer::from_value(value).is_some() {
-        Index::At(integer(value, "an index")?)
-    } else if let Some(truth) = boolean(value) {
+        Index::At(check::saturated(value, "an index")?)
+    } else if let Some(truth) = truth(value) {
         if truth { Index::Whole } else { Index::Rest }
     } else if let Some(range) = Range::from_value(value) {
         run([range.beg()?, range.end()?], range.excl(), 1)?
     } else if Symbol::from_value(value).is_some_and(|symbol| symbol == LazyId::get_inner_with(&NEW, vm.ruby)) {
         Index::New
-    } else if let Some(list) = Given::of(value) {
-        Index::List(if list.array.ty == Type::Bool { list.array.shape().len() } else { 1 })
-    } else if RArray::from_value(value).is_some() {
+    } else if Given::of(value).is_some() || RArray::from_value(value).is_some() {
         Index::List(1)
     } else if value.is_kind_of(steps()?) {
-        let step = integer(value.funcall("step", ())?, "a step")?;
+        let step = check::saturated(value.funcall("step", ())?, "a step")?;
         run([value.funcall("begin", ())?, value.funcall("end", ())?], value.funcall("exclude_end?", ())?, step)?
     } else {
         refuse!(Type, "an index is an Integer, Range, Array, NDArray, true, false or :new; not {}", describe(value))
     })
 }
 
-/// `None` if one is a list.
-fn plain_indices(vm: &Vm, values: &[Value]) -> Outcome<Option<Vec<Index>>> {
-    let indices = values.iter().map(|&value| index(vm, value)).collect::<Outcome<Vec<_>>>()?;
-    Ok((!indices.iter().any(|index| matches!(index, Index::List(_)))).then_some(indices))
+fn list(vm: &Vm, home: &Home, given: Value, axis: usize) -> Outcome<List> {
+    let indices = array_of(vm, home, given)?;
+    let is_seen = indices.size() > 0
+        && indices.ty.is_integer()
+        && (RArray::from_value(given).is_some() || Integer::from_value(given).is_some());
+    let bounds = || -> Outcome<_> {
+        let [least, most] =
+            vm.ruby.ary_new_from_values(&[given]).funcall::<_, _, RArray>("flatten", ())?.funcall("minmax", ())?;
+        Ok([check::saturated(least, "an index")?, check::saturated(most, "an index")?])
+    };
+    Ok(List { indices, axis, bounds: is_seen.then(bounds).transpose()? })
+}
+
+/// The view that leaves the lists' axes whole, and the lists.
+fn narrow(vm: &Vm, this: &Given, values: &[Value]) -> Outcome<(Array, Vec<List>)> {
+    let (mut indices, mut lists) = (Vec::new(), Vec::new());
+    for &value in values {
+        let mut index = index(vm, value)?;
+        if let Index::List(axes) = &mut index {
+            let list = list(vm, &this.home, value, 0)?;
+            *axes = if list.indices.ty == Type::Bool { list.indices.shape().len() } else { 1 };
+            lists.push(list);
+        }
+        indices.push(index);
+    }
+    let (layout, axes) = slicing::slice(&this.array.layout, &indices)?;
+    Ok((this.array.view(layout), lists.into_iter().zip(axes).map(|(list, axis)| List { axis, ..list }).collect()))
 }
 
 fn get(ruby: &Ruby, object: Value, arguments: &[Value]) -> Result<Value, Error> {
     cross(ruby, |vm| {
         let this = Given::from_ruby(object)?;
-        call_site::refuse_mistaken_mask(vm, &this.home, arguments, arguments.len())?;
-        let Some(indices) = plain_indices(vm, arguments)? else {
-            return Ok(object.funcall("pick", (ruby.ary_new_from_values(arguments),))?);
-        };
-        let layout = slicing::slice(&this.array.layout, &indices)?.0;
-        let (is_element, view) = (layout.shape.is_empty(), this.derive(this.array.view(layout)).into_value_with(ruby));
-        Ok(if is_element { view.funcall("item", ())? } else { view })
+        mistaken_mask::refuse(arguments, arguments.len())?;
+        let (view, lists) = narrow(vm, &this, arguments)?;
+        let part =
+            if lists.is_empty() { this.derive(view) } else { this.home.make(vm, |it| it.pick(&view, &lists))? };
+        result(vm, part, false)
     })
 }
 
@@ -80,13 +93,14 @@ fn set(ruby: &Ruby, object: Value, arguments: &[Value]) -> Result<Value, Error> 
             refuse!(Argument, "wrong number of arguments (given 0, expected 1+)")
         };
         refuse_if_frozen(vm, &this)?;
-        call_site::refuse_mistaken_mask(vm, &this.home, arguments, indices.len())?;
-        let Some(indices) = plain_indices(vm, indices)? else {
-            return Ok(object.funcall("assign_picked", (ruby.ary_new_from_values(indices), value))?);
-        };
-        let target = this.array.view(slicing::slice(&this.array.layout, &indices)?.0);
+        mistaken_mask::refuse(arguments, indices.len())?;
+        let (target, lists) = narrow(vm, &this, indices)?;
         let source = Owned::new(vm, &this.home, value, Some(target.ty))?;
-        this.home.with_session(vm, |session| session.assign(&target, source.operand(), None)).map(|()| value)
+        this.home.with_session(vm, |session| match lists.is_empty() {
+            true => session.assign(&target, source.operand(), None),
+            false => session.assign_picked(&target, &lists, source.operand()),
+        })?;
+        Ok(value)
     })
 }
 
@@ -102,27 +116,23 @@ fn refuse_if_frozen(vm: &Vm, array: &Given) -> Outcome<()> {
     .into())
 }
 
-/// The view that leaves each list's axes whole, and the axis at which each begins there.
-fn slice(vm: &Vm, array: Given, values: RArray) -> Outcome<(NdArray, Vec<usize>)> {
-    let indices = (0..values.len()).map(|at| index(vm, values.entry(at as isize)?)).collect::<Outcome<Vec<_>>>()?;
-    let (layout, lists) = slicing::slice(&array.array.layout, &indices)?;
-    Ok((array.derive(array.array.view(layout)), lists))
+/// A view, even of one element.
+fn slice(vm: &Vm, array: Given, values: RArray) -> Outcome<NdArray> {
+    let indices = check::items(values).map(|value| index(vm, value)).collect::<Outcome<Vec<_>>>()?;
+    Ok(array.derive(array.array.view(slicing::slice(&array.array.layout, &indices)?.0)))
 }
 
-fn assign(vm: &Vm, target: Given, value: Value, mask: Option<Given>) -> Outcome<()> {
+fn assign(vm: &Vm, target: Given, value: Value) -> Outcome<()> {
     refuse_if_frozen(vm, &target)?;
-    let (source, mask) = (
-        Owned::new(vm, &target.home, value, Some(target.array.ty))?,
-        mask.as_ref().map(|it| companion(&target, it)).transpose()?,
-    );
-    target.home.with_session(vm, |session| session.assign(&target.array, source.operand(), mask))
+    let source = Owned::new(vm, &target.home, value, Some(target.array.ty))?;
+    target.home.with_session(vm, |session| session.assign(&target.array, source.operand(), None))
 }
 
-/// `nil` if an index may be out of range.
-fn take(vm: &Vm, array: Given, indices: Given, axis: usize, are_trusted: bool) -> Outcome<Option<NdArray>> {
-    let indices = companion(&array, &indices)?;
-    let taken = array.home.with_session(vm, |session| session.take(&array.array, indices, axis, are_trusted))?;
-    Ok(taken.map(|taken| array.home.wrap(taken)))
+/// Indices that `are_trusted` are in range.
+fn take(vm: &Vm, array: Given, indices: Value, axis: Value, are_trusted: bool) -> Outcome<NdArray> {
+    let list = list(vm, &array.home, indices, shapes::axis(axis, array.array.shape().len())?)?;
+    let list = List { bounds: if are_trusted { Some([0; 2]) } else { list.bounds }, ..list };
+    array.home.make(vm, |session| session.take_list(&array.array, &list))
 }
 
 fn take_along_axis(vm: &Vm, array: Given, indices: Given, axis: usize) -> Outcome<NdArray> {
@@ -140,7 +150,7 @@ fn scatter(vm: &Vm, target: Given, indices: Given, value: Value, axis: usize, ad
 pub fn init(class: RClass, arrays: RModule) -> Result<(), Error> {
     class.define_method("[]", method!(get, -1))?;
     class.define_method("[]=", method!(set, -1))?;
-    expose!(arrays => slice(array, indices), assign(target, value, mask), take(array, indices, axis, are_trusted));
+    expose!(arrays => slice(array, indices), assign(target, value), take(array, indices, axis, are_trusted));
     expose!(arrays => take_along_axis(array, indices, axis), scatter(target, indices, value, axis, adds));
     Ok(())
 }

@@ -2,24 +2,32 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use magnus::value::ReprValue;
 use magnus::{Error, RModule, Symbol, Value};
-use opencl_rb_array::array::Array;
-use opencl_rb_array::compiler::shape::Shape;
 use opencl_rb_array::compiler::types::Type;
-use opencl_rb_array::layout::Layout;
 use opencl_rb_array::number::Number;
 use opencl_rb_array::runtime::{IS_FAST_MATH, Runtime};
+use opencl_rb_builds::settings;
+use opencl_rb_core::driver::system::environment::Environment;
+use opencl_rb_core::refuse;
 
 use super::object::{Home, NativeRuntime, NdArray};
+use super::shapes;
+use super::types::{fit, require_span, symbol};
+use crate::check;
 use crate::context::NativeContext;
 use crate::fault::Outcome;
-use crate::memory::NativeMemory;
 use crate::values::FromRuby;
 use crate::vm::Vm;
 use crate::wrapped::Wrapped;
 
-fn runtime(_: &Vm, context: Wrapped<NativeContext>, kernel_bytes: u64) -> Outcome<NativeRuntime> {
+fn runtime(_: &Vm, context: Wrapped<NativeContext>) -> Outcome<NativeRuntime> {
+    let kernel_bytes = settings::kernel_cache_limit(&Environment::current())?;
     Ok(NativeRuntime(Runtime::new(context.held.clone(), context.home.clone(), kernel_bytes)?))
+}
+
+fn supported(vm: &Vm, home: Home, ty: Type) -> Outcome<Symbol> {
+    symbol(vm, home.runtime.supported(ty)?)
 }
 
 fn is_fast_math(_: &Vm) -> Outcome<bool> {
@@ -31,68 +39,56 @@ fn set_fast_math(_: &Vm, is_on: bool) -> Outcome<()> {
     Ok(())
 }
 
-/// Raises unless the type holds the number.
-fn fit(_: &Vm, number: Number, ty: Type) -> Outcome<()> {
-    Ok(if ty.is_complex() { number.parts(ty).map(drop) } else { number.fit(ty).map(drop) }?)
-}
-
-/// What they meet in, on a device with doubles.
-fn promote(vm: &Vm, types: Vec<Type>) -> Outcome<Symbol> {
-    Ok(vm.ruby.to_symbol(types.into_iter().fold(Type::Bool, |all, ty| all.promote(ty, Type::Double)).name()))
-}
-
-fn empty(vm: &Vm, home: Home, ty: Type, shape: Shape) -> Outcome<NdArray> {
+fn empty(vm: &Vm, home: Home, ty: Type, shape: Value) -> Outcome<NdArray> {
+    let shape = shapes::shape(shape)?;
     home.make(vm, |session| session.empty(ty, shape))
 }
 
-/// Unless the buffer `is_users`, the array takes it over.
-fn over(
-    _: &Vm,
-    home: Home,
-    buffer: Value,
-    ty: Type,
-    shape: Shape,
-    strides: Vec<i64>,
-    is_users: bool,
-) -> Outcome<NdArray> {
-    let layout = if strides.len() == shape.len() {
-        Layout { shape, strides: strides.into(), offset: 0 }
-    } else {
-        Layout::dense(shape)
-    };
-    let array = Array::over(
-        Wrapped::<NativeMemory>::from_ruby(buffer)?.held.clone(),
-        home.runtime.supported(ty)?,
-        layout,
-        is_users,
-    )?;
-    Ok(NdArray { buffer: is_users.then(|| buffer.into()), ..home.wrap(array) })
-}
-
-fn sequence(vm: &Vm, home: Home, ty: Type, count: usize, start: Number, step: Number) -> Outcome<NdArray> {
+fn sequence(vm: &Vm, home: Home, ty: Type, count: Value, start: Value, step: Value) -> Outcome<NdArray> {
+    if home.runtime.supported(ty)? == Type::Bool {
+        refuse!(Type, "a sequence is of numbers, not :bool");
+    }
+    let count = check::size(count, "a shape's side")?;
+    let span: Value = step.funcall("*", (count.saturating_sub(1),))?;
+    require_span(span.funcall::<_, _, Value>("abs", ())?.funcall("fdiv", (1,))?, home.runtime.real())?;
+    [start, start.funcall("+", (span,))?].into_iter().try_for_each(|bound| fit(bound, ty))?;
+    let (start, step) =
+        (Number::from_ruby(start)?, if count > 1 { Number::from_ruby(step)? } else { Number::Integer(0) });
     home.make(vm, |session| session.sequence(ty, count, start, step))
 }
 
-/// The last argument is the seed, and the counter's low and high halves.
+fn unsigned(number: Value, bits: u32, name: &str) -> Outcome<u128> {
+    let fitting =
+        check::integer(number, name)?.to_u128().ok().filter(|number| u128::BITS - number.leading_zeros() <= bits);
+    fitting.map_or_else(|| refuse!(Range, "{name} must be from 0 to 2**{bits} - 1"), Ok)
+}
+
 fn random(
     vm: &Vm,
     home: Home,
     ty: Type,
-    shape: Shape,
+    shape: Value,
     is_normal: bool,
-    [seed, low, high]: [u64; 3],
+    seed: Value,
+    counter: Value,
 ) -> Outcome<NdArray> {
-    home.make(vm, |session| session.random(ty, shape, is_normal, seed, u128::from(high) << 64 | u128::from(low)))
-}
-
-fn bin_edges(vm: &Vm, home: Home, ty: Type, bounds: [f64; 2], bins: usize, is_narrow: bool) -> Outcome<NdArray> {
-    home.make(vm, |session| session.bin_edges(ty, bounds, bins, is_narrow))
+    if is_normal && !ty.is_inexact() {
+        refuse!(Type, "normal makes reals or complex numbers, not :{ty}");
+    }
+    if ty.size() < 4 && ty != Type::Half {
+        refuse!(
+            Type,
+            "random makes types of 32 or 64 bits, not :{ty}; cast those of type: :uint, or for a mask compare them"
+        );
+    }
+    let new_seed = || vm.ruby.class_random().funcall::<_, _, Value>("new_seed", ())?.funcall("&", (u64::MAX,));
+    let (shape, seed) = (shapes::shape(shape)?, unsigned(if seed.is_nil() { new_seed()? } else { seed }, 64, "seed:")?);
+    let counter = unsigned(counter, 128, "counter:")?;
+    home.make(vm, |session| session.random(ty, shape, is_normal, seed as u64, counter))
 }
 
 pub fn init(arrays: RModule) -> Result<(), Error> {
-    expose!(arrays => runtime(context, kernel_bytes), is_fast_math(), set_fast_math(is_on), fit(number, ty));
-    expose!(arrays => empty(home, ty, shape), over(home, buffer, ty, shape, strides, is_users));
-    expose!(arrays => sequence(home, ty, count, start, step), random(home, ty, shape, is_normal, stream));
-    expose!(arrays => bin_edges(home, ty, bounds, bins, is_narrow), promote(types));
+    expose!(arrays => runtime(context), supported(home, ty), is_fast_math(), set_fast_math(is_on), empty(home, ty, shape));
+    expose!(arrays => sequence(home, ty, count, start, step), random(home, ty, shape, is_normal, seed, counter));
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use magnus::value::{Opaque, ReprValue};
-use magnus::{DataTypeFunctions, Module, RClass, RModule, Ruby, TypedData, Value, gc};
+use magnus::{DataTypeFunctions, Module, RArray, RClass, RModule, Ruby, TypedData, Value, gc};
 use opencl_rb_array::array::Array;
 use opencl_rb_array::runtime::{ArrayHost, Runtime, Session};
 use opencl_rb_core::driver::error::Formatted;
@@ -14,6 +14,7 @@ use opencl_rb_core::runtime::wait::Host;
 use opencl_rb_core::{Error, Result};
 
 use crate::fault::{Fault, Outcome};
+use crate::program::NativeProgram;
 use crate::recorder;
 use crate::values::FromRuby;
 use crate::vm::Vm;
@@ -66,6 +67,14 @@ impl Home {
     pub fn make(&self, vm: &Vm, work: impl FnOnce(&Session) -> Result<Array>) -> Outcome<NdArray> {
         self.with_session(vm, work).map(|array| self.wrap(array))
     }
+
+    pub fn make_all<All: IntoIterator<Item = Array>>(
+        &self,
+        vm: &Vm,
+        work: impl FnOnce(&Session) -> Result<All>,
+    ) -> Outcome<RArray> {
+        Ok(vm.ruby.ary_from_iter(self.with_session(vm, work)?.into_iter().map(|array| self.wrap(array))))
+    }
 }
 
 impl Wrapped<NdArray> {
@@ -117,9 +126,10 @@ impl ArrayHost for RubyHost<'_> {
     fn build(&self, text: &str, options: &str, foreign: Option<&str>) -> Result<(Arc<Program>, Option<usize>)> {
         let build = || -> Outcome<_> {
             let program: Value = self.keeper.funcall("build", (text, options, foreign.is_some()))?;
-            let kernel =
-                foreign.filter(|_| self.is_stack_at_risk()).map(|name| program.funcall::<_, _, Value>("[]", (name,)));
-            let private_bytes = kernel.map(|kernel| kernel?.funcall("private_bytes", ())).transpose()?.flatten();
+            let native = Wrapped::<NativeProgram>::from_ruby(program)?;
+            let private_bytes = foreign
+                .filter(|_| self.is_stack_at_risk())
+                .map_or(Ok(None), |name| native.private_bytes(self.vm, name))?;
             let built = FromRuby::from_ruby(program)?;
             program.funcall::<_, _, Value>("release", ())?;
             Ok((built, private_bytes))

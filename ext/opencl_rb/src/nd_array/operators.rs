@@ -14,6 +14,7 @@ use opencl_rb_core::refuse;
 use super::arguments::{Given, Owned};
 use super::object::NdArray;
 use crate::boundary::cross;
+use crate::check;
 use crate::fault::Outcome;
 use crate::values::FromRuby;
 use crate::vm::Vm;
@@ -65,6 +66,11 @@ fn cast(vm: &Vm, array: Given, ty: Type) -> Outcome<NdArray> {
     array.home.with_session(vm, |session| session.cast(&array.array, ty)).map(|cast| array.derive(cast))
 }
 
+fn round_to(vm: &Vm, array: Given, digits: Value) -> Outcome<NdArray> {
+    let digits = check::saturated(digits, "digits")?.clamp(-400, 400) as i32;
+    array.home.make(vm, |session| session.round_to(&array.array, digits))
+}
+
 fn select(vm: &Vm, mask: Given, if_true: Value, if_false: Value) -> Outcome<NdArray> {
     let choices = [Owned::new(vm, &mask.home, if_true, None)?, Owned::new(vm, &mask.home, if_false, None)?];
     mask.home.make(vm, |session| session.select(&mask.array, choices.each_ref().map(Owned::operand)))
@@ -96,7 +102,7 @@ pub fn init(class: RClass, arrays: RModule) -> Result<(), Error> {
             _ => class.define_method(row.name, method!(ternary, 2)),
         }?;
     }
-    expose!(arrays => reflect(name, number, array), cast(array, ty), select(mask, if_true, if_false));
+    expose!(arrays => reflect(name, number, array), cast(array, ty), round_to(array, digits), select(mask, if_true, if_false));
     expose!(arrays => common_type(array, operands), call_snippet(array, snippet, operands), complex(array, real, imaginary));
     Ok(())
 }

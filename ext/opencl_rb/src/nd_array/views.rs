@@ -12,6 +12,7 @@ use opencl_rb_core::refuse;
 
 use super::arguments::{Given, companion};
 use super::object::NdArray;
+use super::shapes;
 use crate::boundary::cross;
 use crate::fault::Outcome;
 use crate::memory::NativeMemory;
@@ -38,7 +39,8 @@ fn keeper(vm: &Vm, array: Given) -> Outcome<Value> {
     Ok(vm.ruby.get_inner(array.home.keeper))
 }
 
-fn reshape(vm: &Vm, array: Given, shape: Shape) -> Outcome<NdArray> {
+fn reshape(vm: &Vm, array: Given, sides: Value) -> Outcome<NdArray> {
+    let shape = shapes::reshaped(array.array.shape(), sides)?;
     array.home.with_session(vm, |session| session.reshape(&array.array, shape)).map(|view| array.derive(view))
 }
 

@@ -18,7 +18,7 @@ module OpenCL
           def stored(element, value)
             return Numbers.stored(:bool, value) if element == :bool
             return Numbers.complex(element, value) if Numbers::PARTS.key?(element)
-            return Check.instance(value, Fields, "a struct's value").to_h unless element.native_values?
+            return Check.instance(value, Fields, "a struct's value").to_h unless element.scalar
             return Numbers.stored(element.scalar, value) if element.lanes == 1
             raise ArgumentError, "a #{element.name} takes #{element.lanes} values" if value.size != element.lanes
 

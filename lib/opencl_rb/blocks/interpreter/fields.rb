@@ -9,25 +9,24 @@ module OpenCL
           @layout = layout
           @values = values
           @change = change
-          layout.fields.map(&:name).each do |name|
+          values.each_key do |name|
             define_singleton_method(name) { self[name] }
             define_singleton_method(:"#{name}=") { |value| self[name] = value }
           end
         end
 
         def [](name)
-          field = field(name)
-          return Elements.shown(field.element, @values[name]) { |change| update(name, &change) } if field.lengths.empty?
+          element, lengths = field(name)
+          return Elements.shown(element, @values[name]) { |change| update(name, &change) } if lengths.empty?
 
-          items = @values[name].flatten(field.lengths.size - 1)
-          Elements.new(name.name, field.element, items, field.lengths) { update(name) { nested(items, field) } }
+          items = @values[name].flatten(lengths.size - 1)
+          Elements.new(name.name, element, items, lengths) { update(name) { nested(items, lengths) } }
         end
 
         def []=(name, value)
-          field = field(name)
-          items = field.lengths.inject([value]) { |rows, _| rows.flat_map(&:to_a) }
-                       .map { |item| Elements.stored(field.element, item) }
-          update(name) { field.lengths.empty? ? items.first : nested(items, field) }
+          element, lengths = field(name)
+          items = lengths.inject([value]) { |rows, _| rows.flat_map(&:to_a) }.map { Elements.stored(element, _1) }
+          update(name) { lengths.empty? ? items.first : nested(items, lengths) }
         end
 
         def dup = Fields.new(@layout, to_h)
@@ -36,9 +35,9 @@ module OpenCL
 
         private
 
-        def field(name) = @layout.fields.find { _1.name == name } || raise(KeyError, "#{@layout.name} has no #{name}")
+        def field(name) = @layout.fields[name] || raise(KeyError, "#{@layout.name} has no #{name}")
 
-        def nested(items, field) = field.lengths.drop(1).reverse.inject(items) { _1.each_slice(_2).to_a }
+        def nested(items, lengths) = lengths.drop(1).reverse.inject(items) { _1.each_slice(_2).to_a }
 
         def update(name)
           raise TypeError, "this struct is a copy" unless @change

@@ -1,9 +1,6 @@
 //! Leaving the process.
 
-pub fn flush_c_output() {
-    // SAFETY: null stands for every open stream.
-    unsafe { libc::fflush(std::ptr::null_mut()) };
-}
+pub use crate::system::unix::exit::{at_once, flush_c_output};
 
 /// Makes `exit` end the process before any handler that is registered so far.
 #[cfg(target_env = "gnu")]
@@ -11,12 +8,10 @@ pub fn skip_exit_handlers() {
     use std::ffi::c_void;
 
     unsafe extern "C" {
-        fn on_exit(handler: unsafe extern "C" fn(i32, *mut c_void), argument: *mut c_void) -> i32;
+        fn on_exit(handler: extern "C" fn(i32, *mut c_void), argument: *mut c_void) -> i32;
     }
-    unsafe extern "C" fn leave(status: i32, _: *mut c_void) {
-        flush_c_output();
-        // SAFETY: valid at any time.
-        unsafe { libc::_exit(status) }
+    extern "C" fn leave(status: i32, _: *mut c_void) {
+        at_once(status)
     }
     // SAFETY: registers a static function. The last one registered runs first, with the status.
     unsafe { on_exit(leave, std::ptr::null_mut()) };

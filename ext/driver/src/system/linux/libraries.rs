@@ -1,21 +1,25 @@
 //! Shared libraries: their names, where they are, and why one cannot be loaded.
 
-use std::ffi::CString;
-use std::fs::File;
-use std::io::{self, Read};
-use std::os::fd::AsRawFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::spawn;
+use crate::system::environment::Environment;
+use crate::system::terms::{Defect, Finding};
+pub(crate) use crate::system::unix::libraries::{containing, open};
+use crate::system::unix::libraries::{header, matching};
+use crate::system::unix::{paths, shell};
 
 pub const LOADER: &str = "libOpenCL.so.1";
-/// The name that development packages add, which may be another loader's.
-pub const UNVERSIONED_LOADER: &str = "libOpenCL.so";
+/// Development packages add the second, which may be another loader's.
+pub const LOADER_NAMES: [&str; 2] = [LOADER, "libOpenCL.so"];
 pub(crate) const CLBLAST: &str = "libclblast.so.1";
-/// Its time changes whenever a package brings a library or takes one away.
-pub const LINKER_CACHE: &str = "/etc/ld.so.cache";
-/// Glob patterns: the linker's last resorts, then where SDKs put libraries off its path.
-pub const FOLDERS: [&str; 13] = [
+pub const SIMULATOR: &str = "liboclgrind-rt-icd.so";
+/// The folders in which the dynamic linker looks first.
+pub const SEARCH_VARIABLE: &str = "LD_LIBRARY_PATH";
+pub const LINKER_VARIABLES: [&str; 2] = [SEARCH_VARIABLE, "LD_PRELOAD"];
+/// Their times change whenever a package brings a library or takes one away.
+pub const INDICES: [&str; 1] = ["/etc/ld.so.cache"];
+/// The linker's last resorts, then where SDKs put libraries off its path.
+const FOLDERS: [&str; 15] = [
     "/lib64",
     "/usr/lib64",
     "/lib",
@@ -29,55 +33,63 @@ pub const FOLDERS: [&str; 13] = [
     "/usr/lib/*/intel-opencl",
     "/usr/lib/*/nvidia/current",
     "/usr/lib/wsl/lib",
+    "/usr/lib*/oclgrind",
+    "/usr/local/lib*/oclgrind",
 ];
 
-/// Where the dynamic linker's cache has libraries of this name, in its order.
-pub fn cached(name: &str) -> Vec<String> {
-    paths_in(&String::from_utf8_lossy(&list_cache().unwrap_or_default()), name)
+/// Where a library of this name may be, in the order that the dynamic linker tries.
+pub fn candidates(name: &str, environment: &Environment) -> Vec<PathBuf> {
+    let within = |folder: PathBuf| folder.join(name);
+    let multiarch = PathBuf::from(format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH));
+    let conda = environment.get("CONDA_PREFIX").map(|prefix| Path::new(prefix).join("lib"));
+    let last = [multiarch.join("oclgrind"), multiarch].into_iter().chain(matching(&FOLDERS)).chain(conda);
+    let first = environment.paths(SEARCH_VARIABLE).into_iter().map(within);
+    first.chain(paths_in(&std::fs::read(INDICES[0]).unwrap_or_default(), name)).chain(last.map(within)).collect()
 }
 
-fn list_cache() -> io::Result<Vec<u8>> {
-    let ((mut reader, writer), nothing) = (io::pipe()?, File::options().read(true).write(true).open("/dev/null")?);
-    let command = [c"/sbin/ldconfig", c"-p"].map(CString::from);
-    spawn::detached(&command, &[], &[nothing.as_raw_fd(), writer.as_raw_fd(), nothing.as_raw_fd()])?;
-    drop(writer);
-    let mut listing = Vec::new();
-    reader.read_to_end(&mut listing).map(|_| listing)
+/// In each of its formats, the linker's cache ends with the paths as C strings.
+fn paths_in(cache: &[u8], name: &str) -> Vec<PathBuf> {
+    let ending = format!("/{name}");
+    let strings = cache.split(|&byte| byte == 0);
+    strings.filter(|path| path.starts_with(b"/") && path.ends_with(ending.as_bytes())).map(paths::from_bytes).collect()
 }
 
-fn paths_in(listing: &str, name: &str) -> Vec<String> {
-    let rows = listing.lines().filter(|row| row.split_whitespace().next() == Some(name));
-    rows.filter_map(|row| Some(row.split_once(" => ")?.1.into())).collect()
+/// Whether a library is in a folder that is searched whatever the variable says, and before it.
+pub fn is_own_folder(_library: &Path) -> bool {
+    false
 }
 
-/// The file of the first library in this process whose name starts so.
-pub fn loaded(prefix: &str) -> Option<String> {
-    let maps = std::fs::read("/proc/self/maps").ok()?;
-    let is_wanted = |path: &&str| path.rsplit('/').next().is_some_and(|name| name.starts_with(prefix));
-    String::from_utf8_lossy(&maps).lines().filter_map(|row| row.get(row.find('/')?..)).find(is_wanted).map(Into::into)
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Defect {
-    NotALibrary,
-    WordSize(u32),
-    Processor,
+pub fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
 }
 
 /// What the file's header shows to be wrong for this process.
 pub fn defect(path: &Path) -> Option<Defect> {
-    let Some((bits, machine)) = header(path) else { return Some(Defect::NotALibrary) };
-    if bits != usize::BITS {
-        return Some(Defect::WordSize(bits));
+    let ours = match std::env::consts::ARCH {
+        "x86_64" => Some(libc::EM_X86_64),
+        "aarch64" => Some(libc::EM_AARCH64),
+        _ => None,
+    };
+    match header::<20>(path) {
+        Err(defect) => Some(defect),
+        Ok(bytes) if !bytes.starts_with(b"\x7FELF") => Some(Defect::NotALibrary),
+        Ok(bytes) if 32 * u32::from(bytes[4]) != usize::BITS => Some(Defect::WordSize(32 * u32::from(bytes[4]))),
+        Ok([.., low, high]) => ours.filter(|&it| it != u16::from_ne_bytes([low, high])).map(|_| Defect::Processor),
     }
-    let (_, ours) = header(&std::env::current_exe().ok()?)?;
-    (machine != ours).then_some(Defect::Processor)
 }
 
-fn header(path: &Path) -> Option<(u32, [u8; 2])> {
-    let mut bytes = [0; 20];
-    File::open(path).ok()?.read_exact(&mut bytes).ok()?;
-    bytes.starts_with(b"\x7FELF").then(|| (32 * u32::from(bytes[4]), [bytes[18], bytes[19]]))
+/// The first library whose name has this in it, of those that are loaded ahead of all others.
+pub fn preloaded(part: &str, environment: &Environment) -> Option<String> {
+    environment.text("LD_PRELOAD")?.split([':', ' ']).find(|item| item.contains(part)).map(Into::into)
+}
+
+/// What puts one loader ahead of another, unasked.
+pub fn rivalries(environment: &Environment) -> Option<Finding> {
+    let problem =
+        "LD_PRELOAD puts an OpenCL library in global scope, ahead of any other; calls into some drivers then hang";
+    let is_loader = |item: &Path| item.to_string_lossy().contains(LOADER_NAMES[1]);
+    preloaded(LOADER_NAMES[1], environment)
+        .map(|_| Finding::new(problem.into(), shell::drop_from(environment, "LD_PRELOAD", is_loader)))
 }
 
 #[cfg(test)]
@@ -85,15 +97,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_listing_gives_the_paths_of_one_name() {
-        let listing = "3 libs found\n\tlibA.so.1 (libc6) => /a b/libA.so.1\n\tlibA.so (libc6) => /libA.so\n";
-        assert_eq!(paths_in(listing, "libA.so.1"), ["/a b/libA.so.1"]);
+    fn the_cache_gives_the_paths_of_one_name() {
+        let cache = b"glibc-ld.so.cache1.1\x07\0\0/a b/libA.so.1\0/libA.so\0/c/xlibA.so.1\0";
+        assert_eq!(paths_in(cache, "libA.so.1"), [Path::new("/a b/libA.so.1")]);
     }
 
     #[test]
     fn the_c_library_is_found_and_sound() {
-        let path = loaded("libc.so").unwrap();
-        assert_eq!((defect(path.as_ref()), defect("/dev/null".as_ref())), (None, Some(Defect::NotALibrary)));
-        assert!(!cached("libc.so.6").is_empty());
+        let path = containing(libc::getpid as *const _).unwrap();
+        assert_eq!((defect(&path), defect("/dev/null".as_ref())), (None, Some(Defect::NotALibrary)));
+        let listed = paths_in(&std::fs::read(INDICES[0]).unwrap(), "libc.so.6");
+        assert!(listed.iter().any(|it| it.canonicalize().ok() == path.canonicalize().ok()));
     }
 }

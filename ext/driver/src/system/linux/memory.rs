@@ -1,6 +1,6 @@
 //! The host's memory.
 
-use std::ptr::null_mut;
+pub(crate) use crate::system::unix::memory::can_reserve;
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -15,26 +15,8 @@ pub fn prefer_huge_pages(memory: &mut [u8]) {
     }
 }
 
-/// Whether the system would grant this many more bytes now.
-pub(crate) fn can_reserve(bytes: usize) -> bool {
-    let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
-    // SAFETY: makes a new mapping, and removes only that.
-    unsafe {
-        let trial = libc::mmap(null_mut(), bytes, access, kind, -1, 0);
-        trial != libc::MAP_FAILED && libc::munmap(trial, bytes) == 0
-    }
-}
-
 /// A container's limit. The system grants more, and kills the process that touches it.
 pub(crate) fn container_limit() -> Option<usize> {
     let files = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"];
     files.into_iter().find_map(|file| std::fs::read_to_string(file).ok()?.trim().parse().ok())
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_page_can_be_reserved_and_an_exabyte_cannot() {
-        assert_eq!([4096, 1 << 60].map(super::can_reserve), [true, false]);
-    }
 }
