@@ -14,10 +14,10 @@ Gem::Specification.new do |spec|
   spec.metadata = { "documentation_uri" => "https://www.rubydoc.info/gems/opencl_rb",
                     "rubygems_mfa_required" => "true" }
   spec.required_ruby_version = ">= 3.1"
-  spec.requirements = ["Linux", "an OpenCL loader and driver", "to build: Rust 1.88 or later, and libclang"]
+  spec.requirements = ["an OpenCL driver", "to build: Rust 1.88 or later, and libclang"]
 
   spec.files = Dir.glob(%w[lib/**/*.rb sig/**/*.rbs docs/*.{md,png,svg} ext/*/src/**/*.{rs,cl,rb}
-                           ext/*/Cargo.toml ext/opencl_rb/extconf.rb Cargo.{toml,lock} README.md LICENSE
+                           ext/*/Cargo.toml ext/opencl_rb/*.rb Cargo.{toml,lock} README.md LICENSE
                            .yardopts], base: __dir__)
   spec.extensions = ["ext/opencl_rb/extconf.rb"]
   spec.bindir = "exe"

@@ -3,6 +3,7 @@
 require "json"
 require "rubygems/package"
 require "tmpdir"
+require_relative "cross"
 
 # The licences of the crates that end up in the extension.
 module CrateLicences
@@ -32,24 +33,22 @@ namespace :gem do
     Gem::Package.build(spec, false, false, "pkg/#{spec.file_name}")
   end
 
-  extensions = Toolbox::SUPPORTED_RUBIES.map { |version| Toolbox.extension(version) }
-
-  desc "Build the precompiled Linux gem, for every supported Ruby, in pkg/"
-  task native: extensions do
-    spec = Gem::Specification.load("opencl_rb.gemspec").dup
-    spec.extensions = []
-    spec.platform = "#{RbConfig::CONFIG["host_cpu"]}-linux"
-    spec.required_ruby_version = [">= #{Toolbox::SUPPORTED_RUBIES.first}",
-                                  "< #{Toolbox::SUPPORTED_RUBIES.last.succ}.dev"]
-    spec.requirements = spec.requirements.grep_v(/to build/)
-    files = spec.files.grep_v(%r{\A(ext/|Cargo\.)}) + extensions
-    spec.files = [*files, "LICENSE-THIRD-PARTY"]
+  desc "Build the precompiled gems for Linux, on both processors and for every supported Ruby, in pkg/"
+  task :native do
+    sh "bin/setup-platform", "cross"
     mkdir_p "pkg"
-    Dir.mktmpdir do |stage|
-      sh "cp", "--parents", *files, stage, verbose: false
-      File.write("#{stage}/LICENSE-THIRD-PARTY", CrateLicences.text)
-      Dir.chdir(stage) do
-        Gem::Package.build(spec, false, false, "#{Toolbox::ROOT}/pkg/#{spec.name}-#{spec.version}-#{spec.platform}.gem")
+    files = Gem::Specification.load("opencl_rb.gemspec").files.grep_v(%r{\A(ext/|Cargo\.)})
+    %w[x86_64 aarch64].each do |processor|
+      Dir.mktmpdir do |stage|
+        sh "cp", "--parents", *files, "exe/opencl_rb", stage, verbose: false
+        File.write("#{stage}/LICENSE-THIRD-PARTY", CrateLicences.text)
+        Toolbox::SUPPORTED_RUBIES.each do |version|
+          sh(*Cross.linux(processor, version))
+          mkdir_p File.dirname("#{stage}/#{Toolbox.extension(version)}")
+          cp Cross.linux_library(processor), "#{stage}/#{Toolbox.extension(version)}"
+        end
+        # An older RubyGems drops the "-gnu", which is what keeps the gem from Alpine.
+        sh Toolbox::UNBUNDLED, Toolbox.ruby("4.0"), "#{__dir__}/native_gem.rb", "#{processor}-linux-gnu", chdir: stage
       end
     end
   end

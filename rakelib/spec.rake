@@ -32,8 +32,8 @@ namespace :spec do
   desc "Run the lifetime specs under valgrind, counting each handle's releases"
   task(valgrind: :compile) { sh(*Toolbox.rspec, "--tag", "valgrind", "spec/valgrind_spec.rb") }
 
-  desc "Install the source gem and the precompiled gem, and run them"
-  task(packaging: "gem:native") { sh(*Toolbox.rspec, "--tag", "packaging", "spec/packaging_spec.rb") }
+  desc "Install the source gem, and run it"
+  task(packaging: :compile) { sh(*Toolbox.rspec, "--tag", "packaging", "spec/packaging_spec.rb") }
 
   desc "Run a built-in kernel, on the one PoCL that can"
   task built_in: :compile do

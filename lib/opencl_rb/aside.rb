@@ -19,7 +19,8 @@ module OpenCL
       # Of this thread, or of the one that waits for it.
       def callers = Thread.current[:opencl_rb_callers] || caller_locations(1, 40)
 
-      def users_callers = callers.reject { |frame| frame.path.to_s.start_with?("<internal:", "#{__dir__}/") }
+      # As bytes, since the main script's path may be in another encoding than the gem's.
+      def users_callers = callers.reject { |frame| frame.path.to_s.b.start_with?("<internal:", "#{__dir__}/".b) }
 
       def in_trap_handler?
         Mutex.new.synchronize { false }

@@ -84,7 +84,7 @@ RSpec.describe "porting C" do
     end
   end
 
-  describe "a server that forks", :subprocess do
+  describe "a server that forks", :posix, :subprocess do
     it "keeps lazy programs in constants, and may ask whether there is a device" do
       folder = folder_of({ "k.cl" => %(#include "v.h"\n#{answering("V")}), "v.h" => "#define V 42" })
       result = ruby(<<~RUBY, chdir: folder)

@@ -76,25 +76,35 @@ RSpec.describe "files of arrays" do
       .each { |bytes, why| expect(&loading(bytes)).to raise_error(OpenCL::FileFormatError, why) }
   end
 
-  it "leaves the old file whole when a save fails, and keeps its link and its mode when one works" do
+  it "leaves the old file whole when a save fails, and replaces it when one works" do
+    arrays.save(path = "#{folder}/été.npz", x: [1])
+    failing = array([0]).map { |zero| 1 / zero }
+    expect { arrays.save(path, x: [2], y: failing) }.to raise_error(ZeroDivisionError)
+    expect([load("été.npz"), Dir.children(folder, encoding: "UTF-8")]).to eq([{ "x" => [1] }, %w[été.npz]])
+    arrays.save(path, x: [3])
+    expect(load("été.npz")).to eq("x" => [3])
+  end
+
+  it "keeps a file's link and its mode", :posix do
     arrays.save(path = "#{folder}/a.npz", x: [1])
     File.chmod(0o640, path)
     File.symlink("a.npz", "#{folder}/link.npz")
-    failing = array([0]).map { |zero| 1 / zero }
-    expect { arrays.save(path, x: [2], y: failing) }.to raise_error(ZeroDivisionError)
-    expect([load("a.npz"), Dir.children(folder).sort]).to eq([{ "x" => [1] }, %w[a.npz link.npz]])
     arrays.save("#{folder}/link.npz", x: [3])
     expect([load("a.npz"), File.stat(path).mode & 0o777]).to eq([{ "x" => [3] }, 0o640])
   end
 
   it "says what is wrong with a path or a name" do
-    File.mkfifo("#{folder}/pipe.npy")
     one = array([1])
     { Errno::ENOENT => [-> { load("none.npy") }, -> { one.save("#{folder}/none/a.npy") }], Errno::EISDIR => [-> { load("") }],
-      ArgumentError => [-> { load("pipe.npy") }, -> { one.save("#{folder}/pipe.npy") }, -> { one.save("#{folder}/a.txt") },
-                        -> { one.save("#{folder}/a.npz") }, -> { arrays.save("#{folder}/a.npy", x: one) },
-                        -> { arrays.save("#{folder}/a.npz", "x" => one, x: one) }] }
+      ArgumentError => [-> { one.save("#{folder}/a.txt") }, -> { one.save("#{folder}/a.npz") },
+                        -> { arrays.save("#{folder}/a.npy", x: one) }, -> { arrays.save("#{folder}/a.npz", "x" => one, x: one) }] }
       .each { |error, calls| calls.each { |call| expect(&call).to raise_error(error) } }
+    expect(Dir.children(folder)).to be_empty
+  end
+
+  it "refuses a pipe", :posix do
+    File.mkfifo("#{folder}/pipe.npy")
+    [-> { load("pipe.npy") }, -> { array([1]).save("#{folder}/pipe.npy") }].each { |call| expect(&call).to raise_error(ArgumentError) }
     expect(Dir.children(folder)).to eq(["pipe.npy"])
   end
 

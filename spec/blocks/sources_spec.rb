@@ -67,7 +67,7 @@ RSpec.describe "a block's source" do
       expect(succeeding(run(*Processes::RUBY, "-e", script)).out).to eq("5\n")
     end
 
-    it "is defined before a fork, and prints at the exit" do
+    it "is defined before a fork, and prints at the exit", :posix do
       expect(ruby(<<~RUBY).out).to eq("from 7\n")
         GREET = OpenCL.kernel { |n| puts "from \#{n}" }
         Process.wait(fork { GREET.call(7, global: 1) })

@@ -3,8 +3,14 @@
 RSpec.describe "a compiler that crashes or hangs" do
   let(:crash) { '"#pragma clang __debug crash\n"' }
   let(:helpers) do
-    <<~RUBY
-      def helpers(parent = Process.pid) = Dir["/proc/[0-9]*/cmdline"].select { |path| (File.read(path) rescue "").include?("opencl_rb helper of \#{parent}\\0") }
+    next <<~'RUBY' if Processes::WINDOWS
+      def rubies = `tasklist /nh /fo csv`.scan(/"ruby.exe","(\d+)/)
+      OTHERS = rubies
+      def helpers = rubies - OTHERS
+    RUBY
+
+    <<~'RUBY'
+      def helpers = Dir["/proc/[0-9]*/cmdline"].select { |path| (File.read(path) rescue "").include?("opencl_rb helper of #{$$}\0") }
     RUBY
   end
 
@@ -23,7 +29,12 @@ RSpec.describe "a compiler that crashes or hangs" do
   end
 
   it "does die with isolate: false" do
-    expect(run(*Processes::RUBY, script_file("Process.setrlimit(:CORE, 0); OpenCL.build(#{crash}, isolate: false)")).status).to be_signaled
+    result = run(*Processes::RUBY, script_file(<<~RUBY))
+      Process.setrlimit(:CORE, 0) if Process.respond_to?(:setrlimit)
+      print OpenCL.context.class
+      attempt { OpenCL.build(#{crash}, isolate: false) }
+    RUBY
+    expect(result).to have_attributes(out: "OpenCL::Context", status: have_attributes(success?: be_falsey))
   end
 
   it "gives the compiler's output, and says that it builds without -g", :own_driver do
@@ -50,7 +61,7 @@ RSpec.describe "a compiler that crashes or hangs" do
         hang = ->(**keywords) { OpenCL.build("", options: "-cl-mad-enable", isolate: #{isolate}, **keywords) }
         attempt { hang.call(timeout: 0.3) }
         attempt { Timeout.timeout(0.3) { hang.call } }
-        attempt { Thread.new { sleep 0.3; Process.kill(:INT, 0) } && hang.call }
+        attempt { Thread.new { sleep 0.3; ctrl_c } && hang.call }
         p kernels[:put].name
       RUBY
       expect(result.lines)
@@ -72,7 +83,7 @@ RSpec.describe "a compiler that crashes or hangs" do
       expect(result.lines).to eq(%w[true true true])
     end
 
-    it "goes unnoticed by wait, $? and SIGCHLD" do
+    it "goes unnoticed by wait, $? and SIGCHLD", :posix do
       result = ruby(<<~RUBY, env: fresh_cache)
         signals = 0
         trap("CHLD") { signals += 1 }

@@ -50,13 +50,13 @@ RSpec.describe "the first use of OpenCL" do
   it "may come in a trap handler, as may builds, arrays, callbacks and recordings" do
     expect(ruby(<<~RUBY, env: empty_cache).lines).to eq(["[[2, 4], [7], :complete]", "[[2, 4], [7], :complete]", "1"])
       results = Queue.new
-      trap("USR1") do
+      trap("TERM") do
         out = OpenCL.buffer(:int, size: 1)
         OpenCL.record { kernels[:put].call(out, 7, global: 1) }.call
         values = [(OpenCL.array([1, 2]) * 2).to_a, out.fill(0, size: 0).to_a]
         OpenCL.queue.marker.on_complete { |event| results << [*values, event.status] }
       end
-      signal = -> { Process.kill("USR1", Process.pid) && p(results.pop) }
+      signal = -> { Process.kill("TERM", Process.pid) && p(results.pop) }
       signal.call
       mine = OpenCL.buffer(:int, size: 1)
       p OpenCL.record { signal.call && mine.fill(1) }.size

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 RSpec.describe "the process around OpenCL" do
-  it "raises ForkError in a child, whose GC and exit leave the parent alone" do
+  it "raises ForkError in a child, whose GC and exit leave the parent alone", :posix do
     result = ruby(<<~RUBY)
       out = OpenCL.buffer(:int, [1])
       add = kernels[:add]
@@ -20,30 +20,31 @@ RSpec.describe "the process around OpenCL" do
     expect(result.lines).to match([*[/\AOpenCL::ForkError: .*fork before/] * 4, "false", /of the parent process/, "3", "[2]", "[]"])
   end
 
-  it "works in children forked before its first use" do
+  it "works in children forked before its first use", :posix do
     expect(ruby("Array.new(2) { |n| fork { print OpenCL.buffer(:int, size: 1, fill: 4)[0] } }; Process.waitall").out).to eq("44")
   end
 
   it "keeps Ruby's signal handlers and SystemStackError" do
+    signals = %w[USR1 USR2 TERM HUP] & Signal.list.keys
     result = ruby(<<~RUBY)
       received = Queue.new
-      %w[USR1 USR2 TERM HUP].each { |name| trap(name) { received << name } }
+      #{signals}.each { |name| trap(name) { received << name } }
       OpenCL.build("kernel void k(global int *o) { o[0] = 1 / o[0]; }", cache: false, isolate: false)[:k].call(OpenCL.buffer(:int, [0]), global: 1) if #{pocl?}
       kernels[:put].enqueue(OpenCL.buffer(:int, [0]), 1, global: 1).wait
-      puts %w[USR1 USR2 TERM HUP].map { |name| Process.kill(name, Process.pid) && received.pop }.join(" ")
+      puts #{signals}.map { |name| Process.kill(name, Process.pid) && received.pop }.join(" ")
       nested = (1..1_000_000).inject([]) { |inner, _| [inner] }
       attempt { nested.hash }
       Thread.new { attempt { nested.hash } }.join
     RUBY
-    expect(result.lines).to match(["USR1 USR2 TERM HUP", /SystemStackError/, /SystemStackError/])
+    expect(result.lines).to match([signals.join(" "), /SystemStackError/, /SystemStackError/])
   end
 
   it "obeys Ctrl-C in a wait, and exits with its status while a kernel runs for ever" do
     result = run(*Processes::RUBY, script_file(<<~RUBY), timeout: 60)
       flag = OpenCL.buffer(:int, [0, 0])
       kernels[:endless].call(flag, global: 1)
-      attempt { Thread.new { sleep 0.5; Process.kill(:INT, 0) } && flag.to_a }
-      attempt { Thread.new { sleep 0.5; Process.kill(:INT, 0) } && loop { kernels[:endless].call(flag, global: 1) } }
+      attempt { Thread.new { sleep 0.5; ctrl_c } && flag.to_a }
+      attempt { Thread.new { sleep 0.5; ctrl_c } && loop { kernels[:endless].call(flag, global: 1) } }
       flag.release
       Thread.new { OpenCL.finish }
       sleep 0.1
@@ -129,7 +130,10 @@ RSpec.describe "the process around OpenCL" do
   end
 
   it "touches no driver on require, and refuses to share its module with opencl_ruby_ffi" do
-    expect(ruby('p File.read("/proc/self/maps").include?("libOpenCL")').out).to eq("false\n")
+    is_loaded = 'File.read("/proc/self/maps").include?("libOpenCL")'
+    module_handle = 'Fiddle::Function.new(Fiddle.dlopen("kernel32")["GetModuleHandleA"], [Fiddle::TYPE_VOIDP], Fiddle::TYPE_VOIDP)'
+    is_loaded = %(!#{module_handle}.call("OpenCL.dll").null?) if Processes::WINDOWS
+    expect(ruby(%(require "fiddle"; p #{is_loaded}, OpenCL.context && #{is_loaded})).lines).to eq(%w[false true])
     expect(run(*Processes::RUBY, "-e", 'module OpenCL; def self.clGetPlatformIDs; end; end; require "opencl_rb"').err)
       .to match(/opencl_ruby_ffi.*LoadError/)
   end

@@ -20,6 +20,7 @@ module Processes
     require "opencl_rb"
     $stdout.sync = true#{"; GC.stress = #{GCStress::MODE}" if GCStress::IS_ON}
     def kernels = $kernels ||= OpenCL.build_file(#{Kernels::PATH.inspect})
+    def ctrl_c = Process.kill(:INT, #{WINDOWS ? "Process.pid" : 0})
     def attempt
       yield
     rescue Exception => e

@@ -15,7 +15,7 @@ users = { WildUser.new(random.rand(2**60), shared) => 700, WildUser.new(random.r
           CarefulUser.new(random.rand(2**60)) => 300, CarefulUser.new(random.rand(2**60)) => 300 }
 outcomes = Hash.new(0)
 
-trap("USR1") do
+trap("TERM") do
   doubled = (OpenCL.array([seed % 1000, 2]) * 2).to_a
   doubled == [seed % 1000 * 2, 4] ? outcomes["checked in a trap handler"] += 1 : abort("a trap handler got #{doubled}")
 rescue OpenCL::DriverError => e
@@ -37,7 +37,7 @@ end
 until threads.all? { |thread| thread[:is_done] }
   sleep(random.rand * 0.004)
   threads.sample(random:).then { |thread| thread.raise(Interruption) unless thread.pending_interrupt? }
-  Process.kill("USR1", Process.pid) if random.rand(25).zero?
+  Process.kill("TERM", Process.pid) if random.rand(25).zero?
 end
 
 OpenCL.profile { nil }

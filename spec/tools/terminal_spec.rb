@@ -2,9 +2,9 @@
 
 require "io/console"
 require "io/wait"
-require "pty"
+require "pty" unless Gem.win_platform?
 
-RSpec.describe "on a terminal", :own_driver do
+RSpec.describe "on a terminal", :own_driver, :posix do
   # Gives the block a way to type a line and read up to a pattern, and on until `quiet` seconds of silence.
   def terminal(*command, env: {}, quiet: 0)
     PTY.spawn({ "TERM" => "xterm", "HOME" => folder_of({}), "NO_COLOR" => "1", "PAGER" => "cat", **env }, *command) do |screen, keys, pid|

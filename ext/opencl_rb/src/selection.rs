@@ -92,9 +92,9 @@ fn select_device(vm: &Vm, given: Option<Value>, all: RArray) -> Outcome<Value> {
         .enumerate()
         .map(|(index, it)| Ok(wanted.fits(index, it)? && it.is_available()))
         .collect::<Outcome<Vec<_>>>()?;
-    if let Some(best) =
-        (0..devices.len()).rev().filter(|&index| fits[index]).max_by_key(|&index| merit(&devices[index]))
-    {
+    // A lone device is not asked for its merit: without /proc, PoCL prints a warning when it is.
+    let by_merit = |a: &usize, b: &usize| merit(&devices[*a]).cmp(&merit(&devices[*b]));
+    if let Some(best) = (0..devices.len()).rev().filter(|&index| fits[index]).max_by(by_merit) {
         return Ok(all.entry(best as isize)?);
     }
     let kind =

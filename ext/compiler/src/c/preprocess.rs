@@ -1,7 +1,7 @@
 //! A source's tokens after preprocessing, from the same texts that the driver gets.
 
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -112,7 +112,7 @@ pub fn survey(texts: &Texts) -> Survey {
     let Folder { missing, reads, .. } = Run::of(texts, &Predefined::default()).folder;
     let missing = missing.into_inner().unwrap_or_default();
     Survey {
-        missing: missing.iter().map(|path| path.to_string_lossy().into_owned()).collect(),
+        missing: missing.iter().map(|path| path.to_string_lossy().replace(MAIN_SEPARATOR, "/")).collect(),
         includes_too_often: reads.into_inner() > MOST_INCLUSIONS,
     }
 }

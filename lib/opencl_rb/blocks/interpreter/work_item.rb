@@ -24,7 +24,7 @@ module OpenCL
                                            file: place.path, line: place.lineno)
           end
 
-          def users_line = caller_locations.find { |place| !place.path.start_with?(__dir__, "<internal:") }
+          def users_line = caller_locations.find { |place| !place.path.b.start_with?(__dir__.b, "<internal:") }
         end
 
         def global_id
