@@ -28,7 +28,8 @@ module Bench
     # NumPy transforms floats in doubles, three times as slowly, unless it is to scale them.
     def transform(name, *shape)
       x = NDArray.normal(*shape, type: :cfloat, seed: 1).eval
-      [{ x: }, -> { x.public_send(name, norm: OpenCL.device.gpu? ? :backward : :forward) }]
+      norm = OpenCL.device.gpu? ? :backward : :forward
+      [{ x: }, -> { x.public_send(name, norm:) }]
     end
 
     def fft_long = transform(:fft, COUNT)

@@ -27,8 +27,8 @@ RSpec.describe "source files" do
   it "refuses what is no source file, by name" do
     folder = folder_of({ "picture.cl" => "\x89PNG\r\n\x1A\n\0\0\0\rIHDR" })
     File.open("#{folder}/huge.cl", "w") { |file| file.truncate((64 << 20) + 1) }
-    { "missing.cl" => "os error 2", "." => "is a folder", "picture.cl" => "is a binary file", "huge.cl" => "64 MiB at most" }
-      .each do |name, reason|
+    { "missing.cl" => "(No such file|not found|cannot find)", "." => "is a folder", "picture.cl" => "is a binary file",
+      "huge.cl" => "64 MiB at most" }.each do |name, reason|
       expect { OpenCL.build_file("#{folder}/#{name}") }.to raise_error(ArgumentError, /#{Regexp.escape("#{folder}/#{name}")}.*#{reason}/)
     end
   end

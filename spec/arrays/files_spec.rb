@@ -95,7 +95,8 @@ RSpec.describe "files of arrays" do
 
   it "says what is wrong with a path or a name" do
     one = array([1])
-    { Errno::ENOENT => [-> { load("none.npy") }, -> { one.save("#{folder}/none/a.npy") }], Errno::EISDIR => [-> { load("") }],
+    { Errno::ENOENT => [-> { load("none.npy") }, -> { one.save("#{folder}/none/a.npy") }],
+      (Processes::WINDOWS ? Errno::EACCES : Errno::EISDIR) => [-> { load("") }],
       ArgumentError => [-> { one.save("#{folder}/a.txt") }, -> { one.save("#{folder}/a.npz") },
                         -> { arrays.save("#{folder}/a.npy", x: one) }, -> { arrays.save("#{folder}/a.npz", "x" => one, x: one) }] }
       .each { |error, calls| calls.each { |call| expect(&call).to raise_error(error) } }

@@ -48,7 +48,7 @@ RSpec.describe "matmul" do
   end
 
   describe "by CLBlast", unless: simulator? do
-    before { needs Dir.glob("/usr/lib/*/libclblast.so.1").first || "libclblast.so.1" }
+    before { needs Processes::CLBLAST }
 
     it "runs only when asked for, and shows in a profile" do
       matrix = array([[1, 2], [3, 4]], type: :float)

@@ -37,7 +37,7 @@ RSpec.describe "keeping to the specification", :own_driver do
   end
 
   it "does not let CLBlast keep a released context" do
-    needs Dir.glob("/usr/lib/*/libclblast.so.1").first || "libclblast.so.1"
+    needs Processes::CLBLAST
     result = ruby(<<~RUBY, env: layer(:ledger))
       OpenCL::Context.open { |cl| cl.array([[1, 2], [3, 4]], type: :float).then { |a| p a.matmul(a, engine: :clblast).to_a } }
     RUBY

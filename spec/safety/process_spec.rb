@@ -33,8 +33,10 @@ RSpec.describe "the process around OpenCL" do
       kernels[:put].enqueue(OpenCL.buffer(:int, [0]), 1, global: 1).wait
       puts #{signals}.map { |name| Process.kill(name, Process.pid) && received.pop }.join(" ")
       nested = (1..1_000_000).inject([]) { |inner, _| [inner] }
-      attempt { nested.hash }
-      Thread.new { attempt { nested.hash } }.join
+      # Under Wine, Ruby alone does not survive an overflow of the machine's stack.
+      def overflow(nested) = Gem.win_platform? ? overflow(nested) : nested.hash
+      attempt { overflow(nested) }
+      Thread.new { attempt { overflow(nested) } }.join
     RUBY
     expect(result.lines).to match([signals.join(" "), /SystemStackError/, /SystemStackError/])
   end

@@ -12,6 +12,7 @@ RSpec.describe "a small Linux", :own_driver, :posix do
   end
   let(:unset) { %w[OPENCL_RB_CACHE_DIR XDG_CACHE_HOME POCL_CACHE_DIR].to_h { |name| [name, nil] } }
   let(:temporary) { folder_of({}) }
+  let(:usual_findings) { cli("doctor", env: Processes::SYSTEM_POCL).out[/^Findings.*OpenCL can run.\n/m] }
 
   # After a shell command that changes the mounts, for this process alone.
   def within(mounting, *command, **variables)
@@ -21,7 +22,7 @@ RSpec.describe "a small Linux", :own_driver, :posix do
 
   def expect_to_work(mounting, **variables)
     expect(within(mounting, script_file(program), **variables)).to have_attributes(out: /\A12\nOpenCL::CompilerCrashError/, err: "")
-    expect(within(mounting, "#{Processes::ROOT}/exe/opencl_rb", "doctor", **variables).out).to end_with("none\n\nOpenCL can run.\n")
+    expect(within(mounting, "#{Processes::ROOT}/exe/opencl_rb", "doctor", **variables).out).to end_with(usual_findings)
   end
 
   it "works without /proc" do

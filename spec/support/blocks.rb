@@ -29,7 +29,10 @@ module Blocks
 
   def builds
     count = 0
-    trace = TracePoint.new(:call) { |point| count += 1 if point.method_id == :build && point.self.is_a?(OpenCL::Context) }
+    # The type checks wrap each method in one of their own.
+    trace = TracePoint.new(:call) do |point|
+      count += 1 if point.method_id == :build && point.self.is_a?(OpenCL::Context) && !point.path.end_with?("type_checks.rb")
+    end
     trace.enable(target_thread: Thread.current) { yield } # rubocop:disable Style/ExplicitBlockArgument
     count
   end

@@ -10,9 +10,11 @@ module Processes
   # What to stretch each time limit by. The tasks that emulate set it.
   SLOWDOWN = Integer(ENV.fetch("SLOWDOWN", GCStress::IS_ON ? 20 : 1))
   RUBY = [RbConfig.ruby, "-I#{ROOT}/lib"].freeze
+  CC = ENV.fetch("CC", "gcc").split.freeze
   WINDOWS = Gem.win_platform?
   LOADER = WINDOWS ? "OpenCL.dll" : "libOpenCL.so.1"
   OCL_ICD = Dir.glob("/usr/lib/#{RbConfig::CONFIG["host_cpu"]}-linux-gnu/libOpenCL.so.1").first
+  CLBLAST = WINDOWS ? "clblast.dll" : "/usr/lib/#{RbConfig::CONFIG["host_cpu"]}-linux-gnu/libclblast.so.1".freeze
   OCLGRIND = "/usr/lib/oclgrind/liboclgrind-rt-icd.so"
   # The system's PoCL, whatever driver the suite is on.
   SYSTEM_POCL = { "OCL_ICD_VENDORS" => nil, "OCL_ICD_FILENAMES" => nil, "OPENCL_RB_DEVICE" => nil, "OPENCL_RB_LIBRARY" => OCL_ICD }.freeze
@@ -54,7 +56,7 @@ module Processes
 
   def native_library(name)
     "#{SCRATCH}/#{name}.so".tap do |path|
-      succeeding(run(*ENV.fetch("CC", "gcc").split, "-shared", "-fPIC", "-O1", "-o", path, "#{__dir__}/native/#{name}.c")) unless File.exist?(path)
+      succeeding(run(*CC, "-shared", "-fPIC", "-O1", "-o", path, "#{__dir__}/native/#{name}.c")) unless File.exist?(path)
     end
   end
 
@@ -75,7 +77,8 @@ module Processes
 
   # A tool that CI always has, and that another machine may lack.
   def needs(*paths)
-    lacking = paths.reject { |path| File.exist?(path) || ENV["PATH"].split(File::PATH_SEPARATOR).any? { |folder| File.exist?("#{folder}/#{path}") } }
+    folders = ENV.fetch("PATH").split(File::PATH_SEPARATOR)
+    lacking = paths.reject { |path| File.exist?(path) || folders.any? { |folder| File.exist?("#{folder}/#{path}") } }
     return if lacking.empty?
 
     ENV["CI"] ? raise("#{lacking.join(", ")} is missing") : skip("#{lacking.join(", ")} is not installed")

@@ -65,7 +65,7 @@ RSpec.describe "the examples" do
   end
 
   it "calls CLBlast on our buffers" do
-    needs Dir.glob("/usr/lib/*/libclblast.so.1").first || "libclblast.so.1"
+    needs Processes::CLBLAST
     expect(example("clblast").out).to eq("[12.0, 24.0, 36.0]\n")
   end
 

@@ -33,6 +33,8 @@ fn collect_paths(tokens: TokenStream, prefix: &[String], paths: &mut Vec<ModuleP
     for token in tokens {
         match token {
             TokenTree::Ident(name) if name == "tests" && path == ["mod"] => break,
+            // `pub(in path)` uses nothing.
+            TokenTree::Ident(name) if name == "in" && path.is_empty() && is_continued => break,
             TokenTree::Ident(name) => {
                 if !is_continued {
                     paths.push(std::mem::take(&mut path));

@@ -1,7 +1,7 @@
 //! A device, with its quirks and the limits that checks need at hand.
 
 use std::ptr::null_mut;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use opencl_sys::*;
 
@@ -41,6 +41,7 @@ pub struct Device {
     pub max_group_size: usize,
     pub max_item_sizes: Vec<usize>,
     pub base_alignment: usize,
+    clock_rate: OnceLock<u32>,
     /// Only sub-devices are counted references.
     _owned: Option<Handle>,
 }
@@ -103,8 +104,14 @@ impl Device {
             max_item_sizes: info.sizes(CL_DEVICE_MAX_WORK_ITEM_SIZES)?,
             base_alignment: (info.u32(CL_DEVICE_MEM_BASE_ADDR_ALIGN)? as usize / 8).max(1),
             identity,
+            clock_rate: OnceLock::new(),
             _owned: owned,
         }))
+    }
+
+    /// In MHz, or 0. Asked for late and once: NVIDIA takes most of a millisecond, and PoCL warns without /proc.
+    pub fn clock_rate(&self) -> u32 {
+        *self.clock_rate.get_or_init(|| self.info().u32(CL_DEVICE_MAX_CLOCK_FREQUENCY).unwrap_or(0))
     }
 
     pub fn list(platform: Platform) -> Result<Vec<Arc<Self>>> {

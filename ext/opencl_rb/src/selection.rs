@@ -77,7 +77,7 @@ fn kinds(device: &Device) -> Vec<usize> {
 /// One that is too old last, then a simulator; a card with memory of its own before one that shares the CPU's.
 fn merit(device: &Device) -> impl Ord + use<> {
     let rank = if let [kind] = kinds(device)[..] { KINDS.len() - kind } else { 0 };
-    let speed = number(device, CL_DEVICE_MAX_CLOCK_FREQUENCY).saturating_mul(device.compute_units as u64);
+    let speed = u64::from(device.clock_rate()).saturating_mul(device.compute_units as u64);
     (device.is_recent_enough(), rank, number(device, CL_DEVICE_HOST_UNIFIED_MEMORY) == 0, speed)
 }
 
@@ -92,7 +92,7 @@ fn select_device(vm: &Vm, given: Option<Value>, all: RArray) -> Outcome<Value> {
         .enumerate()
         .map(|(index, it)| Ok(wanted.fits(index, it)? && it.is_available()))
         .collect::<Outcome<Vec<_>>>()?;
-    // A lone device is not asked for its merit: without /proc, PoCL prints a warning when it is.
+    // Unlike a key, a comparison asks nothing of a lone device.
     let by_merit = |a: &usize, b: &usize| merit(&devices[*a]).cmp(&merit(&devices[*b]));
     if let Some(best) = (0..devices.len()).rev().filter(|&index| fits[index]).max_by(by_merit) {
         return Ok(all.entry(best as isize)?);
