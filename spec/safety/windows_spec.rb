@@ -44,6 +44,21 @@ RSpec.describe "on Windows", :windows do
     expect(Dir.children("#{folder}/opencl_rb")).to include(/\A\h{64}\z/)
   end
 
+  it "finds a block, and the line of a heredoc, in a main script whose path has accents" do
+    folder = folder_of({ "été.rb" => <<~RUBY }, "mes données")
+      require "opencl_rb"
+      OpenCL.buffer(:int, [1]) { |x| OpenCL.kernel { _1[0] += 1 }.call(x, global: 1); p x[0] }
+      begin
+        OpenCL.build(<<~CL)
+          kernel void k() { missing; }
+        CL
+      rescue OpenCL::BuildError => e
+        p e.diagnostics.first.line
+      end
+    RUBY
+    expect(succeeding(run(*Processes::RUBY, "#{folder}/été.rb")).lines).to eq(%w[2 5])
+  end
+
   it "ends a helper with its parent" do
     rubies = -> { run("tasklist", "/nh", "/fo", "csv").out.scan(/"ruby.exe"/).size }
     before = rubies.call

@@ -6,7 +6,10 @@ RSpec.describe "the examples" do
   let(:folder) { folder_of({}) }
 
   def example(name, *arguments)
-    succeeding(run(*Processes::RUBY, "#{Processes::ROOT}/examples/#{name}.rb", *arguments.map(&:to_s), chdir: folder))
+    path = "#{Processes::ROOT}/examples/#{name}.rb"
+    # On Windows, Ruby loses the accents of the main script's folder.
+    loader = Processes::WINDOWS && File.read(path).match?(/__dir__|require_relative/) ? ["-e", "$0 = ARGV.shift; load $0"] : []
+    succeeding(run(*Processes::RUBY, *loader, path, *arguments.map(&:to_s), chdir: folder))
   end
 
   def picture(width, height, &)

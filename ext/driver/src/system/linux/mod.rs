@@ -21,10 +21,11 @@ pub mod paths {
 
 pub mod registry {
     use crate::system::environment::Environment;
+    use crate::system::linux::remedies::install_driver;
     use crate::system::terms::Registry;
     pub use crate::system::unix::vendors::{register, restricted_to, unregister};
 
     pub fn read(environment: &Environment) -> Registry {
-        crate::system::unix::vendors::read(environment, Some(super::remedies::install_driver()))
+        crate::system::unix::vendors::read(environment, Some(install_driver()))
     }
 }
