@@ -7,15 +7,16 @@ require_relative "harness"
 BYTES = 256 << 20
 Bench.heading("Transfers")
 
-floats = Array.new(1_000_000) { |index| index * 0.37 }
-Bench.compare("a million Floats, there and back", Bench.ours { OpenCL.buffer(:float, floats, &:to_a) },
-              { "pack and unpack" => -> { Bench.seconds { floats.pack("f*").unpack("f*") } } }, rounds: 21)
-
+# First, since memory that other work has freed would hide the growth.
 string = "\1" * BYTES
 OpenCL::Context.open do |context|
   fresh = context.buffer(:uchar, size: BYTES, fill: 1).tap { context.finish }
   puts format("memory beyond the result: %.0f MiB", Bench.growth { fresh.write(string).read } - (BYTES >> 20))
 end
+
+floats = Array.new(1_000_000) { |index| index * 0.37 }
+Bench.compare("a million Floats, there and back", Bench.ours { OpenCL.buffer(:float, floats, &:to_a) },
+              { "pack and unpack" => -> { Bench.seconds { floats.pack("f*").unpack("f*") } } }, rounds: 21)
 
 python = Bench.python
 c = Bench.c

@@ -12,11 +12,15 @@ RSpec.describe "a small Linux", :own_driver, :posix do
   end
   let(:unset) { %w[OPENCL_RB_CACHE_DIR XDG_CACHE_HOME POCL_CACHE_DIR].to_h { |name| [name, nil] } }
   let(:temporary) { folder_of({}) }
-  let(:usual_findings) { cli("doctor", env: Processes::SYSTEM_POCL).out[/^Findings.*OpenCL can run.\n/m] }
+  # Without /proc, a relocatable Ruby cannot find its own library.
+  let(:usual) do
+    { **Processes::SYSTEM_POCL, "LD_LIBRARY_PATH" => [ENV.fetch("LD_LIBRARY_PATH", nil), RbConfig::CONFIG["libdir"]].compact.join(":") }
+  end
+  let(:usual_findings) { cli("doctor", env: usual).out[/^Findings.*OpenCL can run.\n/m] }
 
   # After a shell command that changes the mounts, for this process alone.
   def within(mounting, *command, **variables)
-    env = { **Processes::SYSTEM_POCL, **unset, "TMPDIR" => temporary, **variables }
+    env = { **usual, **unset, "TMPDIR" => temporary, **variables }
     succeeding(run("unshare", "--map-root-user", "--mount", "sh", "-c", %(#{mounting} && exec "$@"), "-", *Processes::RUBY, *command, env:))
   end
 
