@@ -10,6 +10,7 @@ desc "Also run the specs on every driver and Ruby 4.0, and try valgrind, the sou
 task :everything do
   SideBySide.run("compile", "cargo:test lint")
   # The longest come first. Those that share a build folder, or fill and then use the system PoCL's cache, go in turn.
-  SideBySide.run("spec:packaging spec:ruby4", "types spec:untyped", "cross",
-                 *Toolbox::DRIVERS.keys.map { |name| "spec:#{name}" }, "spec:valgrind", "spec:remote", "spec:built_in")
+  drivers = Toolbox::DRIVERS.keys.map { |name| "spec:#{name}" }
+  SideBySide.run("spec:packaging spec:ruby4", *drivers.shift(2), "types spec:untyped", "cross", *drivers,
+                 "spec:valgrind", "spec:remote", "spec:built_in")
 end

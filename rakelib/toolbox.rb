@@ -11,12 +11,13 @@ module Toolbox
   RUSTICL = { "OCL_ICD_VENDORS" => "libRusticlOpenCL.so.1", "RUSTICL_ENABLE" => "llvmpipe",
               "RUSTICL_DEVICE_TYPE" => "gpu", "RUSTICL_FEATURES" => nil }.freeze
   # The variables that choose each. The one whose specs take longest comes first.
+  # The slowest first.
   DRIVERS = {
+    oclgrind: { "OCL_ICD_VENDORS" => "/usr/lib/oclgrind/liboclgrind-rt-icd.so" },
     pocl7: { "OCL_ICD_VENDORS" => "#{FOLDER}/pocl7/etc/OpenCL/vendors" },
     intel: { "OCL_ICD_VENDORS" => "#{FOLDER}/intel/etc/OpenCL/vendors" },
     rusticl: { **RUSTICL, "RUSTICL_FEATURES" => "fp64" },
-    rusticl_no_doubles: RUSTICL,
-    oclgrind: { "OCL_ICD_VENDORS" => "/usr/lib/oclgrind/liboclgrind-rt-icd.so" }
+    rusticl_no_doubles: RUSTICL
   }.freeze
   # For a Ruby other than the one that Bundler set up.
   UNBUNDLED = %w[RUBYOPT RUBYLIB BUNDLE_GEMFILE BUNDLER_SETUP].to_h { |name| [name, nil] }.freeze

@@ -14,7 +14,8 @@ RSpec.describe OpenCL::Device do
   it "gives every query in info" do
     expect(device.info).to include(name: device.name, platform: device.platform, max_compute_units: device.max_compute_units)
     expect(device.info.size).to be > 100
-    newer = device.version.start_with?("OpenCL 3") ? [/\A3\.\d\.\d+\z/, include(["OpenCL C", "1.2.0"])] : [nil, nil]
+    # Oclgrind says that it has 1.2, and answers them too.
+    newer = device.version.start_with?("OpenCL 3") || simulator? ? [/\A3\.\d\.\d+\z/, include(["OpenCL C", "1.2.0"])] : [nil, nil]
     expect([device.numeric_version, device.opencl_c_all_versions]).to match(newer)
     expect(device.platform.info).to include(version: start_with("OpenCL "), profile: "FULL_PROFILE")
   end
