@@ -24,7 +24,7 @@ module Emulators
 
   # What goes before a command.
   def arm64
-    variables = { "CC" => "aarch64-linux-gnu-gcc -idirafter /usr/include", "SLOWDOWN" => "15" }
+    variables = { "CC" => "aarch64-linux-gnu-gcc -idirafter /usr/include", "SLOWDOWN" => "15", "UNDER_QEMU" => "1" }
     [{ **Toolbox::UNBUNDLED, **variables }, *private_mounts(ARM64)]
   end
 

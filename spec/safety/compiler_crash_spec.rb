@@ -9,12 +9,15 @@ RSpec.describe "a compiler that crashes or hangs" do
       def helpers = rubies - OTHERS
     RUBY
 
-    <<~'RUBY'
-      def helpers = Dir["/proc/[0-9]*/cmdline"].select { |path| (File.read(path) rescue "").include?("opencl_rb helper of #{$$}\0") }
+    <<~RUBY
+      def helpers = Dir["/proc/[0-9]*/cmdline"].select { |path| (File.read(path) rescue "").tr("\\0", " ").match?(/#{title("\#{$$}")}/) }
     RUBY
   end
 
-  def helpers_of(pid) = run("pgrep", "-f", "^opencl_rb helper of #{pid}$").lines
+  # qemu shows a process's arguments, whatever title it takes.
+  def title(parent) = Processes::UNDER_QEMU ? "opencl_rb.so #{parent} " : "^opencl_rb helper of #{parent} *$"
+
+  def helpers_of(pid) = run("pgrep", "-f", title(pid)).lines
 
   it "raises with the signal, shows no crash dump, and builds again" do
     result = ruby(<<~RUBY)
@@ -91,7 +94,8 @@ RSpec.describe "a compiler that crashes or hangs" do
         attempt { OpenCL.build("oops") rescue nil }
         p $?, signals, Process.waitall
       RUBY
-      expect(result.lines).to eq(["nil", "0", "[]"])
+      # qemu refuses a child that sends no signal.
+      expect(result.lines).to match(["nil", Processes::UNDER_QEMU ? /\d/ : "0", "[]"])
     end
 
     it "goes when its parent is killed in the middle of a build", :own_driver do

@@ -12,6 +12,7 @@ module Processes
   RUBY = [RbConfig.ruby, "-I#{ROOT}/lib"].freeze
   CC = ENV.fetch("CC", "gcc").split.freeze
   WINDOWS = Gem.win_platform?
+  UNDER_QEMU = ENV.key?("UNDER_QEMU")
   LOADER = WINDOWS ? "OpenCL.dll" : "libOpenCL.so.1"
   OCL_ICD = Dir.glob("/usr/lib/#{RbConfig::CONFIG["host_cpu"]}-linux-gnu/libOpenCL.so.1").first
   CLBLAST = WINDOWS ? "clblast.dll" : "/usr/lib/#{RbConfig::CONFIG["host_cpu"]}-linux-gnu/libclblast.so.1".freeze
