@@ -21,7 +21,7 @@ use crate::inquiry::probe::Probe;
 use crate::recipe::Text;
 use crate::signature::Declaration;
 use crate::source::debugging;
-use crate::wording::Wording;
+use crate::strays::StrayReader;
 
 type Studied = std::result::Result<Arc<Study>, Obstacle>;
 
@@ -178,7 +178,7 @@ impl Inquirer<'_> {
             |at: Location| places.entry((at.file.clone(), at.line)).or_insert_with(|| self.place(at)).clone();
         let locations = study.locations().map(|location| location.map(&mut place)).collect();
         Ok(Twin {
-            reader: Arc::new(Wording { kernel: kernel.name.clone(), objects: twin.objects, locations }),
+            reader: Arc::new(StrayReader { kernel: kernel.name.clone(), objects: twin.objects, locations }),
             kernel,
             bounded,
         })

@@ -29,8 +29,8 @@ pub mod signature;
 pub mod source;
 pub mod spirv;
 pub mod store;
+pub mod strays;
 pub mod text;
-pub mod wording;
 
 mod failure;
 mod linker_check;

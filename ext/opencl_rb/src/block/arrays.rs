@@ -9,15 +9,16 @@ use opencl_rb_array::blocks::Given;
 use opencl_rb_array::layout::{Layout, broadcast};
 use opencl_rb_compiler::function::Slot;
 use opencl_rb_compiler::proof;
-use opencl_rb_compiler::ruby::{Calculation, Doubts, Item, Purpose, Request, Specialization};
+use opencl_rb_compiler::ruby::{Calculation, Item, Purpose, Request};
 use opencl_rb_compiler::shape::Shape;
 use opencl_rb_compiler::types::Type;
 use opencl_rb_core::refuse;
-use parking_lot::Mutex;
 
-use super::closure::{NativeClosure, compiling};
-use super::dispatch::each_of;
+use super::closure::NativeClosure;
+use super::compiling::compiling;
 use super::gather::Gathering;
+use super::variants::Variants;
+use crate::check::items;
 use crate::fault::Outcome;
 use crate::memory::NativeMemory;
 use crate::nd_array::arguments::Owned;
@@ -27,12 +28,7 @@ use crate::vm::Vm;
 use crate::wrapped::Wrapped;
 
 /// A block keeps so many signatures, and forgets the oldest.
-const MOST_ENTRIES: usize = 32;
-
-struct Entry {
-    specialization: Arc<Specialization>,
-    variants: Mutex<Vec<(Doubts, Arc<Calculation>)>>,
-}
+const MOST_SIGNATURES: usize = 32;
 
 /// `sides` are those of an array that is being built.
 fn calculation(
@@ -43,36 +39,27 @@ fn calculation(
     sides: &[usize],
 ) -> Outcome<Arc<Calculation>> {
     let (code, target) = (closure.code(vm.ruby)?, home.with_session(vm, |session| Ok(session.target().clone()))?);
-    let is_it = |entry: &Arc<Entry>| {
-        let request = &entry.specialization.request;
+    let is_it = |variants: &Arc<Variants<Calculation>>| {
+        let request = &variants.specialization.request;
         (&request.signature[..], request.purpose, &request.target) == (&given.items[..], purpose, &target)
     };
-    let known = code.translations.lock().iter().rev().filter_map(|entry| entry.clone().downcast().ok()).find(is_it);
-    let entry = match known {
-        Some(entry) => entry,
+    let known = code.translations.lock().iter().rev().find(|it| is_it(it)).cloned();
+    let variants = match known {
+        Some(variants) => variants,
         None => {
             let request = Request { signature: given.items.to_vec(), purpose, name: "block".into(), target };
-            let specialization = compiling(vm, move || Specialization::new(request))?.into();
-            let (entry, mut all) =
-                (Arc::new(Entry { specialization, variants: Mutex::default() }), code.translations.lock());
-            all.push(entry.clone());
-            let excess = all.len().saturating_sub(MOST_ENTRIES);
+            let (variants, mut all) = (Arc::new(Variants::new(vm, request)?), code.translations.lock());
+            all.push(variants.clone());
+            let excess = all.len().saturating_sub(MOST_SIGNATURES);
             all.drain(..excess);
-            entry
+            variants
         }
     };
-    let (specialization, global) =
-        (entry.specialization.clone(), sides.iter().map(|&side| side.max(1)).collect::<Shape>());
-    let doubts = specialization
-        .doubts(proof::Shape { global: &global, local: &[], offset: &[], arguments: &given.numbers }, true);
-    if let Some((_, known)) = entry.variants.lock().iter().find(|(built, _)| specialization.covers(built, &doubts)) {
-        return Ok(known.clone());
-    }
-    let doubts = specialization.next_variant(doubts, entry.variants.lock().iter().map(|variant| &variant.0));
-    let wanted = doubts.clone();
-    let calculation = Arc::new(compiling(vm, move || specialization.calculation(&wanted))?);
-    entry.variants.lock().push((doubts, calculation.clone()));
-    Ok(calculation)
+    let global: Shape = sides.iter().map(|&side| side.max(1)).collect();
+    let shape = proof::Shape { global: &global, local: &[], offset: &[], arguments: &given.numbers };
+    variants.covering(variants.specialization.doubts(shape, true), |specialization, doubts| {
+        compiling(vm, move || specialization.calculation(&doubts))
+    })
 }
 
 fn call(vm: &Vm, home: &Home, given: &Gathering, calculation: &Calculation, shape: Shape) -> Outcome<NdArray> {
@@ -108,7 +95,7 @@ fn map(vm: &Vm, closure: Wrapped<NativeClosure>, operands: RArray, ty: Option<Ty
     let (home, purpose) = (Wrapped::<NdArray>::from_ruby(operands.entry(0)?)?.home.clone(), Purpose::Element(ty));
     let (mut given, mut shape) = (Gathering::new(vm, purpose), Shape::new());
     given.block(&closure)?;
-    for operand in each_of(operands) {
+    for operand in items(operands) {
         match Wrapped::<NdArray>::of(operand) {
             Some(array) => {
                 shape = broadcast(&shape, array.array.shape())?;

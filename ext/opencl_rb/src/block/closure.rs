@@ -1,19 +1,19 @@
 //! A block's code, which all its Procs share, and one Proc's way to the values around it.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use magnus::rb_sys::{AsRawId, AsRawValue, FromRawValue, protect};
 use magnus::value::{Id, LazyId, Opaque, ReprValue, StaticSymbol};
-use magnus::{DataTypeFunctions, Exception, Module, RArray, RModule, Ruby, TypedData, Value, gc};
-use opencl_rb_compiler::ruby::{Code, Outside, Refusal, Text};
+use magnus::{DataTypeFunctions, Module, RArray, RModule, Ruby, TypedData, Value, gc};
+use opencl_rb_compiler::ruby::{Calculation, Code, Outside, Text};
 use opencl_rb_compiler::types::Type;
 use opencl_rb_core::kernel::signature::Argument;
-use opencl_rb_core::runtime::job;
 
+use super::compiling::compiling;
+use super::variants::Variants;
 use crate::arguments::NativeLiteral;
-use crate::fault::{Fault, Outcome};
-use crate::values::{self, FromRuby};
+use crate::fault::Outcome;
+use crate::values::FromRuby;
 use crate::vm::Vm;
 use crate::wrapped::{Wrapped, raw_id};
 
@@ -28,7 +28,7 @@ pub struct NativeCode {
     pub code: Arc<Code>,
     lookups: Vec<Lookup>,
     /// What it has been translated into for arrays.
-    pub translations: parking_lot::Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+    pub translations: parking_lot::Mutex<Vec<Arc<Variants<Calculation>>>>,
 }
 
 #[derive(TypedData)]
@@ -43,25 +43,6 @@ impl DataTypeFunctions for NativeClosure {
     fn mark(&self, marker: &gc::Marker) {
         self.objects.into_iter().for_each(|object| marker.mark(object));
     }
-}
-
-/// The module of the gem's Ruby that answers what is asked here.
-pub fn blocks(ruby: &Ruby) -> Outcome<RModule> {
-    Ok(values::constant(ruby, "Blocks")?)
-}
-
-/// Runs a part of the compiler where there is stack enough, and raises its refusal.
-pub fn compiling<T: Send + 'static>(
-    vm: &Vm,
-    work: impl FnOnce() -> Result<T, Box<Refusal>> + Send + 'static,
-) -> Outcome<T> {
-    job::run(vm, move || Ok(work()))?.or_else(|refusal| {
-        let Refusal { message, file, line, source_line, columns, misspelling, callers } = *refusal;
-        let place = (file, line, source_line, columns.start, columns.len());
-        Err(Fault::Ruby(
-            blocks(vm.ruby)?.funcall::<_, _, Exception>("refusal", (message, place, misspelling, callers))?.into(),
-        ))
-    })
 }
 
 impl NativeClosure {

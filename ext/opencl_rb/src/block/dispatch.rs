@@ -19,10 +19,12 @@ use opencl_rb_core::kernel::function::Kernel;
 use opencl_rb_core::refuse;
 use parking_lot::Mutex;
 
-use super::closure::{NativeClosure, compiling};
+use super::closure::NativeClosure;
+use super::compiling::compiling;
 use super::gather::Gathering;
 use super::reports::reporter;
 use super::values::Values;
+use super::variants::Variants;
 use crate::arguments::sizes;
 use crate::fault::Outcome;
 use crate::quick_call::{Usual, launch_usual, with_keywords};
@@ -34,7 +36,6 @@ use crate::wrapped::Wrapped;
 const RECENT: usize = 4;
 
 struct Variant {
-    doubts: Doubts,
     leaves: Vec<usize>,
     reports: bool,
     ids: Vec<WorkItem>,
@@ -45,9 +46,8 @@ struct Variant {
 /// A signature in one context.
 struct Entry {
     context: Weak<ContextState>,
-    specialization: Arc<Specialization>,
     ranges_count_in_32_bits: bool,
-    variants: Mutex<Vec<Arc<Variant>>>,
+    variants: Variants<Variant>,
     /// The numbers and the ranges of the latest launches, the latest last.
     recent: Mutex<VecDeque<(Vec<u64>, Arc<Variant>)>>,
 }
@@ -137,7 +137,8 @@ impl<'a> Launch<'a> {
             None => Arc::as_ptr(&self.context()?.1.state) as usize,
         };
         let is_it = |it: &&Arc<Entry>| {
-            it.context.as_ptr() as usize == state && it.specialization.request.signature[..] == self.given.items[..]
+            it.context.as_ptr() as usize == state
+                && it.variants.specialization.request.signature[..] == self.given.items[..]
         };
         let known = self.dispatcher.entries.lock().iter().rfind(is_it).cloned();
         known.map_or_else(|| self.new_entry(), Ok)
@@ -149,12 +150,10 @@ impl<'a> Launch<'a> {
         let target = Target { is_fast_math: *is_fast_math, ..target_of(&context.devices()[0])? };
         let request =
             Request { signature: self.given.items.to_vec(), purpose: Purpose::Kernel, name: name.clone(), target };
-        let specialization = compiling(self.vm, move || Specialization::new(request))?.into();
         let entry = Arc::new(Entry {
             context: Arc::downgrade(&context.state),
-            specialization,
             ranges_count_in_32_bits: context.state.driver.quirks.ranges_count_in_32_bits,
-            variants: Mutex::default(),
+            variants: Variants::new(self.vm, request)?,
             recent: Mutex::default(),
         });
         let mut entries = entries.lock();
@@ -168,9 +167,8 @@ impl<'a> Launch<'a> {
         let NdRange { global, local, offset } = &self.range;
         let (global, local): (Sizes, _) =
             (global.iter().map(|&size| size.max(1)).collect(), if local.contains(&0) { &[] } else { &local[..] });
-        entry
-            .specialization
-            .doubts(Shape { global: &global, local, offset, arguments: &self.given.numbers }, self.checks_indices)
+        let shape = Shape { global: &global, local, offset, arguments: &self.given.numbers };
+        entry.variants.specialization.doubts(shape, self.checks_indices)
     }
 
     #[inline]
@@ -179,13 +177,8 @@ impl<'a> Launch<'a> {
         if let Some((_, variant)) = entry.recent.lock().iter().rfind(|recent| recent.0 == numbers) {
             return Ok(variant.clone());
         }
-        let doubts = self.doubts(&entry);
-        let known = {
-            let variants = entry.variants.lock();
-            let covering = variants.iter().filter(|it| entry.specialization.covers(&it.doubts, &doubts));
-            covering.min_by_key(|it| it.doubts.sites.len()).cloned()
-        };
-        let variant = known.map_or_else(|| self.new_variant(&entry, doubts), Ok)?;
+        let build = |specialization, doubts| self.new_variant(specialization, doubts);
+        let variant = entry.variants.covering(self.doubts(&entry), build)?;
         if entry.ranges_count_in_32_bits {
             self.refuse_past_32_bits(&variant.ids)?;
         }
@@ -216,11 +209,8 @@ impl<'a> Launch<'a> {
     }
 
     #[cold]
-    fn new_variant(&self, entry: &Entry, doubts: Doubts) -> Outcome<Arc<Variant>> {
-        let specialization = entry.specialization.clone();
-        let doubts = specialization.next_variant(doubts, entry.variants.lock().iter().map(|variant| &variant.doubts));
-        let wanted = doubts.clone();
-        let text = compiling(self.vm, move || specialization.kernel(&wanted))?;
+    fn new_variant(&self, specialization: Arc<Specialization>, doubts: Doubts) -> Outcome<Variant> {
+        let text = compiling(self.vm, move || specialization.kernel(&doubts))?;
         let prints = !text.templates.is_empty();
         let kernel: Value =
             self.owner.funcall("build", (self.context()?.0, &*text.source, &*text.name, &*text.options, prints))?;
@@ -228,11 +218,8 @@ impl<'a> Launch<'a> {
             Arc::<Kernel>::from_ruby(kernel)?.report_through(reporter(&self.dispatcher.name, &text));
         }
         let kernels = self.dispatcher.kernels(self.vm.ruby)?;
-        let (reports, place) = (text.reports(), kernels.len());
-        let variant = Arc::new(Variant { doubts, reports, ids: text.ids, leaves: text.leaves, kernel: place });
-        kernels.push(kernel)?;
-        entry.variants.lock().push(variant.clone());
-        Ok(variant)
+        let variant = Variant { reports: text.reports(), ids: text.ids, leaves: text.leaves, kernel: kernels.len() };
+        Ok(kernels.push(kernel).map(|()| variant)?)
     }
 
     /// Gives the kernel, and adds its arguments.
@@ -287,12 +274,12 @@ impl NativeDispatcher {
         let mut launch = Launch::new(vm, self, queue, checked);
         launch.take(each_of(arguments), range)?;
         let entry = launch.entry()?;
-        let (specialization, doubts) = (entry.specialization.clone(), launch.doubts(&entry));
+        let (specialization, doubts) = (entry.variants.specialization.clone(), launch.doubts(&entry));
         compiling(vm, move || specialization.kernel(&doubts).map(|text| text.source))
     }
 }
 
-pub fn each_of(array: RArray) -> impl ExactSizeIterator<Item = Value> {
+fn each_of(array: RArray) -> impl ExactSizeIterator<Item = Value> {
     (0..array.len()).map(move |at| array.entry(at as isize).unwrap_or(array.as_value()))
 }
 

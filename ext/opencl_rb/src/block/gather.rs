@@ -15,12 +15,14 @@ use opencl_rb_core::kernel::signature::Argument;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::closure::{NativeClosure, blocks};
+use super::closure::NativeClosure;
+use super::compiling::blocks;
 use super::values::Values;
 use crate::arguments::NativeLiteral;
 use crate::check::truth;
 use crate::element::{plain_number, unpack};
 use crate::fault::Outcome;
+use crate::image;
 use crate::memory::NativeMemory;
 use crate::nd_array::object::NdArray;
 use crate::sampler::NativeSampler;
@@ -155,14 +157,8 @@ impl<'a> Gathering<'a> {
                 _ => self.unusable("is a buffer that this block cannot use. Use OpenCL.kernel."),
             },
             (MemoryForm::Image(layout), Purpose::Kernel) => {
-                let sides: Vec<usize> = value.funcall("size", ())?;
-                let sides: Vec<_> =
-                    sides.into_iter().chain(value.funcall::<_, _, Option<usize>>("layers", ())?).collect();
-                let channel = match value.funcall::<_, _, Symbol>("channel_type", ())?.name()?.split('_').next() {
-                    Some("signed") => Type::Int,
-                    Some("unsigned") => Type::Uint,
-                    _ => Type::Float,
-                };
+                let image::Image { format, geometry: image::Geometry { sides, .. }, .. } = FromRuby::from_ruby(value)?;
+                let channel = format.colour().scalar().and_then(type_of).expect("a colour is of 32 bits");
                 self.sized(
                     Item::Image(Image { type_name: layout.type_name(), axes: sides.len(), channel }),
                     value,
@@ -328,7 +324,6 @@ fn type_of(scalar: Scalar) -> Option<Type> {
     })
 }
 
-/// From its name, its declaration, and its fields: each a name, a type's name or another such struct, and lengths.
 #[inline]
 fn element_of(stored: &Stored) -> Element {
     match (stored, stored.scalar().and_then(type_of)) {

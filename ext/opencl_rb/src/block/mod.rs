@@ -2,10 +2,12 @@
 
 mod arrays;
 mod closure;
+mod compiling;
 mod dispatch;
 mod gather;
 mod reports;
 mod values;
+mod variants;
 
 use magnus::{Error, Module, RModule, Ruby};
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use magnus::{RModule, Value};
 use opencl_rb_array::failure::{formatted, overrun};
-use opencl_rb_builds::wording::{described, listed, work_item};
+use opencl_rb_builds::strays::{described, listed, work_item};
 use opencl_rb_compiler::faults::{Fault, LOG_WORDS, Template, read_log};
 use opencl_rb_compiler::report::{OVERFLOW_BYTES, REPORT_BYTES, Report, Stray};
 use opencl_rb_compiler::ruby::KernelText;

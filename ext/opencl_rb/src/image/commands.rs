@@ -26,8 +26,8 @@ use crate::vm::Vm;
 
 pub struct Image {
     memory: Arc<Memory>,
-    format: Format,
-    geometry: Geometry,
+    pub format: Format,
+    pub geometry: Geometry,
 }
 
 /// `origin:` and `size:`.

@@ -5,6 +5,9 @@ mod format;
 mod geometry;
 mod making;
 
+pub use commands::Image;
+pub use geometry::Geometry;
+
 use magnus::{Module, RModule, Ruby};
 
 use self::commands::*;

@@ -15,14 +15,14 @@ const _: () = assert!(report::REPORT_BYTES == reports::REPORT_BYTES && report::O
 const _: () = assert!(images::STAYS_WITHIN == bounds::STAYS_WITHIN && images::NORMALIZED == bounds::NORMALIZED);
 const _: () = assert!(proof::SIDE_BITS[0] == bounds::SIDE_BITS[0] && proof::SIDE_BITS[1] == bounds::SIDE_BITS[1]);
 
-pub(crate) struct Wording {
+pub(crate) struct StrayReader {
     pub kernel: String,
     pub objects: Vec<Object>,
     /// Of each access.
     pub locations: Vec<Option<Location>>,
 }
 
-impl ReportReader for Wording {
+impl ReportReader for StrayReader {
     fn read(&self, page: &[u8], slot: usize, range: &NdRange) -> Strays {
         let Report { read, write, has_run_away } = Report::read(page, slot);
         let runaway = if has_run_away { " A loop went on reading there, and was stopped." } else { "" };
@@ -59,7 +59,7 @@ pub fn described(range: &NdRange) -> String {
     format!("The launch's global: is {}{local}{offset}.", listed(&range.global))
 }
 
-impl Wording {
+impl StrayReader {
     fn overrun(
         &self,
         Stray { item, index, size, site, object }: Stray,
