@@ -22,6 +22,9 @@ module OpenCL
       # As bytes, since the main script's path may be in another encoding than the gem's.
       def users_callers = callers.reject { |frame| frame.path.to_s.b.start_with?("<internal:", "#{__dir__}/".b) }
 
+      # Of a frame or of a block's instructions. On Windows, Ruby loses the accents of the main script's absolute path.
+      def file_of(code) = code.absolute_path&.then { |path| File.file?(path) ? path : code.path }
+
       def in_trap_handler?
         Mutex.new.synchronize { false }
       rescue ThreadError

@@ -37,7 +37,8 @@ module OpenCL
     private
 
     def read_source(source, settings, is_part: false)
-      Native::Source.of_string(source, settings, Aside.users_callers.select(&:absolute_path), is_part)
+      callers = Aside.users_callers.select(&:absolute_path).map { |frame| [Aside.file_of(frame), frame.lineno] }
+      Native::Source.of_string(source, settings, callers, is_part)
     end
 
     def build_source(is_lazy, keywords)

@@ -3,9 +3,7 @@
 RSpec.describe "random use of the API" do
   it "gives the model's values and only the documented exceptions, under threads, interrupts, signals and compaction" do
     lines = Array.new(3) do |index|
-      # On Windows, a main script whose path has accents cannot use require_relative.
-      succeeding(run(*Processes::RUBY, "-e", "load ARGV.shift", "#{__dir__}/../support/random_use.rb", (Properties::SEED + index).to_s,
-                     ENV.fetch("PROPERTY_SCALE", "1"))).lines
+      ruby_file("#{__dir__}/../support/random_use.rb", Properties::SEED + index, ENV.fetch("PROPERTY_SCALE", "1")).lines
     end
     outcomes = lines.flatten.each_with_object(Hash.new(0)) { |line, all| all[line[/.*(?=: )/]] += Integer(line[/\d+\z/]) }
     expect(outcomes).to include("returned" => be > 500, "TypeError" => be > 50, "IndexError" => be > 10,

@@ -51,6 +51,12 @@ module Processes
   # Fails unless the script ends well.
   def ruby(script, **options, &) = succeeding(run(*RUBY, script_file(script), **options, &))
 
+  # On Windows, Ruby loses the accents of the main script's folder, so one that needs that is loaded.
+  def ruby_file(path, *arguments, **options)
+    loader = WINDOWS && File.read(path).match?(/__dir__|require_relative/) ? ["-e", "$0 = ARGV.shift; load $0"] : []
+    succeeding(run(*RUBY, *loader, path, *arguments.map(&:to_s), **options))
+  end
+
   def succeeding(result) = result.status.success? ? result : raise("it ended with #{result.status}:\n#{result.out}\n#{result.err}")
 
   def cli(*arguments, **options) = run(*RUBY, "#{ROOT}/exe/opencl_rb", *arguments, **options)

@@ -5,12 +5,7 @@ require "chunky_png"
 RSpec.describe "the examples" do
   let(:folder) { folder_of({}) }
 
-  def example(name, *arguments)
-    path = "#{Processes::ROOT}/examples/#{name}.rb"
-    # On Windows, Ruby loses the accents of the main script's folder.
-    loader = Processes::WINDOWS && File.read(path).match?(/__dir__|require_relative/) ? ["-e", "$0 = ARGV.shift; load $0"] : []
-    succeeding(run(*Processes::RUBY, *loader, path, *arguments.map(&:to_s), chdir: folder))
-  end
+  def example(name, *arguments) = ruby_file("#{Processes::ROOT}/examples/#{name}.rb", *arguments, chdir: folder)
 
   def picture(width, height, &)
     pixels = Array.new(width * height) { |index| ChunkyPNG::Color.rgba(*yield(index % width, index / width)) }

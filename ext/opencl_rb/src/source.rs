@@ -100,11 +100,9 @@ fn prepare(
 
 /// `callers` are the files and lines that have passed it.
 fn of_string(vm: &Vm, string: Value, settings: [Value; 5], callers: RArray, is_part: bool) -> Outcome<NativeSource> {
-    let caller = |frame: Value| {
-        let path = |method| check::path(frame.funcall(method, ())?, "a path");
-        // On Windows, Ruby loses the accents of the main script's absolute path.
-        let file = Some(path("absolute_path")?).filter(|it| it.is_file()).map_or_else(|| path("path"), Ok)?;
-        Ok((file, frame.funcall::<_, _, i64>("lineno", ())?.max(0) as usize))
+    let caller = |place| {
+        let [file, line] = FromRuby::from_ruby(place)?;
+        Ok((check::path(file, "a path")?, i64::from_ruby(line)?.max(0) as usize))
     };
     prepare(
         vm,

@@ -31,10 +31,8 @@ module OpenCL
 
         private
 
-        # On Windows, Ruby loses the accents of the main script's absolute path.
         def lines_of_file(instructions, line)
-          path = instructions.absolute_path&.then { File.file?(_1) ? _1 : instructions.path }
-          File.binread(path || "").delete_prefix("\xEF\xBB\xBF".b).lines
+          File.binread(Aside.file_of(instructions) || "").delete_prefix("\xEF\xBB\xBF".b).lines
         rescue SystemCallError
           refuse("the source of this block cannot be found. Put it in a file, or pass it as a String, as in " \
                  "OpenCL.kernel(\"|x| x[global_id] = 0\").", instructions.path, line)

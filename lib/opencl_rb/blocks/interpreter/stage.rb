@@ -75,7 +75,7 @@ module OpenCL
         def group_count(axis = 0) = global_size(axis) / local_size(axis)
         def vector(*values) = Lanes.new(values)
         def fma(factor, other, term) = ((factor.to_r * other.to_r) + term.to_r).to_f
-        def barrier = WorkItem.running && Fiber.yield(WorkItem.users_line.to_s)
+        def barrier = WorkItem.running && Fiber.yield(Aside.users_callers.first.to_s)
 
         def local_array(type, *sides)
           item = WorkItem.running

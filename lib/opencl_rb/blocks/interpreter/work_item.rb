@@ -14,7 +14,7 @@ module OpenCL
           def position(index, size, (name, verb, axis, rank))
             return index % size if Check.instance(index, Integer, "an index").between?(-size, size - 1)
 
-            place = users_line
+            place = Aside.users_callers.first
             work_item = running.global_id.then { |ids| ids.one? ? ids.first : ids }
             extent = rank == 1 ? "element#{"s" if size != 1}" : "along that axis"
             indices = Array.new(rank) { _1 == axis ? index : "_" }.join(", ")
@@ -23,8 +23,6 @@ module OpenCL
             raise BoundsError.new(message, kernel: running.launch.name, argument: name, index:, size:, work_item:,
                                            file: place.path, line: place.lineno)
           end
-
-          def users_line = caller_locations.find { |place| !place.path.b.start_with?(__dir__.b, "<internal:") }
         end
 
         def global_id
