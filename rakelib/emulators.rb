@@ -8,6 +8,8 @@ module Emulators
   WINE = "/usr/lib/wine/wine64"
   WINE_PREFIX = "#{Toolbox::FOLDER}/wine".freeze
   VENDORS_KEY = 'HKLM\SOFTWARE\Khronos\OpenCL\Vendors'
+  # Many Arm servers have this processor, and it is quicker to emulate. LLVM overflows the usual cache of translations.
+  QEMU = { "QEMU_CPU" => "neoverse-n1", "QEMU_TB_SIZE" => "1024" }.freeze
   # The processes that Ruby starts are emulated too, through a binfmt_misc of the namespace's own. The host's tools
   # stay in place, as they are quicker.
   ARM64 = <<~SH
@@ -25,7 +27,7 @@ module Emulators
   # What goes before a command.
   def arm64
     variables = { "CC" => "aarch64-linux-gnu-gcc -idirafter /usr/include", "SLOWDOWN" => "15", "UNDER_QEMU" => "1" }
-    [{ **Toolbox::UNBUNDLED, **variables }, *private_mounts(ARM64)]
+    [{ **Toolbox::UNBUNDLED, **QEMU, **variables }, *private_mounts(ARM64)]
   end
 
   # The runtimes are Microsoft's and Khronos's, in place of Wine's own.

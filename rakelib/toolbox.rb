@@ -11,7 +11,6 @@ module Toolbox
   RUSTICL = { "OCL_ICD_VENDORS" => "libRusticlOpenCL.so.1", "RUSTICL_ENABLE" => "llvmpipe",
               "RUSTICL_DEVICE_TYPE" => "gpu", "RUSTICL_FEATURES" => nil }.freeze
   # The variables that choose each. The one whose specs take longest comes first.
-  # The slowest first.
   DRIVERS = {
     oclgrind: { "OCL_ICD_VENDORS" => "/usr/lib/oclgrind/liboclgrind-rt-icd.so" },
     pocl7: { "OCL_ICD_VENDORS" => "#{FOLDER}/pocl7/etc/OpenCL/vendors" },
