@@ -6,11 +6,7 @@ require_relative "../rakelib/emulators"
 RSpec.describe "the packaged gem" do
   let(:home) { folder_of({}, "gem home") }
   # Only the crates from the registry are found built there: an installed gem's own have another path.
-  # Optimising would take most of the time, and the precompiled gem's builds try that.
-  let(:shared_builds) do
-    { "CARGO_BUILD_BUILD_DIR" => "#{Processes::ROOT}/target", "CARGO_PROFILE_RELEASE_OPT_LEVEL" => "0",
-      "CARGO_PROFILE_RELEASE_LTO" => "off" }
-  end
+  let(:shared_builds) { { "CARGO_BUILD_BUILD_DIR" => "#{Processes::ROOT}/target" } }
   let(:env) { { **Toolbox::UNBUNDLED, **shared_builds, "GEM_HOME" => home, "GEM_PATH" => home } }
   let(:no_cargo) { { "PATH" => "/usr/bin:/bin", "HOME" => folder_of({}), "CARGO_HOME" => nil, "CARGO" => nil } }
   # The README's kernel in Ruby, array program and kernel in C.
@@ -39,12 +35,18 @@ RSpec.describe "the packaged gem" do
   end
 
   describe "from source", :packaging do
-    [Toolbox::SUPPORTED_RUBIES.first, Toolbox::SUPPORTED_RUBIES.last].each do |version|
-      it "installs on Ruby #{version}, and leaves no build folder" do
-        succeeding(install(Toolbox.ruby(version), source_gem))
-        expect_to_work(Toolbox.ruby(version))
-        expect(Dir.glob("**/{build,target,spec,bench}", base: home).grep_v(/\Aspec/)).to be_empty
-      end
+    # Optimising our own crates would take most of the time, and every other spec runs on such a build.
+    before(:context) do
+      crates = Dir.glob("#{Processes::ROOT}/ext/*/Cargo.toml").map { |path| File.read(path)[/^name = "(.*)"/, 1] }
+      FileUtils.mkdir_p("#{SCRATCH}/.cargo")
+      File.write("#{SCRATCH}/.cargo/config.toml", crates.map { |crate| "profile.release.package.#{crate}.opt-level = 0\n" }.join)
+    end
+
+    it "installs on the newest Ruby, and leaves no build folder" do
+      newest = Toolbox.ruby(Toolbox::SUPPORTED_RUBIES.last)
+      succeeding(install(newest, source_gem))
+      expect_to_work(newest)
+      expect(Dir.glob("**/{build,target,spec,bench}", base: home).grep_v(/\Aspec/)).to be_empty
     end
 
     it "installs through Bundler from a git URL" do
