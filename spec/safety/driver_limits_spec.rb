@@ -108,7 +108,9 @@ RSpec.describe "what a driver would die of" do
     it "raises for memory that the system would refuse at its first touch" do
       result = ruby(<<~RUBY, env: Processes::SYSTEM_POCL)
         OpenCL.array([1, 2]).sum
-        Process.setrlimit(:AS, File.read("/proc/self/status")[/VmSize:\\s+(\\d+)/, 1].to_i * 1024 + (512 << 20))
+        limit = File.read("/proc/self/status")[/VmSize:\\s+(\\d+)/, 1].to_i * 1024 + (512 << 20)
+        # From outside, since qemu ignores a process's own limit.
+        system("prlimit", "--pid", Process.pid.to_s, "--as=\#{limit}", exception: true)
         size = 1 << 30
         attempt { OpenCL.buffer(:uchar, size:)[0] }
         attempt { OpenCL.buffer(:uchar, size:, pooled: true)[0] }

@@ -82,6 +82,7 @@ RSpec.describe "the opencl_rb command" do
   end
 
   it "stops gdb in a kernel, at its source line", unless: simulator? || gpu? do
+    skip "qemu cannot trace a process" if Processes::UNDER_QEMU
     needs "gdb"
     folder = folder_of({ "user.rb" => <<~RUBY })
       require "opencl_rb"

@@ -18,11 +18,14 @@ RSpec.describe "the manual" do
 
   def run_snippets(code) = ruby(%(#{'require "rspec/autorun"' if code.include?("RSpec")}\n#{checking(code)}), chdir: folder_of({}))
 
+  # PoCL prints such a line when `info` asks for what it cannot find out, as on Arm.
+  def complaints(code) = run_snippets(code).err.lines.grep_v(/\Apocl warning: .* incomplete implementation .*clGetDeviceInfo/)
+
   def anchors(text) = text.scan(/^#+ (.+)/).map { |(heading)| heading.downcase.delete("^a-z0-9 _-").tr(" ", "-") }
 
   pages.each do |page, text|
     code = text.scan(/^```ruby\n(.*?)^```$/m).join
-    it("runs the snippets of #{page}") { expect(run_snippets(code).err).to eq("") } unless code.empty?
+    it("runs the snippets of #{page}") { expect(complaints(code)).to be_empty } unless code.empty?
 
     it "has no broken link in #{page}" do
       broken = text.scan(/\]\(([^):#]*)(?:#([^)]+))?\)/).reject do |file, anchor|
