@@ -25,12 +25,12 @@ RSpec.describe "the kernels of an expression" do
   end
 
   {
-    "a product and what follows it" => [1, -> { (random(200, 300).matmul(random(300, 100)) + random(100)).maximum(0) }],
+    "a product and what follows it" => [1, -> { (random(130, 40).matmul(random(40, 70)) + random(70)).maximum(0) }],
     "a normalization" => [1, -> { random(500, 64).then { |x| (x - x.mean(axis: 1, keepdims: true)) / x.stddev(axis: 1, keepdims: true) } }],
     "a short scan between other work" => [1, -> { (random(500, 64) - 0.5).cumsum(axis: 1).exp.max(axis: 1) }],
     "rows that are taken and summed" => [1, -> { random(50, 8).take([[1, 2, 3]] * 20, axis: 0).sum(axis: 1) }],
     "the differences of lazy work" => [1, -> { (random(999) * 2).then { |it| it[1..] - it[..-2] } }],
-    "a product of lazy work" => [2, -> { random(200, 300).exp.matmul(random(300, 100)) }]
+    "a product of lazy work" => [2, -> { random(130, 40).exp.matmul(random(40, 70)) }]
   }.each do |what, (count, expression)|
     it "are #{count} for #{what}" do
       result = instance_exec(&expression)
@@ -47,11 +47,11 @@ RSpec.describe "the kernels of an expression" do
   end
 
   it "store a product that a later result wants too, from the loop's second round on" do
-    left = random(150, 200)
-    right = random(200, 90)
+    left = random(70, 40)
+    right = random(40, 36)
     products = Array.new(3) do
       product = left.matmul(right)
-      OpenCL.profile { [product.tanh.eval, (product > 50).eval] }["matmul"].calls
+      OpenCL.profile { [product.tanh.eval, (product > 10).eval] }["matmul"].calls
     end
     expect(products).to eq([2, 1, 1])
   end
