@@ -24,7 +24,7 @@ namespace :spec do
     sh({ **variables, **layer }, *command, *Toolbox.rspec, "--tag", "~own_driver")
   end
 
-  desc "Run the specs under qemu, with Debian's arm64 Ruby and PoCL; it takes hours"
+  desc "Run the specs under qemu, with Debian's arm64 Ruby and PoCL; the first run takes two hours"
   task :arm64 do
     setup.call("arm64")
     sh(*Cross.linux("aarch64", "3.1"))
