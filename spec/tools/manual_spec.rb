@@ -18,8 +18,11 @@ RSpec.describe "the manual" do
 
   def run_snippets(code) = ruby(%(#{'require "rspec/autorun"' if code.include?("RSpec")}\n#{checking(code)}), chdir: folder_of({}))
 
-  # PoCL prints such a line when `info` asks for what it cannot find out, as on Arm.
-  def complaints(code) = run_snippets(code).err.lines.grep_v(/\Apocl warning: .* incomplete implementation .*clGetDeviceInfo/)
+  # On Arm, PoCL prints such a line when `info` asks for the clock rate.
+  def complaints(code)
+    lines = run_snippets(code).err.lines
+    RUBY_PLATFORM.start_with?("aarch64") ? lines.grep_v(/\Apocl warning: .* incomplete implementation .*clGetDeviceInfo/) : lines
+  end
 
   def anchors(text) = text.scan(/^#+ (.+)/).map { |(heading)| heading.downcase.delete("^a-z0-9 _-").tr(" ", "-") }
 
